@@ -1,0 +1,21 @@
+# Shared by the scripts beside it.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+require_debian_packages() {
+    local missing=() as_root=()
+    for package; do
+        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get -qq update
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}"
+}
+
+install_tapstone() {
+    python3 -c 'import sys; sys.exit("Tapstone needs Python 3.11 or newer." if sys.version_info < (3, 11) else 0)'
+    python3 -c 'import ensurepip' 2>/dev/null || require_debian_packages python3-venv
+    [[ -x .venv/bin/pip ]] || python3 -m venv .venv
+    .venv/bin/pip install --quiet --editable ".[$1]"
+}
