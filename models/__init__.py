@@ -1,0 +1,1 @@
+"""Numerics and model files. No devices, no network."""

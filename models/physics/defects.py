@@ -1,0 +1,43 @@
+"""The twelve classes of the published experiment, as voids in a block whose long edge is z."""
+
+import numpy as np
+
+from models.physics.modes import Vector, Void
+
+# The axis that each is cut along, and its extent as a share of the block. These are the published
+# 10 mm holes and 20 × 5 mm slots in a 70 × 50 × 220 mm piece.
+_CUTS = {
+    "hole_x": (0, (1, 10 / 50, 10 / 220)),
+    "hole_y": (1, (10 / 70, 1, 10 / 220)),
+    "crack_xy": (1, (20 / 70, 1, 5 / 220)),
+    "crack_zy": (1, (5 / 70, 1, 20 / 220)),
+    "crack_zx": (0, (1, 5 / 50, 20 / 220)),
+}
+_SINGLE = [f"{cut}_{depth}" for cut in _CUTS for depth in ("through", "half")]
+LABELS = ["sound", *_SINGLE, "multiple"]
+_WALL = np.array([0.12, 0.15, 0.07])
+
+
+def draw_voids(label: str, size_m: Vector, rng: np.random.Generator, scale: float = 1) -> list[Void]:
+    """`scale` widens or narrows the voids, and leaves their depth."""
+    if label == "sound":
+        return []
+    if label != "multiple":
+        return [_draw_void(label, size_m, scale, (0, 1), rng)]
+    # Each gets a stretch of the block to itself, so that no material is taken out twice.
+    count = int(rng.integers(2, 4))
+    return [_draw_void(rng.choice(_SINGLE), size_m, scale, (i / count, (i + 1) / count), rng) for i in range(count)]
+
+
+def _draw_void(
+    label: str, size_m: Vector, scale: float, stretch: tuple[float, float], rng: np.random.Generator
+) -> Void:
+    cut, depth = label.rsplit("_", 1)
+    axis, shares = _CUTS[cut]
+    extent = scale * np.array(shares)
+    extent[axis] = 0.5 if depth == "half" else 1
+    least = np.array([0, 0, stretch[0]]) + _WALL
+    low = rng.uniform(least, np.maximum(np.array([1, 1, stretch[1]]) - _WALL - extent, least))
+    low[axis] = rng.choice([0, 1 - extent[axis]])
+    drill_axis = axis if cut.startswith("hole") else None
+    return Void(tuple(low * size_m), tuple((low + extent) * size_m), drill_axis)
