@@ -1,0 +1,1 @@
+"""Readers for the tables and recordings that users bring."""

@@ -1,0 +1,79 @@
+"""Reads a YAML file into a typed structure, with errors that name the key."""
+
+import re
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import msgspec
+import msgspec.inspect
+import yaml
+
+from models.errors import InputError, did_you_mean
+
+T = TypeVar("T")
+MAX_SETTINGS_BYTES = 2**20
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves numbers as text for the structure's types to convert, so that a name like 007 stays as typed."""
+
+    yaml_implicit_resolvers: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":bool"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is set twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_settings(path: Path, kind: type[T]) -> T:
+    """Paths in the file are taken relative to it."""
+    if path.stat().st_size > MAX_SETTINGS_BYTES:
+        raise InputError(f"{path} is over 1 MiB, which is too large for settings. Is it the right file?")
+
+    def resolve(_: type, value: object) -> Path:
+        if not isinstance(value, str):
+            raise TypeError("Expected a path")
+        return path.absolute().parent / Path(value).expanduser()
+
+    try:
+        with path.open("rb") as file:
+            tree = yaml.load(file, _TextLoader)
+        return msgspec.convert({} if tree is None else tree, kind, strict=False, dec_hook=resolve)
+    except yaml.reader.ReaderError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from error
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {_explain(str(error), kind)}") from error
+
+
+def _explain(message: str, kind: type) -> str:
+    problem, _, key = message.partition(" - at `$")
+    key = key.strip(".`")
+    if field := re.search(r"(unknown|missing required) field `(.*)`", problem):
+        name = f"{key}.{field[2]}".lstrip(".")
+        if field[1] == "unknown":
+            return f"`{name}` is not a setting.{did_you_mean(field[2], _words(msgspec.inspect.type_info(kind)))}"
+        return f"`{name}` is missing. Add it."
+    if value := re.search(r"Invalid (?:enum )?value '(.*)'", problem):
+        problem = f"{value[1]!r} is not one of its choices."
+        problem += did_you_mean(value[1], _words(msgspec.inspect.type_info(kind)))
+    return f"`{key}`: {problem}" if key else problem
+
+
+def _words(info: msgspec.inspect.Type) -> set[str]:
+    """Every key and fixed choice under a type."""
+    match info:
+        case msgspec.inspect.StructType(fields=fields, tag=tag):
+            return {str(tag), *(word for field in fields for word in (field.name, *_words(field.type)))}
+        case msgspec.inspect.UnionType(types=types):
+            return {word for member in types for word in _words(member)}
+        case msgspec.inspect.LiteralType(values=values):
+            return set(map(str, values))
+    return set()

@@ -1,0 +1,119 @@
+"""A training set: specimens whose hits passed the checks. Recordings are streamed, never all held."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from models.documents import Ints
+from models.errors import InputError, did_you_mean
+from models.files.manifest import Specimen
+from models.impact.hit import Hit, Refusal
+from models.impact.quality import check_hit
+from models.training.em import UNLABELLED
+
+# Wraps a sequence in a progress display, given a few words on what is being done.
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+
+
+def quietly(items: Sequence[Any], _doing: str) -> Iterable[Any]:
+    return items
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A good hit: where to find it, and what the choice of features needs to know about it."""
+
+    take: int
+    place: int
+    sample_rate_hz: float
+    lead_s: float
+    ring_s: float
+    usable_band_hz: float
+    simulated: bool
+
+    @classmethod
+    def of(cls, hit: Hit, take: int, place: int) -> "Entry":
+        # Uneven timing varies from hit to hit, so a model must not ask for all that this one had.
+        band_hz = hit.usable_band_hz * (0.8 if hit.timing_error_s else 1)
+        rate_hz = hit.sample_rate_hz
+        return cls(take, place, rate_hz, hit.onset / rate_hz, hit.ring_s, band_hz, hit.simulated)
+
+
+@dataclass(frozen=True)
+class Sample:
+    specimen: Specimen
+    entries: list[Entry]
+
+    def hits(self) -> Iterator[Hit]:
+        for number, take in enumerate(self.specimen.takes):
+            if places := [entry.place for entry in self.entries if entry.take == number]:
+                hits = take.hits()
+                yield from (hits[place] for place in places)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    samples: list[Sample]
+    channels: int
+    hammer_channel: int | None
+    left_out: list[str]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for sample in self.samples for entry in sample.entries]
+
+    @property
+    def owners(self) -> Ints:
+        """Each hit's place in `samples`."""
+        return np.repeat(np.arange(len(self.samples)), [len(sample.entries) for sample in self.samples])
+
+    @property
+    def label_names(self) -> list[str]:
+        return sorted({sample.specimen.label for sample in self.samples if sample.specimen.label})
+
+    @property
+    def labels(self) -> Ints:
+        """Each specimen's place in `label_names`, or UNLABELLED."""
+        places: dict[str | None, int] = {name: place for place, name in enumerate(self.label_names)}
+        return np.array([places.get(sample.specimen.label, UNLABELLED) for sample in self.samples])
+
+    @property
+    def simulated(self) -> bool:
+        return all(entry.simulated for entry in self.entries)
+
+    def require_label(self, sound_label: str) -> None:
+        names = self.label_names
+        if sound_label not in names:
+            raise InputError(
+                f"No specimen with a good hit is labelled {sound_label!r}; the labels are {names}. "
+                f"Label some sound blocks, or name their label with --sound.{did_you_mean(sound_label, names)}"
+            )
+
+
+def survey(specimens: Sequence[Specimen], progress: Progress = quietly) -> Dataset:
+    """Check every hit once."""
+    samples, left_out = [], []
+    layouts: dict[tuple[int, int | None], str] = {}
+    for specimen in progress(specimens, "Checking hits"):
+        entries = []
+        for number, take in enumerate(specimen.takes):
+            for place, hit in enumerate(take.hits()):
+                try:
+                    check_hit(hit)
+                except Refusal as refusal:
+                    left_out.append(f"{take.path}: {refusal}")
+                    continue
+                layouts.setdefault((hit.channels, hit.hammer_channel), str(take.path))
+                entries.append(Entry.of(hit, number, place))
+        if entries:
+            samples.append(Sample(specimen, entries))
+    if not samples:
+        reason = Counter(line.split(": ", 1)[1] for line in left_out).most_common(1)[0][0]
+        raise InputError(f"Every hit was refused, most often as {reason!r}. Look at one with `tapstone inspect`.")
+    if len(layouts) > 1:
+        found = "; ".join(f"{path} has {count} channels, hammer {at}" for (count, at), path in layouts.items())
+        raise InputError(f"The recordings are not from one rig: {found}. Train a model for each rig.")
+    return Dataset(samples, *next(iter(layouts)), left_out)
