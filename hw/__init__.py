@@ -1,0 +1,1 @@
+"""Samples and edges in, lamps out. One file a device."""

@@ -1,0 +1,37 @@
+"""The one seam between the drivers and the machine. `hw.mock.host` stands in for it."""
+
+import fcntl
+import importlib
+import time
+from pathlib import Path
+from typing import Any
+
+from hw.errors import HardwareError
+
+
+class Host:
+    simulated = False
+
+    def now_ns(self) -> int:
+        """The clock that the kernel stamps GPIO edges and sound frames with."""
+        return time.monotonic_ns()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def library(self, name: str) -> Any:
+        try:
+            return importlib.import_module(name)
+        except (ImportError, RuntimeError) as error:  # RPi.GPIO raises RuntimeError off a Pi
+            raise HardwareError(
+                f"The {name} library cannot be loaded: {error}. On a Pi, install Tapstone with its `pi` extra."
+            ) from error
+
+    def ioctl(self, descriptor: int, request: int, argument: bytearray) -> None:
+        fcntl.ioctl(descriptor, request, argument)
+
+    def spi_buffer_bytes(self) -> int:
+        return int(Path("/sys/module/spidev/parameters/bufsiz").read_text())
+
+    def gpio_chips(self) -> list[str]:
+        return sorted(map(str, Path("/dev").glob("gpiochip*")))

@@ -1,0 +1,1 @@
+"""Emulated chips and pins, which the real drivers run on."""

@@ -1,0 +1,49 @@
+"""Listens to a converter all the time, and cuts a window around each blow."""
+
+import math
+from collections import deque
+from contextlib import ExitStack, closing
+
+from hw.adc import Block
+from hw.host import Host
+from hw.settings import Converter
+from hw.triggers import open_trigger
+from hw.window import Capture, cut_window
+
+# A blow is known only once its block has been read, and a callback's edge may be later still.
+SPARE_HISTORY_NS = 50e6
+
+
+class Recorder:
+    def __init__(self, host: Host, settings: Converter) -> None:
+        self._before_ns, self._after_ns = settings.pre_trigger_ms * 1e6, settings.window_ms * 1e6
+        self._hold_off_ns = settings.hold_off_ms * 1e6
+        self._ring: deque[Block] = deque()
+        self._awaited_ns: deque[int] = deque()
+        self._last_firing_ns = -math.inf
+        self.last_blow_ns = 0
+        self.settled_ns = 0
+        """Every blow before this time has been returned as a capture."""
+        with ExitStack() as opened:
+            self._adc = opened.enter_context(closing(settings.open(host)))
+            self._trigger = opened.enter_context(closing(open_trigger(host, settings)))
+            self.close = opened.pop_all().close
+
+    def poll(self) -> list[Capture]:
+        """Wait for the next block, and return the hits that it completes."""
+        block = self._adc.read()
+        self._ring.append(block)
+        for fired_ns in self._trigger.firings_ns(block):
+            if fired_ns - self._last_firing_ns > self._hold_off_ns:
+                self.last_blow_ns = round(fired_ns)
+                self._awaited_ns.append(self.last_blow_ns)
+            self._last_firing_ns = fired_ns
+        captures = []
+        while self._awaited_ns and self._awaited_ns[0] + self._after_ns < block.end_ns - block.period_ns:
+            blow_ns = self._awaited_ns.popleft()
+            length_ns = self._before_ns + self._after_ns
+            captures.append(cut_window(self._ring, blow_ns, blow_ns - self._before_ns, length_ns))
+        self.settled_ns = min([round(block.end_ns), *self._awaited_ns])
+        while self._ring[0].end_ns < self.settled_ns - self._before_ns - SPARE_HISTORY_NS:
+            self._ring.popleft()
+        return captures

@@ -1,0 +1,42 @@
+"""The settings that every converter shares."""
+
+from abc import abstractmethod
+from typing import Annotated, Literal
+
+import msgspec
+
+from hw.adc import Adc
+from hw.host import Host
+
+Pin = Annotated[int, msgspec.Meta(ge=0, le=27)]
+Channel = Annotated[int, msgspec.Meta(ge=0, le=31)]
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A section of the configuration file."""
+
+
+class GpioTrigger(Settings, frozen=True, kw_only=True, tag_field="kind", tag="gpio"):
+    pin: Pin = 17
+    edge: Literal["rising", "falling"] = "rising"
+
+
+class LevelTrigger(Settings, frozen=True, kw_only=True, tag_field="kind", tag="level"):
+    channel: Channel = 0
+    level: Annotated[float, msgspec.Meta(gt=0, lt=1, description="A share of full scale")] = 0.05
+
+
+class Converter(Settings, frozen=True, kw_only=True, tag_field="backend"):
+    channels: Annotated[int, msgspec.Meta(ge=1, le=8)] = 8
+    trigger: GpioTrigger | LevelTrigger = LevelTrigger()
+    pre_trigger_ms: Annotated[float, msgspec.Meta(ge=0, le=100)] = 5
+    window_ms: Annotated[float, msgspec.Meta(ge=1, le=450)] = 55
+    hold_off_ms: Annotated[float, msgspec.Meta(ge=1, le=10_000)] = 250
+    gpio_library: Literal["gpiod", "RPi.GPIO"] = "gpiod"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.trigger, LevelTrigger) and self.trigger.channel >= self.channels:
+            raise ValueError(f"`trigger.channel` must be below `channels`, which is {self.channels}")
+
+    @abstractmethod
+    def open(self, host: Host) -> Adc: ...

@@ -1,0 +1,57 @@
+"""What tells the recorder that a blow has landed."""
+
+from typing import Protocol
+
+import numpy as np
+
+from hw.adc import Block
+from hw.gpio import Edges, open_gpio
+from hw.host import Host
+from hw.settings import Converter, LevelTrigger
+
+BASELINE_SETTLING_NS = 1e9
+
+
+class Trigger(Protocol):
+    def firings_ns(self, block: Block) -> list[float]:
+        """When the trigger fired, up to at least the end of this block."""
+
+    def close(self) -> None: ...
+
+
+def open_trigger(host: Host, settings: Converter) -> Trigger:
+    trigger = settings.trigger
+    if isinstance(trigger, LevelTrigger):
+        return _Level(trigger)
+    return _Pin(open_gpio(host, settings.gpio_library).edges(trigger.pin, trigger.edge == "rising"))
+
+
+class _Pin:
+    def __init__(self, edges: Edges) -> None:
+        self._edges = edges
+
+    def firings_ns(self, block: Block) -> list[float]:
+        return [*self._edges.read()]
+
+    def close(self) -> None:
+        self._edges.close()
+
+
+class _Level:
+    """Fires on either polarity, and measures from the input's slowly tracked offset."""
+
+    def __init__(self, settings: LevelTrigger) -> None:
+        self._settings = settings
+        self._baseline: float | None = None
+
+    def firings_ns(self, block: Block) -> list[float]:
+        signal = block.codes[:, self._settings.channel].astype(np.float32)
+        mean = float(signal.mean())
+        baseline = mean if self._baseline is None else self._baseline
+        self._baseline = baseline + (mean - baseline) * (block.end_ns - block.first_ns) / BASELINE_SETTLING_NS
+        beyond = np.flatnonzero(np.abs(signal - baseline) > self._settings.level * block.full_scale)
+        # The last crossing matters too: it keeps the hold-off going while the block rings.
+        return [block.first_ns + frame * block.period_ns for frame in (*beyond[:1], *beyond[-1:])]
+
+    def close(self) -> None:
+        """It holds nothing."""
