@@ -1,0 +1,204 @@
+"""A connection to the MQTT broker that keeps coming back.
+
+Each connection gets a new paho client and a clean session. So nothing is queued behind the caller's
+back: what was not acknowledged when a connection ended is the caller's to send again.
+"""
+
+import itertools
+import os
+import random
+import socket
+import ssl
+import threading
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import paho.mqtt.client as mqtt
+from paho.mqtt.enums import CallbackAPIVersion
+
+from models.errors import InputError
+
+KEEPALIVE_S = 15
+LONGEST_RETRY_S = 5.0
+MQTT_MAX_PACKET_BYTES = 2**28 - 1
+# Names one published message: the connection's number and paho's message ID, which restarts with each.
+Ticket = tuple[int, int]
+
+
+class Tls(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.key_file and not self.cert_file:
+            raise ValueError("`key_file` needs a `cert_file`")
+
+
+class BrokerSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    host: Annotated[str, msgspec.Meta(pattern=r"^[\w.:%-]+$")]
+    port: Annotated[int, msgspec.Meta(ge=1, le=65535)] | None = None
+    protocol: Literal["5", "3.1.1"] = "5"
+    username: str | None = None
+    password_file: Path | None = None
+    tls: Tls | bool = False
+
+    def __post_init__(self) -> None:
+        if self.password_file and not self.username:
+            raise ValueError("`password_file` needs a `username`")
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.host, self.port or (8883 if self.tls else 1883)
+
+
+@dataclass(frozen=True)
+class Connected:
+    max_packet_bytes: int
+
+
+@dataclass(frozen=True)
+class Disconnected:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Received:
+    topic: str
+    payload: bytes
+    retained: bool
+
+
+@dataclass(frozen=True)
+class Acknowledged:
+    ticket: Ticket
+    denial: str | None
+
+
+BrokerEvent = Connected | Disconnected | Received | Acknowledged
+
+
+class Connection:
+    """`deliver` and `will` are called on the network thread. `will` gives a topic and a retained payload."""
+
+    def __init__(
+        self,
+        settings: BrokerSettings,
+        topics: Sequence[str],
+        deliver: Callable[[BrokerEvent], None],
+        will: Callable[[], tuple[str, bytes]] | None = None,
+    ) -> None:
+        self._settings, self._topics, self._deliver, self._will = settings, topics, deliver, will
+        self._password, self._tls = _read_secrets(settings)
+        self._client_id = f"tapstone-{uuid.uuid4().hex[:14]}"  # unique, so that cloned stations do not fight
+        self._open: tuple[int, mqtt.Client] | None = None
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._keep_connected, name="broker", daemon=True)
+        self._thread.start()
+
+    def publish(self, topic: str, payload: bytes, qos: int = 1, retain: bool = False) -> Ticket | None:
+        """None means that there is no connection, and that the message is forgotten."""
+        if not (current := self._open):
+            return None
+        return current[0], current[1].publish(topic, payload, qos, retain).mid
+
+    def subscribe(self, topic: str) -> None:
+        """For this connection only."""
+        if current := self._open:
+            current[1].subscribe(topic, qos=1)
+
+    def renew(self) -> None:
+        """Leave cleanly and connect again, which is the only way to change a will."""
+        if current := self._open:
+            current[1].disconnect()
+
+    def close(self) -> None:
+        self._closing.set()
+        self.renew()
+        self._thread.join(timeout=1)
+
+    def _keep_connected(self) -> None:
+        delay_s = 0.1
+        for number in itertools.count():
+            try:
+                reason = self._converse(number)
+            except Exception as error:  # paho raises many kinds, and none may end this thread
+                reason = str(error) or type(error).__name__
+            delay_s = 0.1 if self._open else min(2 * delay_s, LONGEST_RETRY_S)
+            self._open = None
+            self._deliver(Disconnected(reason))
+            if self._closing.wait(delay_s * random.uniform(0.5, 1)):
+                return
+
+    def _converse(self, number: int) -> str:
+        """Connect and run until the connection ends. Returns why it did."""
+        version_5 = self._settings.protocol == "5"
+        protocol = mqtt.MQTTv5 if version_5 else mqtt.MQTTv311
+        client = mqtt.Client(
+            CallbackAPIVersion.VERSION2, self._client_id, protocol=protocol, reconnect_on_failure=False
+        )
+        refusals = []
+
+        def on_connect(_client: Any, _data: Any, _flags: Any, reason: Any, properties: Any) -> None:
+            if reason.is_failure:
+                refusals.append(f"the broker refused the connection: {reason}")
+                return
+            for topic in self._topics:
+                client.subscribe(topic, qos=1)
+            self._open = number, client
+            self._deliver(Connected(getattr(properties, "MaximumPacketSize", MQTT_MAX_PACKET_BYTES)))
+
+        client.on_connect = on_connect
+        client.on_message = lambda _c, _d, m: self._deliver(Received(m.topic, bytes(m.payload), bool(m.retain)))
+        client.on_publish = lambda _c, _d, mid, reason, _p: self._deliver(
+            Acknowledged((number, mid), str(reason) if reason.is_failure else None)
+        )
+        client.on_socket_open = lambda _c, _d, opened: _send_without_delay(opened)
+        # With this hook set, other threads leave the writing to this one.
+        client.on_socket_register_write = lambda *_: None
+        if self._settings.username:
+            client.username_pw_set(self._settings.username, self._password)
+        if self._tls:
+            client.tls_set_context(self._tls)
+        if self._will:
+            client.will_set(*self._will(), qos=1, retain=True)
+        client.connect(*self._settings.address, keepalive=KEEPALIVE_S)
+        while client.loop() == mqtt.MQTT_ERR_SUCCESS:
+            if self._closing.is_set():
+                client.disconnect()
+        if not self._open and not refusals:
+            return "the broker did not answer; check `tls`, and set `protocol: 3.1.1` if it lacks MQTT 5"
+        return refusals[0] if refusals else "the connection ended"
+
+
+def _send_without_delay(opened: Any) -> None:
+    # Nagle's algorithm would hold a result back 40 ms behind any QoS 0 message.
+    opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
+def _credential(path: Path) -> Path:
+    """systemd hands a service its secrets under their file names, and keeps the originals from it."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    handed = Path(folder, f"secrets_{path.name}") if folder else path
+    return handed if handed.exists() else path
+
+
+def _read_secrets(settings: BrokerSettings) -> tuple[str | None, ssl.SSLContext | None]:
+    password = context = None
+    try:
+        if settings.password_file:
+            password = _credential(settings.password_file).read_text("utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"`broker.password_file` cannot be read: {error}") from error
+    try:
+        if tls := (Tls() if settings.tls is True else settings.tls):
+            context = ssl.create_default_context(cafile=tls.ca_file and _credential(tls.ca_file))
+            if tls.cert_file:
+                context.load_cert_chain(_credential(tls.cert_file), tls.key_file and _credential(tls.key_file))
+    except OSError as error:
+        raise InputError(f"The files under `broker.tls` must exist and be in PEM form: {error}") from error
+    return password, context

@@ -1,0 +1,40 @@
+"""The `tapstone` command. Commands import their work only when run, which keeps `--help` quick."""
+
+import os
+import sys
+from typing import NoReturn
+
+import typer
+
+from edge.cli import demo, impact, station
+from hw.errors import HardwareError
+from models.errors import InputError
+
+app = typer.Typer(
+    help="Tap-test stone blocks, and grade kaolin from assay tables.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for group in (demo, impact, station):
+    app.add_typer(group.app)
+
+
+def main() -> None:
+    # Cores are shared out by joblib and by the station's threads; spinning BLAS threads only get in the way.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except (InputError, HardwareError) as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(
+            f"{error.filename}: {error.strerror}. Check the path and its permissions." if error.filename else str(error)
+        )
+    except ModuleNotFoundError as error:
+        _fail(f"This needs the {error.name} library. Install Tapstone with its `plant` extra: pip install '.[plant]'")
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"tapstone: {message}", file=sys.stderr)
+    sys.exit(1)

@@ -1,0 +1,74 @@
+"""What the commands share: options, progress, tables and the life of a service."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from models.errors import InputError
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, a line for each record.")]
+Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
+BrokerUrl = Annotated[str, typer.Option("--broker", metavar="URL", help="mqtt://HOST:PORT or mqtts://HOST:PORT")]
+
+
+def say(message: str) -> None:
+    """Remarks go to standard error, so that standard output holds only the answer."""
+    print(message, file=sys.stderr)
+
+
+def progress(items: Sequence[Any], doing: str) -> Iterable[Any]:
+    if not sys.stderr.isatty():
+        say(f"{doing} ({len(items)})")
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, doing, console=Console(stderr=True))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*header, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*("" if cell is None else str(cell) for cell in row))
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def print_json(record: object) -> None:
+    import msgspec
+
+    print(msgspec.json.encode(record).decode(), flush=True)
+
+
+def check_output(path: Path, *inputs: Path) -> None:
+    """Before the work, and not after it."""
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
+    if any(path.resolve() == source.resolve() for source in inputs):
+        raise InputError(f"{path} is also an input, and would be lost. Choose another name.")
+
+
+def become_service() -> threading.Event:
+    """Start logging. The event is set when the process is asked to stop."""
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    if "JOURNAL_STREAM" in os.environ:
+        logging.root.handlers[0].setFormatter(_JournalFormatter())
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+class _JournalFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        priority = {logging.INFO: 6, logging.WARNING: 4}.get(record.levelno, 3)
+        return f"<{priority}>{super().format(record)}"

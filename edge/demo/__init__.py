@@ -1,0 +1,1 @@
+"""A simulated quarry: blocks, a broker and a real station on emulated hardware."""

@@ -1,0 +1,97 @@
+"""What travels over MQTT, and on which topics."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+import msgspec
+
+from models.impact.verdict import Judgement
+
+# A name is one topic level. The lookahead is there because Python's $ also matches before a last newline.
+NAME_PATTERN = r"^[^\W_][\w.-]{0,63}$(?!\n)"
+StationName = Annotated[str, msgspec.Meta(pattern=NAME_PATTERN)]
+Identifier = Annotated[str, msgspec.Meta(min_length=1, max_length=128)]
+Source = Literal["live", "replay", "simulated"]
+HitRole = Literal["counted", "refused", "discarded", "unassigned"]
+
+
+def topic(station: str, leaf: str) -> str:
+    return f"tapstone/{station}/{leaf}"
+
+
+def utc_text(moment: datetime | None = None) -> str:
+    return (moment or datetime.now(UTC)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class HitReport(msgspec.Struct, frozen=True, kw_only=True):
+    """On `hit`, at QoS 0, as each blow is taken."""
+
+    version: Literal[1] = 1
+    id: Identifier
+    station: StationName
+    time: str
+    specimen: str | None
+    role: HitRole
+    refusal: str | None
+
+
+class ResultHit(msgspec.Struct, frozen=True):
+    id: Identifier
+    role: HitRole
+    refusal: str | None
+
+
+class Result(Judgement, frozen=True, kw_only=True):
+    """On `result`, at QoS 1: the record of one test."""
+
+    version: Literal[1] = 1
+    specimen: str
+    id: Identifier
+    station: StationName
+    journal: Identifier
+    seq: Annotated[int, msgspec.Meta(ge=1, lt=2**53)]
+    time: str
+    model: str | None
+    source: Source
+    hits_per_test: int
+    hits: list[ResultHit]
+
+
+class Status(msgspec.Struct, frozen=True, kw_only=True):
+    """On `status`, retained. It is also the will, with `online` false."""
+
+    version: Literal[1] = 1
+    station: StationName
+    online: bool
+    model: str | None
+    time: str | None = None
+    token: str | None = None
+    specimen: str | None = None
+    faults: list[str] = []
+    backlog: int = 0
+    unassigned_hits: int = 0
+    refused_hits: int = 0
+    dropped: int = 0
+
+
+class Command(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """On `command`. `token` is copied from a fresh status, and shows that the command is not an old one."""
+
+    version: Literal[1] = 1
+    id: Identifier
+    token: str
+    action: Literal["open", "cancel"] = "open"
+    specimen: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.action == "open" and not self.specimen:
+            raise ValueError("`open` needs a `specimen`")
+
+
+class Ack(msgspec.Struct, frozen=True, kw_only=True):
+    """On `ack`: the answer to a command. Once an `open` is accepted, the next blow belongs to its specimen."""
+
+    version: Literal[1] = 1
+    id: str | None
+    accepted: bool
+    reason: str | None = None

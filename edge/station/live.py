@@ -1,0 +1,98 @@
+"""The capture thread. It never waits for the disk or the network."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from edge.messages import Source
+from edge.station.feed import Struck
+from edge.station.sequencer import Request
+from hw.errors import HardwareError
+from hw.host import Host
+from hw.recorder import Recorder
+from hw.settings import Converter
+from hw.window import Capture
+from models.impact.hit import Hit
+
+log = logging.getLogger(__name__)
+MAX_WAITING_HITS = 16
+REOPEN_AFTER_S = 1.0
+STALLED_AFTER_S = 5.0
+
+
+def hit_of(capture: Capture, hammer_channel: int | None, simulated: bool) -> Hit:
+    return Hit(
+        capture.samples,
+        capture.sample_rate_hz,
+        hammer_channel,
+        capture.timing_error_s,
+        capture.fault,
+        simulated,
+    )
+
+
+class LiveFeed:
+    playing = False
+
+    def __init__(self, host: Host, settings: Converter, hammer_channel: int | None, wake: Callable[[], None]) -> None:
+        self._host, self._settings, self._hammer_channel, self._wake = host, settings, hammer_channel, wake
+        self.source: Source = "simulated" if host.simulated else "live"
+        self.last_blow_ns = self.dropped = self._settled_ns = 0
+        self.fault: str | None = None
+        self._hits: deque[Struck] = deque()
+        self._progress_s = time.monotonic()
+        self._closing = threading.Event()
+        # Opened here, so that hardware that is missing stops the start.
+        self._recorder: Recorder | None = Recorder(host, settings)
+        self._thread = threading.Thread(target=self._capture, name="capture", daemon=True)
+        self._thread.start()
+
+    def take(self, test_is_open: bool) -> tuple[list[Struck | Request], int]:
+        if not self._thread.is_alive():
+            raise HardwareError("Capture stopped on an unexpected error, shown above. Please report it.")
+        settled_ns = self._settled_ns  # read first: a hit is always queued before the time moves past it
+        return [self._hits.popleft() for _ in range(len(self._hits))], settled_ns
+
+    def is_progressing(self) -> bool:
+        return time.monotonic() - self._progress_s < STALLED_AFTER_S
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(STALLED_AFTER_S)
+
+    def _capture(self) -> None:
+        while not self._closing.is_set():
+            self._progress_s = time.monotonic()
+            try:
+                self._recorder = self._recorder or Recorder(self._host, self._settings)
+                self._listen(self._recorder)
+                self.fault = None
+            except HardwareError as error:
+                self.fault = str(error)
+                self._release()
+                self._settled_ns = self._host.now_ns()
+                self._host.sleep(REOPEN_AFTER_S)
+        self._release()
+
+    def _listen(self, recorder: Recorder) -> None:
+        captures = recorder.poll()
+        for capture in captures:
+            if len(self._hits) < MAX_WAITING_HITS:
+                hit = hit_of(capture, self._hammer_channel, self._host.simulated)
+                self._hits.append(Struck(capture.blow_ns, hit))
+            else:
+                self.dropped += 1
+        self._settled_ns = recorder.settled_ns
+        if captures or recorder.last_blow_ns > self.last_blow_ns:
+            self.last_blow_ns = recorder.last_blow_ns
+            self._wake()
+
+    def _release(self) -> None:
+        recorder, self._recorder = self._recorder, None
+        try:
+            if recorder:
+                recorder.close()
+        except HardwareError as error:
+            log.warning("%s", error)

@@ -1,0 +1,53 @@
+"""Plays a manifest to the station once, as fast as the station takes it."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+from edge.messages import Source
+from edge.station.feed import Struck
+from edge.station.sequencer import Cancel, Open, Request
+from hw.host import Host
+from models.errors import InputError
+from models.files.manifest import Specimen, read_manifest
+
+log = logging.getLogger(__name__)
+
+
+class ReplayFeed:
+    source: Source = "replay"
+    last_blow_ns = dropped = 0
+    fault: str | None = None
+
+    def __init__(self, host: Host, manifest: Path, hammer_channel: int | None) -> None:
+        self._host = host
+        self._events = self._play(read_manifest(manifest, hammer_channel))
+        self._test_is_open = False
+        self.playing = True
+
+    def take(self, test_is_open: bool) -> tuple[list[Struck | Request], int]:
+        self._test_is_open = test_is_open
+        event = next(self._events, None)
+        self.playing = event is not None
+        return [event] if event else [], self._host.now_ns()
+
+    def is_progressing(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        """It holds nothing open."""
+
+    def _play(self, specimens: list[Specimen]) -> Iterator[Struck | Request]:
+        for specimen in specimens:
+            yield Open(self._host.now_ns(), specimen.id)
+            problem = None
+            try:
+                for hit in specimen.hits():
+                    yield Struck(self._host.now_ns(), hit)
+                    if not self._test_is_open:
+                        break
+            except (InputError, OSError) as error:
+                problem = str(error)
+            if self._test_is_open:
+                yield Cancel(self._host.now_ns(), problem)
+        log.info("The replay of %d specimens is over.", len(specimens))

@@ -1,0 +1,135 @@
+"""Real processes: Mosquitto, the tapstone command, and a subscriber that shares no code with the product."""
+
+import getpass
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import paho.mqtt.client as mqtt
+import yaml
+
+TAPSTONE = str(Path(sys.executable).with_name("tapstone"))
+MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+
+
+def eventually(probe, seconds=40):
+    """The probe's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := probe()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def tapstone(*arguments, succeeds=True, **options):
+    done = subprocess.run([TAPSTONE, *map(str, arguments)], capture_output=True, text=True, timeout=280, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert (done.returncode == 0) == succeeds, done.stderr
+    return done
+
+
+def json_lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+class Process:
+    def __init__(self, command, log):
+        self.command, self.log_path, self.process = list(map(str, command)), log, None
+
+    def start(self):
+        with self.log_path.open("a") as log:
+            self.process = subprocess.Popen(self.command, stdout=log, stderr=log)
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        if self.process:
+            self.process.send_signal(how)
+            return self.process.wait(30)
+        return None
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+
+class Mosquitto(Process):
+    def __init__(self, folder, settings="allow_anonymous true"):
+        self.port = free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        config = folder / f"mosquitto-{self.port}.conf"
+        config.write_text(
+            f"user {getpass.getuser()}\nset_tcp_nodelay true\nlistener {self.port} 127.0.0.1\n{settings}\n"
+        )
+        super().__init__([MOSQUITTO, "-c", config], config.with_suffix(".log"))
+
+    def start(self):
+        super().start()
+        eventually(lambda: is_listening(self.port))
+        return self
+
+
+class Client:
+    def __init__(self, port, topic="tapstone/#", login=None, ca_file=None):
+        self.messages, self.answers, subscribed = [], {}, []
+        self.mqtt = client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, protocol=mqtt.MQTTv5)
+        client.on_connect = lambda *_: client.subscribe(topic, qos=1)
+        client.on_subscribe = lambda *_: subscribed.append(True)
+        client.on_message = lambda _c, _d, message: self.messages.append(message)
+        client.on_publish = lambda _c, _d, mid, reason, _p: self.answers.update({mid: str(reason)})
+        client.reconnect_delay_set(0.05, 0.05)
+        if login:
+            client.username_pw_set(*login)
+        if ca_file:
+            client.tls_set(str(ca_file))
+        client.connect("127.0.0.1", port)
+        client.loop_start()
+        eventually(lambda: subscribed)
+
+    def on(self, leaf, station=None):
+        ending = f"/{station}/{leaf}" if station else f"/{leaf}"
+        return [json.loads(m.payload) for m in self.messages if m.topic.endswith(ending) and m.payload]
+
+    def wait(self, leaf, count=1, **fields):
+        """The messages on a topic that have these fields, once there are enough of them."""
+
+        def matching():
+            found = [message for message in self.on(leaf) if fields.items() <= message.items()]
+            return found if len(found) >= count else None
+
+        return eventually(matching)
+
+    def publish(self, topic, payload, retain=False):
+        """The broker's answer."""
+        mid = self.mqtt.publish(topic, payload if isinstance(payload, bytes) else json.dumps(payload), 1, retain).mid
+        return eventually(lambda: self.answers.get(mid))
+
+    def close(self):
+        self.mqtt.disconnect()
+        self.mqtt.loop_stop()
+
+
+def write_config(folder, port, manifest=None, **settings):
+    folder.mkdir(parents=True, exist_ok=True)
+    config = {"station": "gate-1", "broker": {"host": "127.0.0.1", "port": port}, "state_dir": "state"}
+    config |= {"hardware": {"backend": "replay", "manifest": manifest}} | settings
+    (folder / "station.yaml").write_text(yaml.safe_dump(json.loads(json.dumps(config, default=str))))
+    return folder / "station.yaml"
