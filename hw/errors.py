@@ -11,7 +11,7 @@ class HardwareError(Exception):
 @contextmanager
 def reported(device: str, remedy: str, *kinds: type[Exception]) -> Iterator[None]:
     """Turn the system's errors, and a library's own `kinds`, into a HardwareError."""
-    caught = (OSError, *kinds)
+    caught: tuple[type[Exception], ...] = (OSError, *kinds)
     try:
         yield
     except caught as error:

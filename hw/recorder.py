@@ -16,7 +16,7 @@ SPARE_HISTORY_NS = 50e6
 
 class Recorder:
     def __init__(self, host: Host, settings: Converter) -> None:
-        self._before_ns, self._after_ns = settings.pre_trigger_ms * 1e6, settings.window_ms * 1e6
+        self._before_ns, self._after_ns = settings.lead_ns, settings.window_ms * 1e6
         self._hold_off_ns = settings.hold_off_ms * 1e6
         self._ring: deque[Block] = deque()
         self._awaited_ns: deque[int] = deque()
@@ -32,8 +32,9 @@ class Recorder:
     def poll(self) -> list[Capture]:
         """Wait for the next block, and return the hits that it completes."""
         block = self._adc.read()
-        self._ring.append(block)
-        for fired_ns in self._trigger.firings_ns(block):
+        if len(block.codes):
+            self._ring.append(block)
+        for fired_ns in self._trigger.firings_ns(block) if len(block.codes) else []:
             if fired_ns - self._last_firing_ns > self._hold_off_ns:
                 self.last_blow_ns = round(fired_ns)
                 self._awaited_ns.append(self.last_blow_ns)
@@ -44,6 +45,6 @@ class Recorder:
             length_ns = self._before_ns + self._after_ns
             captures.append(cut_window(self._ring, blow_ns, blow_ns - self._before_ns, length_ns))
         self.settled_ns = min([round(block.end_ns), *self._awaited_ns])
-        while self._ring[0].end_ns < self.settled_ns - self._before_ns - SPARE_HISTORY_NS:
+        while self._ring and self._ring[0].end_ns < self.settled_ns - self._before_ns - SPARE_HISTORY_NS:
             self._ring.popleft()
         return captures

@@ -1,7 +1,7 @@
 """The settings that every converter shares."""
 
 from abc import abstractmethod
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 
@@ -26,9 +26,15 @@ class LevelTrigger(Settings, frozen=True, kw_only=True, tag_field="kind", tag="l
     level: Annotated[float, msgspec.Meta(gt=0, lt=1, description="A share of full scale")] = 0.05
 
 
+class TerminalTrigger(Settings, frozen=True, kw_only=True, tag_field="kind", tag="terminal"):
+    """The blow drives the converter's own trigger input, which only the MCC 172 has."""
+
+
 class Converter(Settings, frozen=True, kw_only=True, tag_field="backend"):
+    has_trigger_terminal: ClassVar[bool] = False
+
     channels: Annotated[int, msgspec.Meta(ge=1, le=8)] = 8
-    trigger: GpioTrigger | LevelTrigger = LevelTrigger()
+    trigger: GpioTrigger | LevelTrigger | TerminalTrigger = LevelTrigger()
     pre_trigger_ms: Annotated[float, msgspec.Meta(ge=0, le=100)] = 5
     window_ms: Annotated[float, msgspec.Meta(ge=1, le=450)] = 55
     hold_off_ms: Annotated[float, msgspec.Meta(ge=1, le=10_000)] = 250
@@ -37,6 +43,17 @@ class Converter(Settings, frozen=True, kw_only=True, tag_field="backend"):
     def __post_init__(self) -> None:
         if isinstance(self.trigger, LevelTrigger) and self.trigger.channel >= self.channels:
             raise ValueError(f"`trigger.channel` must be below `channels`, which is {self.channels}")
+        if isinstance(self.trigger, TerminalTrigger) and not self.has_trigger_terminal:
+            raise ValueError("`trigger.kind` cannot be terminal on this back end; use gpio or level")
+
+    @property
+    def lead_ns(self) -> float:
+        return self.pre_trigger_ms * 1e6
+
+    @property
+    def pins(self) -> list[int]:
+        """Every header pin that the converter and its trigger take up."""
+        return [self.trigger.pin] if isinstance(self.trigger, GpioTrigger) else []
 
     @abstractmethod
     def open(self, host: Host) -> Adc: ...

@@ -15,6 +15,7 @@ from hw.settings import Converter
 
 Bytes = NDArray[np.uint8]
 TRANSFER = struct.Struct("<QQIIHBBBBBB")  # struct spi_ioc_transfer
+SPI0_PINS = (7, 8, 9, 10, 11)
 MAX_TRANSFERS = 511
 ALIGNMENT_BYTES = 128  # the kernel rounds each transfer up to this before it checks bufsiz
 REMEDY = "Set dtparam=spi=on in config.txt, reboot, and put the user in the spi group."
@@ -23,6 +24,10 @@ REMEDY = "Set dtparam=spi=on in config.txt, reboot, and put the user in the spi 
 class SpiConverter(Converter, frozen=True, kw_only=True):
     bus: Annotated[int, msgspec.Meta(ge=0, le=10)] = 0
     chip_select: Annotated[int, msgspec.Meta(ge=0, le=2)] = 0
+
+    @property
+    def pins(self) -> list[int]:
+        return [*super().pins, *(SPI0_PINS if self.bus == 0 else ())]
 
 
 class Spi:
@@ -33,6 +38,9 @@ class Spi:
             self.device.open(settings.bus, settings.chip_select)
             self.device.mode, self.device.max_speed_hz = mode, speed_hz
             self.max_transfers = min(MAX_TRANSFERS, host.spi_buffer_bytes() // ALIGNMENT_BYTES)
+
+    def exchange(self, *transfers: bytes) -> Bytes:
+        return Message(self, transfers).send()[0]
 
     def close(self) -> None:
         self.device.close()

@@ -7,7 +7,7 @@ import numpy as np
 from hw.adc import Block
 from hw.gpio import Edges, open_gpio
 from hw.host import Host
-from hw.settings import Converter, LevelTrigger
+from hw.settings import Converter, LevelTrigger, TerminalTrigger
 
 BASELINE_SETTLING_NS = 1e9
 
@@ -23,6 +23,8 @@ def open_trigger(host: Host, settings: Converter) -> Trigger:
     trigger = settings.trigger
     if isinstance(trigger, LevelTrigger):
         return _Level(trigger)
+    if isinstance(trigger, TerminalTrigger):
+        return _Terminal(settings.lead_ns)
     return _Pin(open_gpio(host, settings.gpio_library).edges(trigger.pin, trigger.edge == "rising"))
 
 
@@ -35,6 +37,19 @@ class _Pin:
 
     def close(self) -> None:
         self._edges.close()
+
+
+class _Terminal:
+    """The converter sends frames only when it has been triggered."""
+
+    def __init__(self, lead_ns: float) -> None:
+        self._lead_ns = lead_ns
+
+    def firings_ns(self, block: Block) -> list[float]:
+        return [block.first_ns + self._lead_ns]
+
+    def close(self) -> None:
+        """It holds nothing."""
 
 
 class _Level:

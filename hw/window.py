@@ -33,13 +33,13 @@ def cut_window(blocks: Sequence[Block], blow_ns: int, start_ns: float, length_ns
     if first.uncertainty_ns is None:
         start = max(0, round((start_ns - first.first_ns) / first.period_ns))
         samples = samples[:, start : start + frames].copy()
-    else:
-        # Interpolation would round off a clipped peak, and hide it from the later checks.
-        if len(clipped := np.flatnonzero(np.abs(samples).max(axis=1) >= RAIL)):
-            fault = f"clipped: channel {clipped[0]} reached full scale; strike more gently or lower its gain"
+    # Only here is full scale known for sure, and interpolation has not yet rounded a clipped peak off.
+    if len(clipped := np.flatnonzero(np.maximum(samples.max(axis=1), -samples.min(axis=1)) >= RAIL)):
+        fault = f"clipped: channel {clipped[0]} reached full scale; strike more gently or lower its gain"
+    if first.uncertainty_ns is not None:
         samples, timing_error_s = _regrid(blocks, samples, start_ns + first.period_ns * np.arange(frames))
     if any(block.follows_loss and block.first_ns > start_ns for block in blocks):
-        fault = "lost samples: the converter overran during the hit"
+        fault = "lost samples: the stream broke during the hit"
     return Capture(blow_ns, samples, 1e9 / first.period_ns, timing_error_s, fault)
 
 

@@ -19,9 +19,7 @@ def demo(seed: Seed = 0) -> None:
     from edge.demo.broker import start_broker
 
     rng = np.random.default_rng(seed)
-    say(
-        f"All of this is simulated. Only {tour.LABELLED_PER_CLASS} in {tour.BLOCKS_PER_CLASS} training blocks keep their label."
-    )
+    say(f"All of this is simulated. Only {tour.LABELLED_PER_CLASS} in {tour.BLOCKS_PER_CLASS} blocks keep a label.")
     with tempfile.TemporaryDirectory() as folder:
         config = tour.station_config("demo", tour.train_model(Path(folder), rng, progress), start_broker())
         print("specimen  truth  verdict   label  reason")

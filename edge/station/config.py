@@ -7,12 +7,27 @@ import msgspec
 
 from edge.broker import BrokerSettings
 from edge.messages import StationName
-from hw.ad7606 import Ad7606Settings
+from hw.ad7606 import Ad7606BSettings, Ad7606CSettings, Ad7606Settings
+from hw.alsa import AlsaSettings
+from hw.mcc172 import Mcc172Settings
+from hw.mcp3x08 import Mcp3008Settings, Mcp3208Settings
 from hw.settings import Channel, Settings
 
 
 class ReplaySettings(Settings, frozen=True, kw_only=True, tag_field="backend", tag="replay"):
     manifest: Path
+
+
+Hardware = (
+    AlsaSettings
+    | Mcc172Settings
+    | Ad7606Settings
+    | Ad7606BSettings
+    | Ad7606CSettings
+    | Mcp3208Settings
+    | Mcp3008Settings
+    | ReplaySettings
+)
 
 
 class IdSettings(Settings, frozen=True, kw_only=True):
@@ -23,7 +38,7 @@ class Config(Settings, frozen=True, kw_only=True):
     station: StationName
     broker: BrokerSettings
     state_dir: Path
-    hardware: Ad7606Settings | ReplaySettings
+    hardware: Hardware
     model: Path | None = None
     hammer_channel: Channel | None = None
     hits_per_test: Annotated[int, msgspec.Meta(ge=1, le=100)] = 3

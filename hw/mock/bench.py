@@ -91,3 +91,13 @@ class Bench:
 def quantise(values: Floats, bits: int) -> NDArray[np.int64]:
     full_scale = 2 ** (bits - 1)
     return np.clip(np.rint(values * full_scale), -full_scale, full_scale - 1).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Brickwall:
+    """The digital filter of a sigma-delta converter."""
+
+    sample_rate_hz: float
+
+    def __call__(self, frequencies_hz: Floats) -> Floats:
+        return np.interp(frequencies_hz / self.sample_rate_hz, (0.45, 0.55), (1, 0))

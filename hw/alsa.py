@@ -1,0 +1,92 @@
+"""A multi-channel sound card through ALSA. A HiFiBerry ADC8x on a Pi 5 is the reference build."""
+
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from hw.adc import Block
+from hw.errors import HardwareError, reported
+from hw.frame_clock import FrameClock
+from hw.host import Host
+from hw.settings import Converter
+
+PERIOD_S, PERIODS = 0.005, 100
+I2S_PINS = (18, 19, 20, 22, 24, 26)
+# Converters mute themselves for a moment after starting.
+LONGEST_SILENCE_S = 1.0
+REMEDY = "List the cards with `arecord -l`, and check that the user is in the audio group."
+
+
+class AlsaSettings(Converter, frozen=True, kw_only=True, tag="alsa"):
+    device: str = "hw:0"
+    sample_rate_hz: Annotated[int, msgspec.Meta(ge=8000, le=384_000)] = 192_000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.device.startswith(("plug", "default", "sysdefault")):
+            raise ValueError("`device` must not be a plug or default device, which resamples unseen; use hw:")
+
+    @property
+    def pins(self) -> list[int]:
+        return [*super().pins, *I2S_PINS]
+
+    def open(self, host: Host) -> "Alsa":
+        return Alsa(host, self)
+
+
+class Alsa:
+    def __init__(self, host: Host, settings: AlsaSettings) -> None:
+        self._alsa, self._settings = host.library("alsaaudio"), settings
+        self._name = f"Sound card {settings.device}"
+        self._silent_frames = 0
+        self._start()
+        try:
+            while self.read() and self._silent_frames:
+                pass
+        except HardwareError:
+            self.close()
+            raise
+
+    def read(self) -> Block:
+        with reported(self._name, REMEDY, self._alsa.ALSAAudioError):
+            frames, raw = self._pcm.read()
+            while frames <= 0:
+                # After an overrun ALSA restarts by itself, but channels have been seen to come back swapped.
+                self.close()
+                self._start()
+                frames, raw = self._pcm.read()
+            seconds, nanoseconds, unread = self._pcm.htimestamp()
+        codes = np.frombuffer(raw, "<i4").reshape(frames, self._settings.channels)
+        # The card's driver has no codec to ask, so it records happily with the board missing.
+        head = codes[:32].tobytes()
+        self._silent_frames = self._silent_frames + frames if head == codes[0].tobytes() * min(frames, 32) else 0
+        if self._silent_frames > LONGEST_SILENCE_S * self._settings.sample_rate_hz:
+            raise HardwareError(f"{self._name} gives constant samples. Check that the board is seated and powered.")
+        return self._clock.block(codes, seconds * 1e9 + nanoseconds, unread)
+
+    def close(self) -> None:
+        self._pcm.close()
+
+    def _start(self) -> None:
+        alsa, settings = self._alsa, self._settings
+        wanted = {"rate": settings.sample_rate_hz, "channels": settings.channels, "format": alsa.PCM_FORMAT_S32_LE}
+        with reported(self._name, REMEDY, alsa.ALSAAudioError):
+            self._pcm: Any = alsa.PCM(
+                type=alsa.PCM_CAPTURE,
+                device=settings.device,
+                periodsize=round(PERIOD_S * settings.sample_rate_hz),
+                periods=PERIODS,
+                **wanted,
+            )
+            self._pcm.set_tstamp_mode()
+            self._pcm.set_tstamp_type(alsa.PCM_TSTAMP_TYPE_MONOTONIC)
+            given = self._pcm.info()
+        # The library swaps what the card cannot do for something near it, and says nothing.
+        if any(given[key] != value for key, value in wanted.items()):
+            self.close()
+            raise HardwareError(
+                f"{self._name} offers {given['channels']} channels of {given['format_name']} at {given['rate']} Hz. "
+                "Set `channels` and `sample_rate_hz` to match, on a card that gives S32_LE."
+            )
+        self._clock = FrameClock(settings.sample_rate_hz, 2**31)
