@@ -47,8 +47,25 @@ class Hit:
         return min(self.sample_rate_hz / 3, PHASE_ERROR_LIMIT / (2 * math.pi * self.timing_error_s))
 
     @cached_property
+    def offsets(self) -> Floats:
+        return self.samples.mean(axis=1)
+
+    @cached_property
     def centred(self) -> Floats:
-        return self.samples - self.samples.mean(axis=1, keepdims=True)
+        return self.samples - self.offsets[:, None]
+
+    @cached_property
+    def highs(self) -> Floats:
+        return self.samples.max(axis=1)
+
+    @cached_property
+    def lows(self) -> Floats:
+        return self.samples.min(axis=1)
+
+    @cached_property
+    def peaks(self) -> Floats:
+        """Each channel's furthest swing from its offset."""
+        return np.maximum(self.highs - self.offsets, self.offsets - self.lows)
 
     @cached_property
     def onset(self) -> int:

@@ -1,20 +1,88 @@
-"""Checks that a hit is worth grading. Training and the station apply the same ones."""
+"""Checks that a hit is worth grading. Training and the station apply the same ones.
+
+Files come in any unit, so the checks go by shape and by ratios, and not by level.
+"""
+
+from functools import lru_cache
 
 import numpy as np
 
+from models.documents import Floats
+from models.impact.clipping import clipped_channel
 from models.impact.hit import Hit, Refusal
+from models.impact.second_blow import has_echo, has_second_pulse
 
 MIN_FRAMES = 64
+MIN_QUIET_FRAMES = 16
+# Noise alone peaks at about 4 times its rms, and at 6 about once in a billion samples.
+NOISE_CREST = 6.5
+WEAK_CREST = 15
+WEAK_16_BIT_PEAK = 0.01
+HUM_SHARE_OF_PEAK = 0.02
 
 
 def check_hit(hit: Hit) -> None:
-    """Raise a Refusal that names the first thing wrong with the hit."""
+    """Raise a Refusal that names the first thing wrong with the hit, and the channel."""
     if hit.recorder_fault:
         raise Refusal(hit.recorder_fault)
     if hit.frames < MIN_FRAMES:
         raise Refusal(f"too short: {hit.frames} frames, where {MIN_FRAMES} are the least")
-    for channel, signal in enumerate(hit.samples):
-        if not np.isfinite(signal).all():
-            raise Refusal(f"not a number: channel {channel} holds NaN or infinity")
-        if signal.min() == signal.max():
-            raise Refusal(f"dead sensor: channel {channel} is silent")
+    if not np.isfinite(hit.offsets).all():
+        raise Refusal(f"not a number: channel {np.isfinite(hit.offsets).argmin()} holds NaN or infinity")
+    _check_hum(hit)
+    _check_levels(hit)
+    if (channel := clipped_channel(hit)) is not None:
+        raise Refusal(f"clipped: channel {channel} has flat tops; strike more gently or lower its gain")
+    if has_echo(hit) if hit.hammer_channel is None else has_second_pulse(hit.centred[hit.hammer_channel]):
+        raise Refusal(f"double hit: channel {_loudest(hit)} shows a second blow; let the hammer rebound")
+
+
+def _loudest(hit: Hit) -> int:
+    return int(hit.peaks.argmax()) if hit.hammer_channel is None else hit.hammer_channel
+
+
+def _check_levels(hit: Hit) -> None:
+    # Noise is judged from the quieter end, since a recording may start mid-blow or end mid-ring.
+    lead, tail = hit.onset * 3 // 4, max(MIN_QUIET_FRAMES, hit.frames // 16)
+    noise = hit.centred[:, -tail:].std(axis=1)
+    if lead >= MIN_QUIET_FRAMES:
+        noise = np.minimum(noise, hit.centred[:, :lead].std(axis=1))
+    silent = hit.peaks <= NOISE_CREST * noise
+    if silent.any():
+        # A slow swing can outlast a short recording. Steps between samples show the blow all the same.
+        steps = np.diff(hit.centred)
+        silent &= np.abs(steps).max(axis=1) <= NOISE_CREST * steps[:, -4 * tail :].std(axis=1)
+    silent |= hit.highs == hit.lows
+    channel = _loudest(hit)
+    if silent.all():
+        raise Refusal(f"no blow: channel {channel} shows only noise; check the trigger for false firings")
+    if hit.hammer_channel is not None and silent[channel]:
+        raise Refusal(f"no blow: channel {channel}, the hammer, shows only noise; check its cable")
+    lost_in_noise = lead >= MIN_QUIET_FRAMES and hit.peaks[channel] < WEAK_CREST * noise[channel]
+    if lost_in_noise or (hit.peaks[channel] < WEAK_16_BIT_PEAK and not (hit.samples[channel] * 2**15 % 1).any()):
+        raise Refusal(f"too weak: channel {channel} barely rises above its noise; strike harder or raise its gain")
+    if silent.any():
+        raise Refusal(f"dead sensor: channel {silent.argmax()} did not answer the blow; check its cable and mount")
+
+
+def _check_hum(hit: Hit) -> None:
+    per_mean = max(1, int(hit.sample_rate_hz // 1000))
+    count = hit.frames // per_mean
+    if hit.frames / hit.sample_rate_hz < 0.02 or count < 16:  # under one cycle, hum looks like any slow mode
+        return
+    slow = hit.centred[:, : count * per_mean].reshape(hit.channels, count, per_mean).sum(axis=2) / per_mean
+    if hit.hammer_channel is not None:  # the pulse would outweigh a hum that matters
+        slow[hit.hammer_channel, max(0, hit.onset // per_mean - 1) : hit.onset // per_mean + 2] = 0
+    for mains_hz in (50, 60):
+        steady_energy = ((slow @ _sine_basis(mains_hz * per_mean / hit.sample_rate_hz, count)) ** 2).sum(axis=1)
+        dominant = steady_energy > 0.5 * (slow**2).sum(axis=1)
+        humming = dominant & (np.sqrt(2 * steady_energy / count) > HUM_SHARE_OF_PEAK * hit.peaks)
+        if humming.any():
+            raise Refusal(f"mains hum: channel {humming.argmax()} carries it; check its shield and earth")
+
+
+@lru_cache(maxsize=16)
+def _sine_basis(cycles_per_point: float, count: int) -> Floats:
+    """Orthonormal columns that span a sine of any phase, less its mean."""
+    phase = 2 * np.pi * cycles_per_point * np.arange(count)
+    return np.linalg.qr(np.column_stack([np.ones(count), np.sin(phase), np.cos(phase)])).Q[:, 1:]

@@ -1,0 +1,43 @@
+"""Finds flat tops at any level, since an amplifier may saturate well below the converter's full scale."""
+
+import numpy as np
+
+from models.documents import Floats
+from models.impact.hit import Hit
+
+# Depths below a channel's extreme, as shares of it. Around a rounded peak, the time spent within a depth
+# grows as its square root, so the top holds at most 0.35 of the shoulder's samples. A flat top holds more.
+TOP, SHOULDER = 0.03, 0.25
+CROWDED_SHARE, CROWDED_COUNT = 0.58, 5
+COINCIDENCE = 4e-3
+
+
+def clipped_channel(hit: Hit) -> int | None:
+    extremes = np.concatenate([hit.highs - hit.offsets, hit.lows - hit.offsets])
+    # A hammer pulls one way only, and its other side is noise.
+    limits = np.where(np.abs(extremes) > 0.1 * np.tile(hit.peaks, 2), (1 - SHOULDER) * extremes, 2 * extremes)
+    above, below = limits.reshape(2, -1, 1)
+    places = np.flatnonzero((hit.centred > above) | (hit.centred < below))
+    values = hit.centred.ravel()[places]
+    sides = places // hit.frames + hit.channels * (values < 0)
+    depths = 1 - values / extremes[sides]
+    tied, top, shoulder = (np.bincount(sides, depths <= depth, len(extremes)) for depth in (1e-6, TOP, 1))
+    flat = (top >= CROWDED_COUNT) & (top >= CROWDED_SHARE * shoulder)
+    for side in np.flatnonzero(flat | (tied >= 2)):
+        channel = int(side % hit.channels)
+        if flat[side] or _too_many_ties(hit.centred[channel] / extremes[side]):
+            return channel
+    return None
+
+
+def _too_many_ties(signal: Floats) -> bool:
+    """Whether more samples equal the peak, which is 1, than the converter's step can explain."""
+    tied = np.flatnonzero(signal >= 1 - 1e-6)
+    flanks = signal.take([tied[0] - 1, tied[-1] + 1], mode="clip")
+    if len(tied) == 2 and abs(flanks[0] - flanks[1]) < 0.005:  # they straddle an even pulse's peak
+        return False
+    levels = np.unique(signal)
+    step = np.diff(levels).min()
+    # The mean spacing of the next few levels says how close two peaks come by chance.
+    spacing = max((1 - levels[-4:][0]) / 3, 1 - levels[-2])
+    return bool((step / spacing) ** (len(tied) - 1) < COINCIDENCE)

@@ -1,0 +1,45 @@
+"""What the benchmarks share."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from models.files.manifest import read_manifest
+
+BLOCK_SETS = {
+    "76": "",
+    "300": "--seed 1 --pieces 25 --impacts 5",
+    "475": "--seed 2 --pieces 25 --sound 200 --impacts 3",
+    "300 ±5 %": "--seed 1 --pieces 25 --impacts 5 --speed-spread 0.05",
+    "475 ±5 %": "--seed 2 --pieces 25 --sound 200 --impacts 3 --speed-spread 0.05",
+}
+
+
+def blocks_manifest(data, name):
+    """Rendered once by the outside simulator, and kept in the temporary folder."""
+    folder = Path(tempfile.gettempdir(), "tapstone-benchmarks", name)
+    if not (folder / "manifest.csv").exists():
+        command = [sys.executable, data / "blocks/make_blocks.py", folder, *BLOCK_SETS[name].split()]
+        subprocess.run(command, check=True, capture_output=True)
+    return folder / "manifest.csv"
+
+
+def blocks(data, name):
+    return read_manifest(blocks_manifest(data, name), hammer_channel=0)
+
+
+def slabs(data):
+    return read_manifest(data / "concrete-slabs/manifest.csv")
+
+
+def heading(title, *columns):
+    print(f"\n## {title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells):
+    print(
+        "| " + " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+    )
