@@ -1,13 +1,15 @@
 """What a line controller does to open or cancel a test."""
 
 import uuid
+from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from edge.broker import BrokerSettings
-from edge.messages import Ack, Command, Status, topic
+from edge.messages import Ack, Command, Status, check_station_name, topic
 from edge.session import Session
+from edge.station.control import ask_station
 from models.errors import InputError
 
 PATIENCE_S = 10
@@ -17,17 +19,26 @@ def send_command(
     broker: BrokerSettings, station: str, action: Literal["open", "cancel"], specimen: str | None = None
 ) -> None:
     """Returns once the station has carried the command out."""
+    check_station_name(station)
     command_id, sent = uuid.uuid4().hex, False
     with Session(broker, [topic(station, "ack"), topic(station, "status")]) as session:
         for message in session.listen(PATIENCE_S):
             if message.topic == topic(station, "ack"):
                 ack = msgspec.json.decode(message.payload, type=Ack)
-                if ack.id == command_id and ack.accepted:
-                    return
                 if ack.id == command_id:
-                    raise InputError(f"{station} refused the command: {ack.reason}.")
+                    _require_accepted(ack)
+                    return
             elif not sent and (token := msgspec.json.decode(message.payload, type=Status).token):
                 command = Command(id=command_id, token=token, action=action, specimen=specimen)
                 session.publish(topic(station, "command"), msgspec.json.encode(command))
                 sent = True
     raise InputError(f"{station} did not answer within {PATIENCE_S} s. Check its name, and that it is online.")
+
+
+def send_local_command(state_dir: Path, action: Literal["open", "cancel"], specimen: str | None = None) -> None:
+    _require_accepted(ask_station(state_dir, Command(id=uuid.uuid4().hex, token="", action=action, specimen=specimen)))
+
+
+def _require_accepted(ack: Ack) -> None:
+    if not ack.accepted:
+        raise InputError(f"The station refused the command: {ack.reason}.")

@@ -1,10 +1,12 @@
 """What travels over MQTT, and on which topics."""
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import msgspec
 
+from models.errors import InputError
 from models.impact.verdict import Judgement
 
 # A name is one topic level. The lookahead is there because Python's $ also matches before a last newline.
@@ -17,6 +19,12 @@ HitRole = Literal["counted", "refused", "discarded", "unassigned"]
 
 def topic(station: str, leaf: str) -> str:
     return f"tapstone/{station}/{leaf}"
+
+
+def check_station_name(name: str) -> str:
+    if not re.search(NAME_PATTERN, name):
+        raise InputError(f"{name!r} is not a station's name. Use up to 64 letters, digits, dots and hyphens.")
+    return name
 
 
 def utc_text(moment: datetime | None = None) -> str:

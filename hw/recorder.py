@@ -35,7 +35,8 @@ class Recorder:
         if len(block.codes):
             self._ring.append(block)
         for fired_ns in self._trigger.firings_ns(block) if len(block.codes) else []:
-            if fired_ns - self._last_firing_ns > self._hold_off_ns:
+            # However short the hold-off, a second blow inside a window is part of that hit.
+            if fired_ns > max(self._last_firing_ns + self._hold_off_ns, self.last_blow_ns + self._after_ns):
                 self.last_blow_ns = round(fired_ns)
                 self._awaited_ns.append(self.last_blow_ns)
             self._last_firing_ns = fired_ns
@@ -48,3 +49,12 @@ class Recorder:
         while self._ring and self._ring[0].end_ns < self.settled_ns - self._before_ns - SPARE_HISTORY_NS:
             self._ring.popleft()
         return captures
+
+    def listen(self, seconds: float) -> Capture | None:
+        """The next stretch of signal, blow or no blow. None where the converter waits for its own trigger."""
+        blocks = [self._adc.read()]
+        start_ns, length_ns = blocks[0].end_ns, seconds * 1e9
+        while blocks[-1].end_ns < start_ns + length_ns + blocks[-1].period_ns:
+            blocks.append(self._adc.read())
+        streaming = all(len(block.codes) for block in blocks)
+        return cut_window(blocks, round(start_ns), start_ns, length_ns) if streaming else None

@@ -1,23 +1,96 @@
-"""tapstone run, open and cancel"""
+"""tapstone run, check, open and cancel"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from edge.cli.console import become_service
+from edge.cli.console import become_service, say
+from models.errors import InputError
+
+if TYPE_CHECKING:
+    from edge.station.config import Config
 
 app = typer.Typer()
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="The station's YAML file.")]
+LocalConfig = Annotated[Path, typer.Option("--config", help="The YAML file of a station on this machine.")]
+RemoteBroker = Annotated[str | None, typer.Option(metavar="URL", help="Reach --station through this broker instead.")]
+INSTALLED_CONFIG = Path("/etc/tapstone/station.yaml")
+
+
+def read_config(path: Path) -> "Config":
+    from edge.station.config import Config
+    from models.settings import read_settings
+
+    return read_settings(path, Config)
 
 
 @app.command()
 def run(config: ConfigFile) -> None:
     """Run a station."""
     stop = become_service()
-    from edge.station.config import Config
     from edge.station.launch import run_station
     from hw.host import Host
-    from models.settings import read_settings
 
-    run_station(read_settings(config, Config), Host(), stop)
+    run_station(read_config(config), Host(), stop)
+
+
+@app.command()
+def check(
+    config: ConfigFile,
+    strike: Annotated[bool, typer.Option("--strike", help="Wait for blows, and show each channel's level.")] = False,
+    record_reference: Annotated[bool, typer.Option("--record-reference", help="Record a reference block.")] = False,
+    compare: Annotated[bool, typer.Option("--compare", help="Compare the reference block with its record.")] = False,
+) -> None:
+    """Test a stopped station's wiring, broker, model and disk, and say what to fix."""
+    from edge.station.checkup import Checkup, run_check
+    from edge.station.state_dir import locked
+    from hw.host import Host
+
+    settings = read_config(config)
+    checkup = Checkup(settings, Host(), say)
+    checks = [checkup.disk, checkup.broker, checkup.model, checkup.scanner, checkup.lamps, checkup.inputs]
+    checks += [checkup.strike] * strike + [checkup.compare_reference] * compare
+    checks += [checkup.record_reference] * record_reference
+    problems = []
+    with locked(settings.state_dir):
+        for each in checks:
+            for finding in run_check(each):
+                print(
+                    f"{'ok ' if finding.good else 'FIX'}  {each.__name__.split('_')[-1]:9}  {finding.text}", flush=True
+                )
+                problems += [] if finding.good else [finding.text]
+    if problems:
+        raise InputError(f"{len(problems)} to fix, starting with this: {problems[0]}")
+
+
+@app.command("open")
+def open_test(
+    specimen: str, config: LocalConfig = INSTALLED_CONFIG, broker: RemoteBroker = None, station: str | None = None
+) -> None:
+    """Give a station the next block's ID."""
+    _command("open", specimen, config, broker, station)
+    print(f"Opened. Strike {specimen} now.")
+
+
+@app.command()
+def cancel(config: LocalConfig = INSTALLED_CONFIG, broker: RemoteBroker = None, station: str | None = None) -> None:
+    """Close a station's open test as ungraded."""
+    _command("cancel", None, config, broker, station)
+    print("No test is open now.")
+
+
+def _command(
+    action: Literal["open", "cancel"], specimen: str | None, config: Path, broker: str | None, station: str | None
+) -> None:
+    from edge.controller import send_command, send_local_command
+    from edge.session import parse_broker_url
+
+    if specimen == "":
+        raise InputError("The ID is empty. Give the block's ID.")
+    if broker and station:
+        send_command(parse_broker_url(broker), station, action, specimen)
+    elif broker or station:
+        raise InputError("--broker and --station go together. Give both, or --config for a station on this machine.")
+    else:
+        send_local_command(read_config(config).state_dir, action, specimen)

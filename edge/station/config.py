@@ -1,5 +1,7 @@
 """The station's configuration file."""
 
+import re
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +13,8 @@ from hw.ad7606 import Ad7606BSettings, Ad7606CSettings, Ad7606Settings
 from hw.alsa import AlsaSettings
 from hw.mcc172 import Mcc172Settings
 from hw.mcp3x08 import Mcp3008Settings, Mcp3208Settings
-from hw.settings import Channel, Settings
+from hw.scanners import KeyboardSettings, SerialSettings
+from hw.settings import Channel, Converter, Pin, Settings
 
 
 class ReplaySettings(Settings, frozen=True, kw_only=True, tag_field="backend", tag="replay"):
@@ -31,7 +34,32 @@ Hardware = (
 
 
 class IdSettings(Settings, frozen=True, kw_only=True):
+    scanner: KeyboardSettings | SerialSettings | None = None
+    pattern: str | None = None
     automatic: bool = False
+
+    def __post_init__(self) -> None:
+        try:
+            re.compile(self.pattern or "")
+        except re.error as error:
+            raise ValueError(f"`pattern` is not a regular expression: {error}") from error
+
+
+class Lamps(Settings, frozen=True, kw_only=True, rename={"pass_": "pass"}):
+    ready: Pin | None = None
+    hit_taken: Pin | None = None
+    hit_again: Pin | None = None
+    pass_: Pin | None = None
+    reject: Pin | None = None
+    review: Pin | None = None
+    ungraded: Pin | None = None
+    fault: Pin | None = None
+    heartbeat: Pin | None = None
+    buzzer: Pin | None = None
+
+    @property
+    def pins(self) -> dict[str, int]:
+        return {name: pin for name, pin in msgspec.to_builtins(self).items() if pin is not None}
 
 
 class Config(Settings, frozen=True, kw_only=True):
@@ -42,9 +70,22 @@ class Config(Settings, frozen=True, kw_only=True):
     model: Path | None = None
     hammer_channel: Channel | None = None
     hits_per_test: Annotated[int, msgspec.Meta(ge=1, le=100)] = 3
+    discard_first_hits: Annotated[int, msgspec.Meta(ge=0, le=20)] = 0
     test_timeout_s: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 120
     ids: IdSettings = IdSettings()
+    lamps: Lamps = Lamps()
+    pass_pulse_s: Annotated[float, msgspec.Meta(ge=0.1, le=60)] = 2
 
     def __post_init__(self) -> None:
-        if not isinstance(self.hardware, ReplaySettings) and (self.hammer_channel or 0) >= self.hardware.channels:
-            raise ValueError(f"`hammer_channel` must be below `hardware.channels`, which is {self.hardware.channels}")
+        pins = list(self.lamps.pins.values())
+        if isinstance(self.hardware, Converter):
+            pins += self.hardware.pins
+            if (self.hammer_channel or 0) >= self.hardware.channels:
+                raise ValueError(
+                    f"`hammer_channel` must be below `hardware.channels`, which is {self.hardware.channels}"
+                )
+        elif pins or self.ids.scanner:
+            raise ValueError("`lamps` and `ids.scanner` need live hardware: a replay must never signal a pass")
+        for pin, uses in Counter(pins).items():
+            if uses > 1:
+                raise ValueError(f"GPIO {pin} is used twice among `lamps` and `hardware`; move one to a free pin")

@@ -27,8 +27,10 @@ class Examiner:
     def __init__(self, config: Config, host: Host, journal: Journal, source: Source, grader: Grader | None) -> None:
         self._config, self._host, self._journal, self._source = config, host, journal, source
         self.grader = grader
-        self.sequencer = Sequencer(config.hits_per_test, config.test_timeout_s)
+        self.sequencer = Sequencer(config.hits_per_test, config.test_timeout_s, config.discard_first_hits)
         self.hits_taken: Counter[HitRole] = Counter()
+        self.last_active_ns = 0
+        """When the latest hit landed, or the latest closed test last saw anything."""
         self._unwritten: list[RawHit | tuple[Unfinished, Judgement] | Opened | CarriedOut] = []
         if test := journal.unfinished():
             self._unwritten.append((test, ungraded("the station restarted during the test")))
@@ -45,6 +47,7 @@ class Examiner:
         hit_id, test = uuid.uuid4().hex, self.sequencer.test
         role, decisions = self.sequencer.strike(struck.at_ns, hit_id, refusal, score)
         self.hits_taken[role] += 1
+        self.last_active_ns = struck.at_ns
         report = HitReport(
             id=hit_id,
             station=self._config.station,
@@ -93,6 +96,7 @@ class Examiner:
     def _follow(self, decisions: list[Decision]) -> None:
         for decision in decisions:
             if isinstance(decision, Closed):
+                self.last_active_ns = decision.test.active_ns
                 self._unwritten.append((self._record(decision.test), self._judge(decision)))
             else:
                 self._unwritten.append(decision)

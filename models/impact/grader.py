@@ -1,5 +1,6 @@
 """A loaded model, ready to score hits."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -28,14 +29,13 @@ class Grader:
     def score(self, hit: Hit) -> Score:
         """Raises a Refusal for a bad hit, or for one that this model cannot read."""
         model = self.model
-        hit = self._with_models_channels(hit)
+        if hit.hammer_channel is None and hit.channels == model.channels:
+            hit = replace(hit, hammer_channel=model.hammer_channel)
+        if misfit := self.misfit(hit.channels, hit.hammer_channel):
+            raise Refusal(misfit)
         check_hit(hit)
-        if hit.usable_band_hz < model.spectrum.high_hz * (1 - 1e-6):
-            raise Refusal(
-                f"narrow band: {hit.usable_band_hz:.0f} Hz usable, the model needs {model.spectrum.high_hz:.0f}"
-            )
-        if hit.ring_s < LEAST_WINDOW_SHARE * (model.spectrum.window_s - model.spectrum.lead_s):
-            raise Refusal("too short")
+        if misfit := self.band_misfit(hit.usable_band_hz) or self.misfit(hit.channels, ring_s=hit.ring_s):
+            raise Refusal(misfit)
         features = model.spectrum.of(hit)
         if model.alignment:
             features, _ = model.alignment.apply(features)
@@ -52,13 +52,21 @@ class Grader:
                 refusals.append(str(refusal))
         return judge(self.model, scores) if scores else too_few_hits(0, 1, refusals)
 
-    def _with_models_channels(self, hit: Hit) -> Hit:
+    def misfit(self, channels: int, hammer_channel: int | None = None, ring_s: float = math.inf) -> str | None:
+        """Why hits of this shape cannot be scored, if they cannot."""
         model = self.model
-        if hit.channels != model.channels:
-            raise Refusal(f"wrong channels: the hit has {hit.channels}, and the model needs {model.channels}")
-        if hit.hammer_channel == model.hammer_channel:
-            return hit
-        if hit.hammer_channel is None:
-            return replace(hit, hammer_channel=model.hammer_channel)
-        trained = "no hammer" if model.hammer_channel is None else f"it on channel {model.hammer_channel}"
-        raise Refusal(f"wrong channels: the hammer is on channel {hit.hammer_channel}, and the model has {trained}")
+        if channels != model.channels:
+            return f"wrong channels: there are {channels}, and the model needs {model.channels}"
+        if hammer_channel not in (None, model.hammer_channel):
+            trained = "no hammer" if model.hammer_channel is None else f"it on channel {model.hammer_channel}"
+            return f"wrong channels: the hammer is on channel {hammer_channel}, and the model has {trained}"
+        needed_s = LEAST_WINDOW_SHARE * (model.spectrum.window_s - model.spectrum.lead_s)
+        if ring_s < needed_s:
+            return f"too short: {1000 * ring_s:.3g} ms follow the blow, and the model needs {1000 * needed_s:.3g} ms"
+        return None
+
+    def band_misfit(self, usable_band_hz: float) -> str | None:
+        needed_hz = self.model.spectrum.high_hz
+        if usable_band_hz >= needed_hz * (1 - 1e-6):
+            return None
+        return f"narrow band: rate and timing reach {usable_band_hz:.0f} Hz, and the model needs {needed_hz:.0f} Hz"

@@ -1,0 +1,108 @@
+"""The shipped units, under a real systemd in namespaces of its own."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from tests.support import toy
+from tests.support.processes import eventually, write_config
+
+ROOT = Path(__file__).parents[2]
+UNITS = sorted((ROOT / "systemd").glob("*.service"))
+
+
+@pytest.mark.parametrize("unit", UNITS, ids=lambda unit: unit.stem)
+def test_the_unit_is_hardened(unit):
+    report = subprocess.run(["systemd-analyze", "security", "--offline=true", unit], capture_output=True, text=True)
+    assert float(re.search(r"exposure level for \S+: ([\d.]+)", report.stdout)[1]) <= 3.0
+
+
+def lay_out(folder):
+    units, files = folder / "units", folder / "files"
+    (units / "tapstone.service.d").mkdir(parents=True)
+    (folder / "stage").mkdir()
+    for unit in [*UNITS, *Path("/lib/systemd/system").glob("systemd-journald.s*")]:
+        shutil.copy(unit, units)
+    for target in ("sysinit", "basic", "shutdown"):
+        (units / f"{target}.target").write_text("[Unit]\nDefaultDependencies=no\n")
+    (units / "test.target").write_text("[Unit]\nWants=systemd-journald.service systemd-journald.socket\n")
+    (units / "tapstone.service.d/quick.conf").write_text("[Service]\nWatchdogSec=5\nRestartSec=0\nLimitCORE=0\n")
+
+    # This interpreter and its libraries may live under a home folder, which the unit hides.
+    mounts = {ROOT: "/opt/checkout", sysconfig.get_path("purelib"): "/opt/libraries", sys.base_prefix: "/opt/python"}
+    (folder / "mounts").write_text("".join(f"{source} {target}\n" for source, target in mounts.items()))
+    launcher = files / "opt/tapstone/current/bin/tapstone"
+    launcher.parent.mkdir(parents=True)
+    launcher.write_text(
+        "#!/bin/sh\nexport PYTHONPATH=/opt/checkout:/opt/libraries LD_LIBRARY_PATH=/opt/python/lib\n"
+        f'exec /opt/python/bin/python3.{sys.version_info.minor} -S -m edge.cli "$@"\n'
+    )
+    launcher.chmod(0o755)
+
+    settings = files / "etc/tapstone"
+    toy.write_set(settings / "hits", ["sound"])
+    (settings / "secrets").mkdir(mode=0o700)
+    (settings / "secrets/password").write_text("only root can read this")
+    broker = {"host": "127.0.0.1", "username": "gate-1", "password_file": "secrets/password"}
+    write_config(settings, 0, "hits/manifest.csv", broker=broker, state_dir="/var/lib/tapstone")
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """Runs a command inside the booted system."""
+    hierarchy = subprocess.run(["findmnt", "-nt", "cgroup2", "-o", "TARGET"], capture_output=True, text=True).stdout
+    if os.geteuid() or not hierarchy or subprocess.run(["unshare", "--mount", "--net", "true"]).returncode:
+        pytest.skip("booting systemd needs root, namespaces and cgroup 2")
+    lay_out(tmp_path)
+    group = Path(hierarchy.split()[0], f"tapstone-test-{os.getpid()}")
+    group.mkdir()
+    namespaces = "--pid --fork --kill-child --mount --net --uts --ipc --cgroup"
+    script = f'echo $$ > {group}/cgroup.procs; exec unshare {namespaces} sh "$0"'
+    boot = subprocess.Popen(
+        ["sh", "-c", script, ROOT / "tests/support/boot.sh"], cwd=tmp_path, stdin=subprocess.DEVNULL
+    )
+    try:
+        init = eventually(
+            lambda: subprocess.run(
+                ["pgrep", "-P", str(boot.pid), "-x", "systemd"], capture_output=True, text=True
+            ).stdout.strip()
+        )
+
+        def run(command):
+            inside = ["nsenter", "-t", init, "-m", "-p", "-n", "-u", "-i", *command.split()]
+            return subprocess.run(inside, capture_output=True, text=True).stdout.strip()
+
+        eventually(lambda: run("systemctl is-system-running") in ("running", "degraded"))
+        yield run
+    finally:
+        boot.kill()
+        boot.wait()
+        eventually(
+            lambda: (
+                subprocess.run(["find", group, "-depth", "-type", "d", "-delete"], capture_output=True).returncode == 0
+            )
+        )
+
+
+def test_start_watchdog_restart_and_clean_stop(machine):
+    def state(name):
+        return machine(f"systemctl show tapstone --value --property={name}")
+
+    machine("systemctl start tapstone")
+    assert state("ActiveState") == "active", machine("journalctl -u tapstone")
+    eventually(lambda: "'b000': ungraded" in machine("journalctl -u tapstone"))
+    fed = state("WatchdogTimestampMonotonic")
+    eventually(lambda: state("WatchdogTimestampMonotonic") != fed)
+
+    machine("systemctl kill --signal=STOP tapstone")
+    eventually(lambda: state("NRestarts") != "0" and state("ActiveState") == "active")
+    assert "Watchdog timeout" in machine("journalctl")
+
+    machine("systemctl stop tapstone")
+    assert (state("Result"), state("ExecMainStatus")) == ("success", "0")
