@@ -1,6 +1,5 @@
 """Simulated blocks, and an operator who strikes them on an emulated AD7606."""
 
-import csv
 import threading
 import time
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ from hw.mock.host import MockHost
 from hw.recorder import Recorder
 from hw.settings import GpioTrigger
 from hw.window import Capture
+from models.files.manifest import write_manifest
 from models.files.sound import write_hit
 from models.physics.block import BLOW_AT_S, Block, Rig
 from models.training.dataset import Progress
@@ -43,7 +43,7 @@ def record_training_set(
     folder: Path, labels: list[tuple[str, bool]], rng: np.random.Generator, progress: Progress
 ) -> Path:
     """Each block's label comes with whether it is known. They are recorded on the station's own rig."""
-    host, rows = MockHost("ad7606"), [("file", "specimen", "label", "hammer_channel")]
+    host, rows = MockHost("ad7606"), []
     with closing(Recorder(host, HARDWARE)) as recorder:
         for number, (label, known) in enumerate(progress(labels, "Simulating and striking blocks")):
             block = quarry_block(label, rng)
@@ -54,9 +54,8 @@ def record_training_set(
                     captures = recorder.poll()
                 name = f"{number}-{blow}.wav"
                 write_hit(folder / name, hit_of(captures[0], 0, simulated=True))
-                rows.append((name, f"T{number:03d}", label if known else "", "0"))
-    with (folder / "manifest.csv").open("w", newline="") as file:
-        csv.writer(file).writerows(rows)
+                rows.append((name, f"T{number:03d}", label if known else None, 0, "simulated"))
+    write_manifest(folder / "manifest.csv", rows)
     return folder / "manifest.csv"
 
 

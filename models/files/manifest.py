@@ -1,11 +1,13 @@
 """Manifests: which recordings belong to which specimen, and what is known about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from models.errors import InputError
 from models.files.recordings import read_hits
-from models.files.tables import Table, read_table
+from models.files.table_writer import write_table
+from models.files.tables import Table, column_key, read_table
 from models.impact.hit import Hit
 
 
@@ -55,6 +57,10 @@ def read_manifest(path: Path, hammer_channel: int | None = None) -> list[Specime
         specimen.group = _agreed(table, row, "group", specimen.group, group)
         channel = _hammer_channel(table, row, hammer, hammer_channel)
         specimen.takes.append(Take(recording, channel, simulated=source.casefold() == "simulated"))
+    spellings: dict[str, str] = {}
+    for known in filter(None, (specimen.label for specimen in specimens.values())):
+        if spellings.setdefault(column_key(known), known) != known:
+            raise InputError(f"{path} has the labels {spellings[column_key(known)]!r} and {known!r}. Spell them alike.")
     return list(specimens.values())
 
 
@@ -73,3 +79,8 @@ def _hammer_channel(table: Table, row: int, cell: str, given: int | None) -> int
     if given not in (None, int(digits)):
         raise table.error(row, f"hammer_channel is {cell}, but {given} was asked for. Drop one of the two.")
     return int(digits)
+
+
+def write_manifest(path: Path, rows: Iterable[tuple[str, str, str | None, int | None, str]]) -> None:
+    """Each row is a file, a specimen, a label, a hammer channel and a source."""
+    write_table(path, ["file", "specimen", "label", "hammer_channel", "source"], rows)

@@ -12,6 +12,7 @@ from pathlib import Path
 import charset_normalizer
 
 from models.errors import InputError, did_you_mean
+from models.files.table_writer import unguarded
 
 MAX_TABLE_BYTES = 100 * 2**20
 MAX_TITLE_ROWS = 50
@@ -110,7 +111,7 @@ def _most_named(rows: Iterator[list[str]], wanted: set[str]) -> int:
 def _split(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
     # Strictness turns a quote that is never closed into an error, where it would swallow the later rows.
     rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
-    return ([cell.strip() for cell in row] for row in rows)
+    return ([unguarded(cell.strip()) for cell in row] for row in rows)
 
 
 def _sheets(path: Path) -> dict[str, Grid]:

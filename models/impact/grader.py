@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from models.documents import content_name, decode_document, read_document
+from models.impact.guards import remainder
 from models.impact.hit import Hit, Refusal
 from models.impact.model import FORMAT, Model
 from models.impact.quality import check_hit
@@ -15,12 +16,17 @@ from models.impact.verdict import Judgement, Score, judge, too_few_hits
 LEAST_WINDOW_SHARE = 0.9
 
 
+class ModelFailure(Refusal):
+    """The hit was good, and the model could not score it."""
+
+
 class Grader:
     def __init__(self, text: bytes, origin: object = "The model") -> None:
         self.model = decode_document(text, Model, FORMAT, origin)
         self.text = text
         self.name = content_name(text)
         self._mixture = self.model.gaussians.mixture()
+        self._mean, self._axes = self.model.pca_mean.values, self.model.pca_axes.values
 
     @classmethod
     def load(cls, path: Path) -> "Grader":
@@ -36,20 +42,37 @@ class Grader:
         check_hit(hit)
         if misfit := self.band_misfit(hit.usable_band_hz) or self.misfit(hit.channels, ring_s=hit.ring_s):
             raise Refusal(misfit)
-        features = model.spectrum.of(hit)
-        if model.alignment:
-            features, _ = model.alignment.apply(features)
-        point = model.pca_axes.values @ (features.ravel() - model.pca_mean.values)
-        return Score(self._mixture.log_joint(point[None])[0])
+        return self.score_checked(hit)
 
-    def grade(self, hits: Iterable[Hit]) -> Judgement:
-        """Pool one specimen's good hits, however few."""
+    def score_checked(self, hit: Hit) -> Score:
+        """For a hit that is known to be good and to fit."""
+        model, features = self.model, self.model.spectrum.features(hit)
+        centred = features.vector - self._mean
+        point = self._axes @ centred
+        if not (model.calibration and model.guards and features.logs is not None):
+            score = Score(self._mixture.log_joint(point[None])[0], point)
+        else:
+            left = remainder(centred, point)
+            logits = model.calibration.logits(self._mixture.log_likelihoods(point[None])[0], left)
+            strangeness = model.guards.sound_blocks.strangeness(features.logs)
+            score = Score(logits, point, left, strangeness, features.wave_speed_ratio)
+        if not math.isfinite(score.logits.sum() + score.strangeness):
+            raise ModelFailure(f"model failure: {self.name} gave a score that is not a number")
+        return score
+
+    def score_all(self, hits: Iterable[Hit]) -> tuple[list[Score], list[str]]:
+        """The good hits' scores, and the reasons for refusing the others."""
         scores, refusals = [], []
         for hit in hits:
             try:
                 scores.append(self.score(hit))
             except Refusal as refusal:
                 refusals.append(str(refusal))
+        return scores, refusals
+
+    def grade(self, hits: Iterable[Hit]) -> Judgement:
+        """Pool one specimen's good hits, however few."""
+        scores, refusals = self.score_all(hits)
         return judge(self.model, scores) if scores else too_few_hits(0, 1, refusals)
 
     def misfit(self, channels: int, hammer_channel: int | None = None, ring_s: float = math.inf) -> str | None:

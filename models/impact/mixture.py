@@ -8,17 +8,6 @@ import numpy as np
 from models.documents import Floats, Ints
 
 
-def log_sum_exp(logs: Floats) -> Floats:
-    """Over the last axis. SciPy's is too heavy an import for a station."""
-    top = logs.max(axis=-1, keepdims=True)
-    return np.log(np.exp(logs - top).sum(axis=-1)) + top[..., 0]
-
-
-def softmax(logs: Floats) -> Floats:
-    shares = np.exp(logs - logs.max(axis=-1, keepdims=True))
-    return shares / shares.sum(axis=-1, keepdims=True)
-
-
 @dataclass(frozen=True, eq=False)
 class Mixture:
     """Components are sorted by class, and their weights sum to 1 over all classes.
@@ -57,3 +46,7 @@ class Mixture:
         """log p(point, class), shaped (points, classes)."""
         logs = self.log_scales - self.squared_distances(points) / 2
         return np.logaddexp.reduceat(logs, self.class_starts, axis=1)
+
+    def log_likelihoods(self, points: Floats) -> Floats:
+        """log p(point | class), shaped (points, classes)."""
+        return self.log_joint(points) - np.log(np.add.reduceat(self.weights, self.class_starts))

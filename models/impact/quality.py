@@ -13,6 +13,7 @@ from models.impact.hit import Hit, Refusal
 from models.impact.second_blow import has_echo, has_second_pulse
 
 MIN_FRAMES = 64
+LARGEST_SAMPLE = 1e12
 MIN_QUIET_FRAMES = 16
 # Noise alone peaks at about 4 times its rms, and at 6 about once in a billion samples.
 NOISE_CREST = 6.5
@@ -27,8 +28,8 @@ def check_hit(hit: Hit) -> None:
         raise Refusal(hit.recorder_fault)
     if hit.frames < MIN_FRAMES:
         raise Refusal(f"too short: {hit.frames} frames, where {MIN_FRAMES} are the least")
-    if not np.isfinite(hit.offsets).all():
-        raise Refusal(f"not a number: channel {np.isfinite(hit.offsets).argmin()} holds NaN or infinity")
+    if not (sane := np.maximum(hit.highs, -hit.lows) < LARGEST_SAMPLE).all():
+        raise Refusal(f"not a number: channel {sane.argmin()} holds NaN, infinity or an overflow mark")
     _check_hum(hit)
     _check_levels(hit)
     if (channel := clipped_channel(hit)) is not None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from models.documents import Floats
 from models.impact.hit import Hit
+from models.impact.signals import fade_out, running_mean
 
 # Well under a fifth of the first blow, since a short pulse's peak may fall between samples.
 SECOND_BLOW_SHARE = 0.12
@@ -22,22 +23,15 @@ def has_second_pulse(hammer: Floats) -> bool:
 def has_echo(hit: Hit) -> bool:
     """With no hammer to ask, look in the cepstrum, where a delayed copy of size a leaves a peak of height a."""
     frames = hit.frames
-    fade = np.minimum(1, np.arange(frames, dtype=np.float32)[::-1] / (0.1 * frames))
     # Transforming the steps, and undoing that afterwards, keeps slow swings from leaking over the band.
     steps = np.diff(hit.centred, prepend=hit.centred[:, :1])
     step_gain = np.maximum(4 * np.sin(np.linspace(0, np.pi / 2, frames + 1)) ** 2, 1e-5)
-    power = np.abs(np.fft.rfft(steps * fade, 2 * frames)) ** 2 / step_gain
+    power = np.abs(np.fft.rfft(steps * fade_out(frames, 0.1), 2 * frames)) ** 2 / step_gain
     logs = np.log(power + 1e-12 * power.max())
-    trend = _running_mean(logs, frames // 32)
+    trend = running_mean(logs, frames // 32)
     # Bands at the noise floor hold no copy, and would only dilute the peak.
     weights = np.clip((trend - np.quantile(trend, 0.1, axis=1, keepdims=True)) / 1.5, 1e-3, 1) ** 2
     cepstrum = np.fft.irfft(((logs - trend) * weights).sum(axis=0)) * frames / weights.sum()
     late = cepstrum[int(SOONEST_ECHO * frames) : frames]
-    background = np.sqrt(_running_mean(late**2, frames // 8))
+    background = np.sqrt(running_mean(late**2, frames // 8))
     return bool(((late > ECHO_HEIGHT) & (late > ECHO_PROMINENCE * background)).any())
-
-
-def _running_mean(values: Floats, width: int) -> Floats:
-    padding = [(0, 0)] * (values.ndim - 1) + [(width // 2 + 1, (width - 1) // 2)]
-    sums = np.pad(values, padding, "reflect").cumsum(axis=-1, dtype=float)
-    return (sums[..., width:] - sums[..., :-width]) / width

@@ -12,6 +12,11 @@ from models.physics.modes import Material, Modes, Vector
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 Share = Annotated[float, msgspec.Meta(ge=0, lt=0.5)]
 BLOW_AT_S = 0.002
+# As shares of the block's size: on five faces, and off its planes of symmetry.
+USUAL_POINTS = [
+    (0.25, 0.3, 0), (0.8, 0.75, 1), (0.82, 0.2, 0), (0.15, 1, 0.12),
+    (0.85, 0, 0.57), (0.2, 1, 0.91), (0, 0.8, 0.37), (1, 0.15, 0.82),
+]  # fmt: skip
 
 
 class Rig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -24,18 +29,22 @@ class Rig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     damping_ratio: Annotated[float, msgspec.Meta(gt=0, lt=0.2)] = 0.003
     wave_speed_spread: Share = 0.02
     defect_scale: Annotated[float, msgspec.Meta(ge=0.1, le=2)] = 1
-    hammer_mm: Vector = (70, 60, 0)
-    sensors_mm: Annotated[tuple[Vector, ...], msgspec.Meta(min_length=1, max_length=31)] = (
-        (220, 150, 880), (230, 40, 0), (40, 200, 110), (240, 0, 500), (60, 200, 800), (0, 160, 330), (280, 30, 720),
-    )  # fmt: skip
+    hammer_mm: Vector | None = None
+    sensors_mm: Annotated[tuple[Vector, ...], msgspec.Meta(min_length=1, max_length=31)] | None = None
     contact_us: Positive = 120
     sample_rate_hz: Annotated[float, msgspec.Meta(ge=1000, le=1e6)] = 100_000
     window_ms: Annotated[float, msgspec.Meta(ge=5, le=1000)] = 50
     degree: Annotated[int, msgspec.Meta(ge=8, le=14)] = 10
 
     def __post_init__(self) -> None:
-        for point_mm in (self.hammer_mm, *self.sensors_mm):
+        for point_mm in self.points_mm:
             self.normal_axis(point_mm)
+
+    @property
+    def points_mm(self) -> list[Vector]:
+        """The hammer's, then the sensors'."""
+        hammer_mm, *sensors_mm = map(tuple, (np.array(USUAL_POINTS) * self.size_mm).tolist())
+        return [self.hammer_mm or hammer_mm, *(self.sensors_mm or sensors_mm)]
 
     def normal_axis(self, point_mm: Vector) -> int:
         inside = all(0 <= at <= length for at, length in zip(point_mm, self.size_mm, strict=True))
@@ -54,7 +63,7 @@ class Block:
         wave_speed = 1 + rig.wave_speed_spread * rng.uniform(-1, 1)
         material = Material(rig.young_gpa * wave_speed**2, rig.poisson, rig.density_kg_m3)
         self._modes = Modes(size_m, material, draw_voids(label, size_m, rng, rig.defect_scale), rig.degree)
-        self._sensors = np.array([self._shapes_near(at) * rng.lognormal(0, 0.03) for at in rig.sensors_mm])
+        self._sensors = np.array([self._shapes_near(at) * rng.lognormal(0, 0.03) for at in rig.points_mm[1:]])
         self._time_s = np.arange(round(rig.window_ms * rig.sample_rate_hz / 1000)) / rig.sample_rate_hz
         frequencies_hz = self._modes.frequencies_hz[:, None]
         omega, damping = (
@@ -76,7 +85,7 @@ class Block:
         contact_s = max(rig.contact_us * 1e-6 * rng.lognormal(0, 0.1), 3 / rig.sample_rate_hz)
         force = np.sin(np.pi * np.clip((time_s - BLOW_AT_S) / contact_s, 0, 1)) ** 2
 
-        impulse_response = (self._sensors * self._shapes_near(rig.hammer_mm)) @ self._ringing
+        impulse_response = (self._sensors * self._shapes_near(rig.points_mm[0])) @ self._ringing
         padded = 2 * len(time_s)
         response = np.fft.irfft(np.fft.rfft(impulse_response, padded) * np.fft.rfft(force, padded))
 

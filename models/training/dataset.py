@@ -1,8 +1,9 @@
 """A training set: specimens whose hits passed the checks. Recordings are streamed, never all held."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from models.documents import Ints
 from models.errors import InputError, did_you_mean
 from models.files.manifest import Specimen
 from models.impact.hit import Hit, Refusal
+from models.impact.model import Training
 from models.impact.quality import check_hit
 from models.training.em import UNLABELLED
+from models.training.options import Options
 
 # Wraps a sequence in a progress display, given a few words on what is being done.
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
@@ -65,7 +68,7 @@ class Dataset:
     def entries(self) -> list[Entry]:
         return [entry for sample in self.samples for entry in sample.entries]
 
-    @property
+    @cached_property
     def owners(self) -> Ints:
         """Each hit's place in `samples`."""
         return np.repeat(np.arange(len(self.samples)), [len(sample.entries) for sample in self.samples])
@@ -74,15 +77,74 @@ class Dataset:
     def label_names(self) -> list[str]:
         return sorted({sample.specimen.label for sample in self.samples if sample.specimen.label})
 
-    @property
+    @cached_property
     def labels(self) -> Ints:
         """Each specimen's place in `label_names`, or UNLABELLED."""
         places: dict[str | None, int] = {name: place for place, name in enumerate(self.label_names)}
         return np.array([places.get(sample.specimen.label, UNLABELLED) for sample in self.samples])
 
     @property
-    def simulated(self) -> bool:
-        return all(entry.simulated for entry in self.entries)
+    def groups(self) -> list[str]:
+        return [sample.specimen.group or sample.specimen.id for sample in self.samples]
+
+    @property
+    def sample_rate_hz(self) -> float:
+        return float(np.quantile([entry.sample_rate_hz for entry in self.entries], 0.5, method="lower"))
+
+    def only(self, places: Iterable[int]) -> "Dataset":
+        return replace(self, samples=[self.samples[place] for place in places])
+
+    def relabelled(self, names: Mapping[str, str]) -> "Dataset":
+        return self._changed(lambda specimen: replace(specimen, label=names.get(specimen.label or "", specimen.label)))
+
+    def ungrouped(self) -> "Dataset":
+        return self._changed(lambda specimen: replace(specimen, group=None))
+
+    def covering(self, ring_s: float, band_hz: float) -> "Dataset":
+        """Without the few hits that are shorter or narrower than the rest."""
+        samples = [
+            Sample(sample.specimen, entries)
+            for sample in self.samples
+            if (entries := [e for e in sample.entries if e.ring_s >= 0.9 * ring_s and e.usable_band_hz >= band_hz])
+        ]
+        return replace(self, samples=samples)
+
+    def thinned(self, most_specimens: int, most_hits: int, seed: int) -> "Dataset":
+        """Labelled specimens are kept first, and scarce labels before common ones."""
+        order = np.random.default_rng(seed).permutation(len(self.samples)).tolist()
+        seen: Counter[int] = Counter()
+        ranks = {}
+        for place in order:
+            seen[self.labels[place]] += 1
+            ranks[place] = (self.labels[place] == UNLABELLED, seen[self.labels[place]])
+        kept = [self.samples[place] for place in sorted(sorted(order, key=ranks.__getitem__)[:most_specimens])]
+        hits_each = max(1, most_hits // len(kept))
+        return replace(self, samples=[Sample(sample.specimen, sample.entries[:hits_each]) for sample in kept])
+
+    def description(self, options: Options, notes: list[str]) -> dict[str, Any]:
+        """The fields of a model that say what it was trained on."""
+        counts = Counter(sample.specimen.label or "" for sample in self.samples)
+        sound = [sample for sample in self.samples if sample.specimen.label == options.sound_label]
+        return {
+            "recipe": options.recipe,
+            # What a model passes is what it learnt to be sound.
+            "simulated": all(entry.simulated for sample in sound for entry in sample.entries),
+            "labels": self.label_names,
+            "sound_label": options.sound_label,
+            "channels": self.channels,
+            "hammer_channel": self.hammer_channel,
+            "sample_rate_hz": self.sample_rate_hz,
+            "training": Training(
+                specimens={label: counts[label] for label in self.label_names},
+                unlabelled_specimens=counts[""],
+                hits=len(self.entries),
+                seed=options.seed,
+                notes=notes,
+            ),
+        }
+
+    def _changed(self, change: Callable[[Specimen], Specimen]) -> "Dataset":
+        return replace(self, samples=[Sample(change(sample.specimen), sample.entries) for sample in self.samples])
 
     def require_label(self, sound_label: str) -> None:
         names = self.label_names

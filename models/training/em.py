@@ -4,6 +4,7 @@ Both steps are one matrix product with the points' quadratic terms, however many
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Regularisation:
 
     ridge: float = 0.0
     shrinkage: float = 0.0
+    unlabelled_weight: float = 1.0
 
 
 class SemiSupervisedEM:
@@ -28,20 +30,27 @@ class SemiSupervisedEM:
 
     def __init__(self, points: Floats, labels: Ints, regularisation: Regularisation) -> None:
         self._points, self._labels, self._shrinkage = points.astype(float), labels, regularisation.shrinkage
-        self._ridge = regularisation.ridge * self._points.var(axis=0).mean() * np.eye(points.shape[1])
+        self._ridge = regularisation.ridge * max(self._points.var(axis=0).mean(), 1e-30) * np.eye(points.shape[1])
+        self._unlabelled_weight = regularisation.unlabelled_weight
         self._rows, self._columns = np.triu_indices(points.shape[1])
-        products = self._points[:, self._rows] * self._points[:, self._columns]
-        self._terms = np.column_stack([np.ones(len(points)), self._points, products])
+
+    @cached_property
+    def _terms_by_label(self) -> dict[int, Floats]:
+        terms = {}
+        for label in np.unique(self._labels).tolist():
+            own = self._points[self._labels == label]
+            terms[label] = np.column_stack([np.ones(len(own)), own, own[:, self._rows] * own[:, self._columns]])
+        return terms
 
     def start(self, components: int, rng: np.random.Generator) -> Mixture:
-        """Each mean is a random labelled point of its class, and each covariance is the class's."""
+        """Each mean is a random labelled point of its class, unless it is alone, and each covariance the class's."""
         classes, weights, means, covariances = [], [], [], []
         for label in range(self._labels.max() + 1):
             members = self._points[self._labels == label]
             count = min(components, len(members))
             classes += [label] * count
             weights += [len(members) / count] * count
-            means += list(rng.choice(members, count, replace=False))
+            means += list(rng.choice(members, count, replace=False)) if count > 1 else [members.mean(axis=0)]
             covariances += [np.atleast_2d(np.cov(members.T, bias=True))] * count
         return self._mixture(np.array(classes), np.array(weights), np.array(means), np.array(covariances))
 
@@ -54,15 +63,15 @@ class SemiSupervisedEM:
         coefficients = np.column_stack([constant, linear, quadratic])
 
         sums, objective = np.zeros_like(coefficients), 0.0
-        for label in np.unique(self._labels):
-            terms = self._terms[self._labels == label]
+        for label, terms in self._terms_by_label.items():
+            weight = self._unlabelled_weight if label == UNLABELLED else 1
             allowed = (mixture.classes == label) | (label == UNLABELLED)
             logs = coefficients[allowed] @ terms.T
             top = logs.max(axis=0)
             shares = np.exp(logs - top)
             totals = shares.sum(axis=0)
-            sums[allowed] += (shares / totals) @ terms
-            objective += (top + np.log(totals)).sum()
+            sums[allowed] += (shares * (weight / totals)) @ terms
+            objective += weight * (top + np.log(totals)).sum()
 
         dimensions = self._points.shape[1]
         weights = sums[:, 0] + LEAST_WEIGHT

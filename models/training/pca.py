@@ -13,9 +13,12 @@ CHUNK_BYTES = 32 * 2**20
 class Spool:
     """Feature vectors in a temporary file, read back a chunk at a time."""
 
-    def __init__(self, rows: Iterable[Floats]) -> None:
+    def __init__(self, rows: Iterable[Floats] = ()) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115  It lives as long as the spool.
         self.count = self.width = 0
+        self.extend(rows)
+
+    def extend(self, rows: Iterable[Floats]) -> None:
         for row in rows:
             self._file.write(row.astype(np.float32).tobytes())
             self.count, self.width = self.count + 1, row.size

@@ -1,0 +1,43 @@
+"""Writes tables in which no cell can run as a formula."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+Rows = Iterable[Sequence[object]]
+_FORMULA = r"'*\s*[=+\-@]"
+
+
+def guarded(cell: object) -> object:
+    """A spreadsheet takes a cell that starts with an apostrophe as text."""
+    return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and re.match(_FORMULA, cell) else cell
+
+
+def csv_lines(header: Sequence[str], rows: Rows) -> Iterator[str]:
+    """Text is always quoted, so that a spreadsheet that splits at semicolons finds no new cell inside it."""
+    for row in chain([header], rows):
+        line = io.StringIO()
+        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(map(guarded, row))
+        yield line.getvalue()
+
+
+def write_table(path: Path, header: Sequence[str], rows: Rows) -> None:
+    """As xlsx if the name says so, and otherwise as CSV."""
+    if path.suffix.lower() != ".xlsx":
+        with path.open("w", encoding="utf-8", newline="") as text:
+            text.writelines(csv_lines(header, rows))
+        return
+    from xlsxwriter import Workbook
+
+    with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.add_write_handler(str, lambda _, *cell: sheet.write_string(*cell))
+        for place, row in enumerate(chain([header], rows)):
+            sheet.write_row(place, 0, row)

@@ -1,0 +1,135 @@
+"""The default recipe, which is built for blocks that the model has never seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.documents import Array, Floats
+from models.impact.guards import Guards
+from models.impact.mixture import Mixture
+from models.impact.model import Calibration, Gaussians, Model
+from models.impact.policy import HeldOut, Policy
+from models.impact.verdict import Score, evidence, unlike_sound_blocks
+from models.training.calibration import calibrate
+from models.training.dataset import Dataset, Progress
+from models.training.limits import learn_guards, learn_sound_blocks
+from models.training.options import Options
+from models.training.pca import Spool, principal_axes, project
+from models.training.selection import Choice, can_validate, choose, safe_choice
+from models.training.spectra import Extent
+from models.training.validation import Validation
+
+# Validation holds its features in memory, so it works on this much of a large set.
+VALIDATED_SPECIMENS, VALIDATED_HITS, HITS_WHILE_CHOOSING = 900, 1800, 900
+CALIBRATION_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """`points` and `speeds` have a row for each hit."""
+
+    mean: Floats
+    axes: Floats
+    mixture: Mixture
+    points: Floats
+    speeds: Floats | None
+
+
+def train_auto(dataset: Dataset, options: Options, progress: Progress, choice: Choice | None = None) -> Model:
+    extent = Extent.of(dataset)
+    dataset = dataset.covering(extent.window_s - extent.lead_s, extent.high_hz)
+    dataset.require_label(options.sound_label)
+    notes = []
+    if len(set(dataset.groups)) == 1:
+        notes.append("All specimens are in one group, so validation could keep only specimens apart.")
+        dataset = dataset.ungrouped()
+    if len(dataset.label_names) == 1:
+        notes.append("Only sound blocks are labelled. This is a screening model, which says pass or review.")
+    elif not can_validate(dataset):
+        notes.append("There are too few labels to choose settings by validation, so safe defaults were used.")
+    if not choice and can_validate(dataset):
+        choice = choose(
+            dataset.thinned(VALIDATED_SPECIMENS, HITS_WHILE_CHOOSING, options.seed), extent, options, progress
+        )
+    choice = choice or safe_choice(dataset, extent, options.sound_label)
+
+    fit = _fit(dataset, choice, options.seed, progress)
+    calibration, guards, held_out = _judge_held_out(dataset, choice, fit, options, progress)
+    if guards.most_strangeness is None:
+        notes.append("With only one sound block, the model will pass nothing. Label more.")
+    notes.append(_describe(choice, len(fit.axes)))
+    # Until the plant's own rate is given, every class starts out equally likely.
+    rate = 1 - 1 / len(dataset.label_names)
+    return Model(
+        **dataset.description(options, notes),
+        policy=Policy(defect_rate=rate, pass_evidence=held_out.threshold(rate, None, None)) if rate else Policy(),
+        spectrum=choice.spectrum,
+        pca_mean=Array.of(fit.mean),
+        pca_axes=Array.of(fit.axes),
+        gaussians=Gaussians.of(fit.mixture),
+        calibration=calibration,
+        guards=guards,
+        held_out=held_out,
+    )
+
+
+def _fit(dataset: Dataset, choice: Choice, seed: int, progress: Progress) -> _Fit:
+    """The axes come from specimens' means, so that they follow how blocks differ and not how blows do."""
+    hits, means, speeds = Spool(), Spool(), []
+    for sample in progress(dataset.samples, "Taking spectra"):
+        features = [choice.spectrum.features(hit) for hit in sample.hits()]
+        hits.extend(each.vector for each in features)
+        means.extend([np.mean([each.vector for each in features], axis=0)])
+        speeds += [each.wave_speed_ratio for each in features]
+    mean, axes = principal_axes(means, choice.mixture.dimensions, np.random.default_rng(seed))
+    points = project(hits, mean, axes)
+    mixture = choice.mixture.fit(points, dataset.labels[dataset.owners], seed)
+    return _Fit(mean, axes, mixture, points, np.array(speeds) if choice.spectrum.alignment else None)
+
+
+def _judge_held_out(
+    dataset: Dataset, choice: Choice, fit: _Fit, options: Options, progress: Progress
+) -> tuple[Calibration, Guards, HeldOut]:
+    subset = dataset.thinned(VALIDATED_SPECIMENS, VALIDATED_HITS, options.seed)
+    features = [
+        [choice.spectrum.features(hit) for hit in sample.hits()] for sample in progress(subset.samples, "Calibrating")
+    ]
+    vectors = np.array([hit.vector for hits in features for hit in hits])
+    outcome = Validation(subset, vectors, options.seed, CALIBRATION_FOLDS).run(choice.mixture)
+    calibration, _ = calibrate(outcome, len(fit.axes))
+
+    sound = dataset.label_names.index(options.sound_label)
+    logs = [np.array([hit.logs for hit in hits]) for hits in features]
+    places = np.flatnonzero(subset.labels == sound).tolist()
+    groups = [subset.groups[place] for place in places]
+    groups = groups if len(set(groups)) > 1 else list(map(str, places))
+    sound_blocks, own_strangeness, limits = learn_sound_blocks([logs[place] for place in places], groups, options.seed)
+    is_sound = dataset.labels == sound
+    guards = learn_guards(sound_blocks, limits, fit.points, fit.speeds, dataset.owners, is_sound, outcome.remainders)
+
+    strangeness = dict(zip(places, own_strangeness, strict=True))
+    held_out = HeldOut([], [])
+    all_logits = calibration.logits(outcome.log_likelihoods, outcome.remainders)
+    for place, label, logits in zip(outcome.places.tolist(), outcome.labels, all_logits, strict=True):
+        values = strangeness[place] if label == sound else map(sound_blocks.strangeness, logs[place])
+        scores = [
+            Score(logits, logits, 0, value, hit.wave_speed_ratio)
+            for value, hit in zip(values, features[place], strict=True)
+        ]
+        found = (
+            None
+            if unlike_sound_blocks(guards, scores)
+            else round(float(np.clip(evidence(logits, sound), -1e6, 1e6)), 4)
+        )
+        (held_out.sound if label == sound else held_out.defective).append(found)
+    return calibration, guards, held_out
+
+
+def _describe(choice: Choice, dimensions: int) -> str:
+    spectrum, regularisation = choice.spectrum, choice.mixture.regularisation
+    aligned = "aligned" if spectrum.alignment and spectrum.alignment.applied else "not aligned"
+    return (
+        f"Settings: {1000 * spectrum.window_s:.3g} ms, {spectrum.low_hz:.0f} to {spectrum.high_hz:.0f} Hz, "
+        f"{spectrum.scale} scale, {aligned}, {dimensions} dimensions, Gaussians a class {choice.mixture.components}, "
+        f"shrinkage {regularisation.shrinkage}, unlabelled weight {regularisation.unlabelled_weight}."
+    )

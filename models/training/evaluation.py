@@ -1,0 +1,164 @@
+"""Judges a recipe or a model on specimens that it has not seen."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from models.documents import Bools, Floats, encode_document
+from models.errors import InputError
+from models.files.manifest import Specimen
+from models.impact.grader import Grader
+from models.impact.verdict import Judgement
+from models.metrics import Confusion, Share, calibration_error
+from models.training.dataset import Dataset, Progress, quietly
+from models.training.em import UNLABELLED
+from models.training.options import Options
+from models.training.recipes import train
+from models.training.selection import safe_choice
+from models.training.spectra import Extent
+from models.training.tuning import merged_name
+from models.training.validation import Validation, group_folds
+
+LEAST_DEFECTIVE = 30
+# With no miss among this many, the 95 % interval ends below 1 %.
+DEFECTIVE_FOR_ONE_PERCENT = 368
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A true label and a judgement for each specimen."""
+
+    truths: list[str]
+    judgements: list[Judgement]
+    sound_label: str
+    notes: list[str]
+
+    @cached_property
+    def graded(self) -> list[tuple[str, str, dict[str, float]]]:
+        """Truth, answer and posterior of those that had a good hit."""
+        return [
+            (t, j.label, j.posterior)
+            for t, j in zip(self.truths, self.judgements, strict=True)
+            if j.label and j.posterior
+        ]
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        return Confusion([truth for truth, _, _ in self.graded], [answer for _, answer, _ in self.graded])
+
+    @property
+    def confidences(self) -> tuple[Floats, Bools]:
+        """Each answer's probability, and whether it was right."""
+        return np.array([p[answer] for _, answer, p in self.graded]), np.array([t == a for t, a, _ in self.graded])
+
+    def share(self, verdict: str, sound: bool | None = None) -> Share:
+        """Of the sound specimens, the defective ones or all."""
+        pairs = zip(self.truths, self.judgements, strict=True)
+        found = [j.verdict == verdict for truth, j in pairs if sound in (None, truth == self.sound_label)]
+        return Share(sum(found), len(found))
+
+    def summary(self) -> dict[str, str]:
+        misses, confusion = self.share("pass", sound=False), self.confusion
+        miss_text = str(misses)
+        if misses.total < LEAST_DEFECTIVE:
+            miss_text = f"{misses.count} of {misses.total}: too few defective blocks to state a miss rate"
+        elif misses.total < DEFECTIVE_FOR_ONE_PERCENT:
+            miss_text += f"; showing under 1 % takes at least {DEFECTIVE_FOR_ONE_PERCENT}"
+        return {
+            "Misses (defective, passed)": miss_text,
+            "False rejects (sound, rejected)": str(self.share("reject", sound=True)),
+            "Sound, passed": str(self.share("pass", sound=True)),
+            "Review rate": str(self.share("review")),
+            "Ungraded (no good hit)": str(self.share("ungraded")),
+            "Macro F": "{:.1%} ({:.1%} to {:.1%})".format(confusion.macro_f, *confusion.macro_f_interval),
+            "Balanced accuracy": f"{confusion.balanced_accuracy:.1%}",
+            "Expected calibration error": f"{calibration_error(*self.confidences):.3f}",
+        }
+
+    def class_rows(self) -> list[tuple[str, str, str, str]]:
+        """Label, precision, recall and F."""
+        confusion = self.confusion
+        return [
+            (label, str(confusion.precision(place)), str(confusion.recall(place)), f"{confusion.f_scores[place]:.1%}")
+            for place, label in enumerate(confusion.labels)
+        ]
+
+
+def evaluate_model(grader: Grader, specimens: Iterable[Specimen]) -> Evaluation:
+    merged = grader.model.policy.merged
+    answers = [(merged.get(each.label, each.label), grader.grade(each.hits())) for each in specimens if each.label]
+    if not any(judgement.label for _, judgement in answers):
+        raise InputError("No labelled specimen has a hit that this model can grade. See `tapstone classify` for why.")
+    note = "The figures hold only if the model was not trained on these specimens."
+    return Evaluation([truth for truth, _ in answers], [each for _, each in answers], grader.model.sound_label, [note])
+
+
+def cross_validate(
+    specimens: Sequence[Specimen], dataset: Dataset, options: Options, folds: int, progress: Progress = quietly
+) -> Evaluation:
+    """Each fold is trained from nothing, choice of settings and all."""
+    dataset.require_label(options.sound_label)
+    labelled = [specimen for specimen in specimens if specimen.label]
+    truths = [merged_name(specimen.label or "", options.trade_off.merge) for specimen in labelled]
+    groups = [specimen.group or specimen.id for specimen in labelled]
+    assigned = group_folds(groups, np.unique(truths, return_inverse=True)[1], folds, options.seed)
+    judgements: dict[int, Judgement] = {}
+    for fold in progress(np.unique(assigned).tolist(), "Training and testing folds"):
+        held_out = np.flatnonzero(assigned == fold).tolist()
+        kept_out = {groups[place] for place in held_out}
+        training = dataset.only(place for place, group in enumerate(dataset.groups) if group not in kept_out)
+        try:
+            grader = Grader(encode_document(train(training, options)))
+        except InputError as error:
+            raise InputError(
+                f"There are too few groups to hold any out. Without {sorted(kept_out)[:5]}: {error}"
+            ) from error
+        judgements |= {place: grader.grade(labelled[place].hits()) for place in held_out}
+    notes = [
+        f"{len(labelled)} labelled specimens in {len(set(groups))} groups, held out in {assigned.max() + 1} folds."
+    ]
+    if len(set(groups)) < len(groups):
+        notes.append("The intervals count specimens as independent, so with few groups they are too narrow.")
+    if all(entry.simulated for entry in dataset.entries):
+        notes.append("These recordings are simulated.")
+    return Evaluation(truths, [judgements[place] for place in range(len(labelled))], options.sound_label, notes)
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A map of the specimens, and macro F by the number of labels. Both use the safe default settings."""
+
+    points: Floats
+    labels: list[str | None]
+    gain: list[tuple[int, float]]
+
+
+def overview(dataset: Dataset, options: Options) -> Overview:
+    dataset = dataset.thinned(600, 1200, options.seed)
+    choice = safe_choice(dataset, Extent.of(dataset), options.sound_label)
+    vectors = [[choice.spectrum.features(hit).vector for hit in sample.hits()] for sample in dataset.samples]
+    validation = Validation(dataset, np.concatenate(vectors), options.seed)
+    rng, gain = np.random.default_rng(options.seed), {}
+    for share in (0.1, 0.2, 0.35, 0.5, 0.75, 1):
+        scores = []
+        for _ in range(3):
+            hidden = dataset.labels.copy()
+            for label in range(len(dataset.label_names)):
+                own = rng.permutation(np.flatnonzero(hidden == label))
+                hidden[own[max(2, round(share * len(own))) :]] = UNLABELLED
+            outcome = validation.run(choice.mixture, hidden)
+            names = np.array([merged_name(label, options.trade_off.merge) for label in dataset.label_names])
+            if len(outcome.labels):
+                scores.append(
+                    Confusion(
+                        names[outcome.labels].tolist(), names[outcome.log_likelihoods.argmax(axis=1)].tolist()
+                    ).macro_f
+                )
+        if scores:
+            gain[int((hidden != UNLABELLED).sum())] = float(np.mean(scores))
+    means = np.array([np.mean(each, axis=0) for each in vectors])
+    left, sizes, _ = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)
+    labels = [s.specimen.label and merged_name(s.specimen.label, options.trade_off.merge) for s in dataset.samples]
+    return Overview(left[:, :2] * sizes[:2], labels, list(gain.items()))

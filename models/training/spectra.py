@@ -1,0 +1,92 @@
+"""The spectra that `auto` chooses among. Their ranges come from the recordings themselves."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.fft import prev_fast_len
+
+from models.documents import Array, Floats
+from models.impact.alignment import Alignment, unshifted
+from models.impact.features import FADE_SHARE, LogSpectrum, Scale
+from models.impact.signals import fade_out, running_mean
+from models.training.dataset import Dataset
+
+FINEST_STEP = 0.002
+# With bands any coarser, a shift says nothing useful about the wave speed.
+COARSEST_ALIGNED_STEP = 0.01
+SPEED_REACH = 0.16
+DYNAMIC_RANGE = 1e-5
+LEAST_FFT_BINS = 8
+SURVEYED_HITS = 100
+
+
+@dataclass(frozen=True)
+class Extent:
+    """How long the blocks are recorded for, and the band in which they ring."""
+
+    lead_s: float
+    window_s: float
+    low_hz: float
+    high_hz: float
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Extent":
+        entries = dataset.entries
+        rate_hz = dataset.sample_rate_hz
+        # A few odd recordings must not set the limits for all.
+        ring_s, band_hz = np.quantile(
+            [(entry.ring_s, entry.usable_band_hz) for entry in entries], 0.02, axis=0, method="lower"
+        )
+        lead_s = max(16 / rate_hz, ring_s / 100)
+        window_s = prev_fast_len(round(ring_s * rate_hz), real=True) / rate_hz
+        bins = int(0.96 * band_hz * window_s)
+        power = np.zeros(bins)
+        for sample in dataset.samples[:: max(1, len(dataset.samples) // SURVEYED_HITS)]:
+            hit = next(sample.hits())
+            window = hit.window(lead_s, window_s)[hit.sensor_channels].astype(float)
+            own = (np.abs(np.fft.rfft(window * fade_out(window.shape[1], FADE_SHARE))) ** 2).sum(axis=0)[:bins]
+            power[: len(own)] += own / own.sum()
+        smooth = running_mean(power, bins // 50)
+        audible = smooth >= min(smooth.max(), max(DYNAMIC_RANGE * smooth.max(), 2 * smooth.min()))
+        high = min(bins, max(2 * LEAST_FFT_BINS, 1.1 * np.flatnonzero(audible)[-1]))
+        low = min(high / 16, 0.7 * np.searchsorted(power.cumsum(), 0.01 * power.sum()))
+        return cls(float(lead_s), window_s, float(low / window_s), float(high / window_s))
+
+    def spectrum(self, window_share: float = 1, band_share: float = 1) -> LogSpectrum:
+        window_s, high_hz = self.window_s * window_share, self.high_hz * band_share
+        low_hz = max(self.low_hz, 1 / window_s)
+        step = min(0.2, max(FINEST_STEP, 0.5 / (window_s * (low_hz * high_hz) ** 0.5)))
+        scale: Scale = "peaks" if step < 2 * FINEST_STEP else "log"
+        lead_s = min(self.lead_s, window_s / 4)
+        return LogSpectrum(lead_s=lead_s, window_s=window_s, low_hz=low_hz, high_hz=high_hz, step=step, scale=scale)
+
+    def spectra(self) -> list[LogSpectrum]:
+        """Windows and bands to try, the safest first."""
+        shares = [(1, 1), (1 / 2, 1), (1 / 4, 1), (1 / 8, 1), (1, 1 / 2), (1 / 2, 1 / 3)]
+        # Where modes cannot be told apart, the echoes come early, and the rest is the block rocking on its supports.
+        if self.spectrum().step > COARSEST_ALIGNED_STEP:
+            shares.insert(0, shares.pop(1))
+        bins = self.window_s * self.high_hz
+        return [self.spectrum(*pair) for pair in shares if pair == (1, 1) or bins * pair[0] * pair[1] >= LEAST_FFT_BINS]
+
+
+def with_alignment(spectrum: LogSpectrum, dataset: Dataset, sound_label: str) -> LogSpectrum:
+    """Where the spectrum is fine enough, give it the mean of the sound blocks as a template."""
+    reach = round(SPEED_REACH / spectrum.step)
+    if spectrum.step > COARSEST_ALIGNED_STEP or 2 * reach >= spectrum.bins:
+        return spectrum
+
+    def aligned_to(logs: Floats) -> Alignment:
+        # Smoothed so that moved modes still match, and with the slope taken out so that only modes do.
+        broad = round(0.02 / spectrum.step)
+        return Alignment(
+            Array.of(running_mean(running_mean(logs, broad), broad) - running_mean(logs, 15 * broad)), reach
+        )
+
+    sound = (sample for sample in dataset.samples if sample.specimen.label == sound_label)
+    logs = [spectrum.logs(next(sample.hits())) for sample in islice(sound, SURVEYED_HITS)]
+    shifts = np.array(list(map(aligned_to(logs[0]).shift, logs)))
+    mean = np.mean(list(map(unshifted, logs, (shifts - np.median(shifts)).tolist())), axis=0)
+    return replace(spectrum, alignment=aligned_to(mean))

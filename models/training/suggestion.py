@@ -1,0 +1,48 @@
+"""Ranks the unlabelled blocks that are most worth cutting open."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from models.files.manifest import Specimen
+from models.impact.grader import Grader
+from models.impact.verdict import Judgement, judge
+
+MOST_CANDIDATES = 3000
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    specimen: str
+    judgement: Judgement
+    doubt: float
+
+
+def suggest(grader: Grader, specimens: Iterable[Specimen], count: int) -> list[Suggestion]:
+    """Each pick is the block that brings the most doubtful blocks nearer to one whose inside is known."""
+    known, candidates = [], []
+    for specimen in specimens:
+        if scores := grader.score_all(specimen.hits())[0]:
+            point = np.mean([score.point for score in scores], axis=0)
+            if specimen.label:
+                known.append(point)
+                continue
+            judgement = judge(grader.model, scores)
+            doubt = 1 if judgement.verdict == "review" else 1 - max((judgement.posterior or {}).values())
+            candidates.append((Suggestion(specimen.id, judgement, doubt), point))
+    candidates = sorted(candidates, key=lambda candidate: -candidate[0].doubt)[:MOST_CANDIDATES]
+    if not candidates:
+        return []
+    points = np.array([point for _, point in candidates])
+    doubts = np.array([suggestion.doubt for suggestion, _ in candidates])
+    between = cdist(points, points)
+    nearest = cdist(points, known).min(axis=1) if known else np.full(len(points), between.max())
+    picks: list[int] = []
+    for _ in range(min(count, len(points))):
+        gains = np.maximum(nearest - between, 0) @ doubts
+        gains[picks] = -1
+        picks.append(int(gains.argmax()))
+        nearest = np.minimum(nearest, between[picks[-1]])
+    return [candidates[pick][0] for pick in picks]

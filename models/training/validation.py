@@ -1,0 +1,103 @@
+"""Cross-validation that keeps groups apart, done on the hits' Gram matrix so that each fold's PCA is cheap."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.documents import Bools, Floats, Ints
+from models.impact.mixture import Mixture
+from models.training.dataset import Dataset
+from models.training.em import UNLABELLED, Regularisation, SemiSupervisedEM
+
+FOLDS = 5
+EM_ITERATIONS = 8
+MOST_DIMENSIONS = 64
+
+
+@dataclass(frozen=True)
+class MixtureChoice:
+    dimensions: int
+    regularisation: Regularisation
+    components: int = 1
+
+    def fit(self, points: Floats, labels: Ints, seed: int) -> Mixture:
+        em = SemiSupervisedEM(points[:, : self.dimensions], labels, self.regularisation)
+        mixture = em.start(self.components, np.random.default_rng(seed))
+        unchanging = self.components == 1 and not (self.regularisation.unlabelled_weight and UNLABELLED in labels)
+        return mixture if unchanging else em.fit(mixture, EM_ITERATIONS)
+
+
+def group_folds(groups: Sequence[str], labels: Ints, folds: int, seed: int) -> Ints:
+    """Each specimen's fold. Groups stay whole, and each goes where its labels are scarcest."""
+    members = defaultdict(list)
+    for place, group in enumerate(groups):
+        members[group].append(place)
+    shuffled = list(members.values())
+    random.Random(seed).shuffle(shuffled)
+    counts: list[Counter[int]] = [Counter() for _ in range(folds)]
+    assigned = np.zeros(len(groups), int)
+    for places in sorted(shuffled, key=len, reverse=True):
+        own = Counter(labels[places].tolist())
+        crowding = [(sum(count[label] * own[label] for label in own), count.total()) for count in counts]
+        assigned[places] = fold = crowding.index(min(crowding))
+        counts[fold] += own
+    return assigned
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """For the labelled specimens that could be held out, given as places in the data set. Hits are pooled."""
+
+    places: Ints
+    labels: Ints
+    log_likelihoods: Floats
+    remainders: Floats
+
+
+class Validation:
+    """`vectors` has a row for each hit of the data set."""
+
+    def __init__(self, dataset: Dataset, vectors: Floats, seed: int, folds: int = FOLDS) -> None:
+        self._seed, self._owners, self.labels = seed, dataset.owners, dataset.labels
+        self._pooling = (self._owners == np.arange(len(self.labels))[:, None]).astype(float)
+        self._pooling /= self._pooling.sum(axis=1, keepdims=True)
+        centred = vectors - vectors.mean(axis=0)
+        gram = (centred @ centred.T).astype(float)
+        assigned = group_folds(dataset.groups, self.labels, folds, seed)
+        self._folds = [
+            (held_out, *self._principal_components(gram, ~held_out))
+            for held_out in (assigned == fold for fold in np.unique(assigned))
+            if (~held_out).sum() >= 2
+        ]
+
+    def _principal_components(self, gram: Floats, training: Bools) -> tuple[Floats, Floats]:
+        """Every hit's point on the axes of the training specimens' means, and its energy about their centre."""
+        centre = self._pooling[training].mean(axis=0)
+        means = self._pooling[training] - centre
+        products = means @ gram
+        variances, directions = np.linalg.eigh(products @ means.T)
+        kept = np.flatnonzero(variances > 1e-6 * variances[-1])[::-1][:MOST_DIMENSIONS]
+        points = products.T @ (directions[:, kept] / np.sqrt(variances[kept]))
+        return points - centre @ points, gram.diagonal() - 2 * gram @ centre + centre @ gram @ centre
+
+    def run(self, choice: MixtureChoice, labels: Ints | None = None) -> Outcome:
+        """`labels` stands in for the true ones in training, as when some are hidden."""
+        known = self.labels if labels is None else labels
+        log_likelihoods = np.full((len(known), self.labels.max() + 1), -np.inf)
+        remainders = np.zeros(len(known))
+        for held_out, points, energies in self._folds:
+            training = ~held_out[self._owners]
+            present = np.setdiff1d(known[~held_out], UNLABELLED)
+            if not len(present):
+                continue
+            renumbered = np.where(known == UNLABELLED, UNLABELLED, np.searchsorted(present, known))
+            mixture = choice.fit(points[training], renumbered[self._owners][training], self._seed)
+            tested, pooling = points[~training, : choice.dimensions], self._pooling[held_out][:, ~training]
+            log_likelihoods[np.ix_(held_out, present)] = pooling @ mixture.log_likelihoods(tested)
+            left = np.maximum(energies[~training] - (tested**2).sum(axis=1), 1e-4 * energies[~training])
+            remainders[held_out] = pooling @ np.log(np.maximum(left, 1e-30))
+        scored = np.isfinite(log_likelihoods[np.arange(len(known)), self.labels]) & (self.labels != UNLABELLED)
+        return Outcome(np.flatnonzero(scored), self.labels[scored], log_likelihoods[scored], remainders[scored])
