@@ -13,7 +13,7 @@ from models.impact.grader import Grader
 from models.training.dataset import survey
 from models.training.recipes import train
 from tests.support import toy
-from tests.support.mock_station import MockStation
+from tests.support.mock_station import RIG, MockStation
 from tests.support.processes import TAPSTONE, Client, Mosquitto, Process, write_config
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -68,7 +68,7 @@ class Site:
         return self.service(name, "run", config)
 
     def mock_station(self, broker, hardware=None, live=False, **settings):
-        hardware = {"backend": "ad7606", "channels": 4, "window_ms": 40, "hold_off_ms": 20} | (hardware or {})
+        hardware = RIG | (hardware or {"backend": "alsa", "sample_rate_hz": toy.RATE_HZ})
         config = write_config(self.folder / "gate-1", broker.port, hardware=hardware, hammer_channel=0, **settings)
         station = MockStation(config, live)
         self._stack.callback(station.stop)

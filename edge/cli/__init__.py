@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import typer
 
-from edge.cli import demo, impact, station
+from edge.cli import demo, impact, model, station, training
 from hw.errors import HardwareError
 from models.errors import InputError
 
@@ -16,8 +16,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (demo, impact, station):
+for group in (demo, training, impact, station):
     app.add_typer(group.app)
+app.add_typer(model.app, name="model")
 
 
 def main() -> None:

@@ -7,15 +7,9 @@ import sys
 import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from models.errors import InputError
-
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, a line for each record.")]
-Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
-BrokerUrl = Annotated[str, typer.Option("--broker", metavar="URL", help="mqtt://HOST:PORT or mqtts://HOST:PORT")]
 
 
 def say(message: str) -> None:
@@ -35,12 +29,16 @@ def progress(items: Sequence[Any], doing: str) -> Iterable[Any]:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
+    from rich.text import Text
 
-    table = Table(*header, box=None, pad_edge=False)
+    table = Table(*(Column(Text(name)) for name in header), show_header=bool(header), box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*("" if cell is None else str(cell) for cell in row))
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000).print(table)
+        table.add_row(*(Text("" if cell is None else str(cell), overflow="fold") for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 100_000)
+    with console.capture() as capture:
+        console.print(table)
+    print(*(line.rstrip() for line in capture.get().splitlines()), sep="\n")
 
 
 def print_json(record: object) -> None:

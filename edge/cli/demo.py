@@ -5,7 +5,8 @@ from pathlib import Path
 
 import typer
 
-from edge.cli.console import Seed, progress, say
+from edge.cli.console import progress, say
+from edge.cli.options import Seed
 
 app = typer.Typer()
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support import faults, toy
+from tests.support.mock_station import train_on_rig
 from tests.support.processes import eventually, tapstone
 
 LAMPS = {"ready": 2, "hit_again": 4, "pass": 14, "reject": 15, "fault": 25}
@@ -22,11 +23,11 @@ def is_lit(station, lamp):
 
 
 @pytest.mark.parametrize("backend", ["alsa", "mcc172", "ad7606", "ad7606c"])
-def test_blocks_are_graded_on_a_gpio_trigger(site, toy_model, backend):
+def test_blocks_are_graded_on_a_gpio_trigger(site, backend):
     broker = site.broker()
     client = site.client(broker)
     hardware = {"backend": backend, "trigger": {"kind": "gpio"}}
-    station = site.mock_station(broker, hardware, model=toy_model, hits_per_test=2)
+    station = site.mock_station(broker, hardware, model=train_on_rig(site.folder, hardware), hits_per_test=2)
     for seed, label in enumerate(["sound", "crack"]):
         station.open(label)
         station.strike(toy.hit(label, seed))
@@ -60,7 +61,7 @@ def test_a_shift_with_gloves_on(site, toy_model):
 
     station.host.plug(False)
     eventually(lambda: is_lit(station, "fault"))
-    eventually(lambda: any("spidev" in "".join(status["faults"]) for status in client.on("status")))
+    eventually(lambda: any("Sound card" in "".join(status["faults"]) for status in client.on("status")))
     station.host.plug(True)
     eventually(lambda: not is_lit(station, "fault"))
 
@@ -75,7 +76,9 @@ def test_a_scan_while_the_last_hit_is_being_recorded_takes_neither_it_nor_its_pa
     broker = site.broker()
     client = site.client(broker)
     settings = {"model": toy_model, "hits_per_test": 1, "lamps": LAMPS, "ids": {"scanner": SCANNER}}
-    station = site.mock_station(broker, {"window_ms": 450}, **settings)
+    station = site.mock_station(
+        broker, {"backend": "alsa", "sample_rate_hz": toy.RATE_HZ, "window_ms": 450}, **settings
+    )
     station.open("1")
     station.wait_until(station.strike(toy.hit(), wait=False))
     scan(station, "2")
@@ -106,7 +109,7 @@ def test_the_watchdog_is_fed_only_while_capture_progresses(site, monkeypatch):
     monkeypatch.setenv("NOTIFY_SOCKET", name := f"@tapstone-{site.folder.name}-{id(site)}")
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind("\0" + name[1:])
-        station, frozen = site.mock_station(broker), threading.Event()
+        station, frozen = site.mock_station(broker, {"backend": "ad7606"}), threading.Event()
         assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
         station.host.ioctl = lambda *_: frozen.wait()
         systemd.settimeout(1)

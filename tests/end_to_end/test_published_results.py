@@ -11,6 +11,7 @@ from models.documents import encode_document
 from models.files.manifest import Specimen, read_manifest
 from models.impact.grader import Grader
 from models.training.dataset import survey
+from models.training.options import Options
 from models.training.recipes import train
 from tests.support.toy import outside_data
 
@@ -29,6 +30,6 @@ def test_the_paper_recipe_reaches_the_published_score_when_hits_are_split_at_ran
     training, held_out = hits[: len(hits) * 4 // 5], hits[len(hits) * 4 // 5 :]
     for hit in training[len(training) * 3 // 10 :]:
         hit.label = None
-    grader = Grader(encode_document(train(survey(training), "paper")))
+    grader = Grader(encode_document(train(survey(training), Options("paper"))))
     answers = [grader.grade(hit.hits()).label or "" for hit in held_out]
     assert f1_score([hit.label for hit in held_out], answers, average="macro") >= 0.9238

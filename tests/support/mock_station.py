@@ -2,13 +2,39 @@
 
 import threading
 
+import msgspec
+
 from edge.controller import send_command
-from edge.station.config import Config
+from edge.station.config import Config, Hardware
 from edge.station.launch import run_station
+from edge.station.live import hit_of
 from hw.mock.host import MockHost
+from hw.recorder import Recorder
+from models.documents import encode_document
+from models.files.manifest import read_manifest
 from models.settings import read_settings
+from models.training.dataset import survey
+from models.training.recipes import train
 from tests.support import toy
 from tests.support.processes import eventually
+
+RIG = {"channels": 4, "window_ms": 40, "hold_off_ms": 20}
+
+
+def train_on_rig(folder, hardware):
+    """A model of toy blocks, recorded through one back end."""
+    host = MockHost(hardware["backend"])
+    recorder = Recorder(host, msgspec.convert(RIG | hardware, Hardware))
+
+    def record(hit):
+        host.bench.strike(hit.samples, hit.sample_rate_hz, (toy.ONSET / toy.RATE_HZ,))
+        while not (captures := recorder.poll()):
+            pass
+        return hit_of(captures[0], 0, simulated=True)
+
+    manifest = toy.write_set(folder / "training", ["sound", "sound", "crack"] * 10, hits=2, record=record)
+    (folder / "model.json").write_bytes(encode_document(train(survey(read_manifest(manifest)))))
+    return folder / "model.json"
 
 
 class MockStation:

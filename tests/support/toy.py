@@ -31,8 +31,7 @@ def strike(tones, rng, rate_hz=RATE_HZ, seconds=FRAMES / RATE_HZ):
     ringing = np.sin(2 * np.pi * tones[:, None] * after_s) * np.exp(-130 * after_s)
     samples = np.vstack([hammer, 0.08 * (GAINS * rng.lognormal(0, 0.05, GAINS.shape)) @ ringing])
     samples = samples * rng.uniform(0.7, 1.3) + rng.normal(0, 2e-4, samples.shape)
-    # Timed as unevenly as an AD7606's hits, so that a model trained on these suits that back end too.
-    return Hit(samples.astype(np.float32), rate_hz, 0, timing_error_s=4e-6)
+    return Hit(samples.astype(np.float32), rate_hz, 0)
 
 
 def hit(label="sound", seed=0, **options):
@@ -46,14 +45,14 @@ def write_table(path, rows):
     return path
 
 
-def write_set(folder, labels, hits=3, seed=0, hidden=(), prefix="b"):
+def write_set(folder, labels, hits=3, seed=0, hidden=(), prefix="b", record=lambda hit: hit):
     """A manifest of one specimen for each label. Those whose places are in `hidden` go unlabelled."""
     folder.mkdir(parents=True, exist_ok=True)
     rng, rows = np.random.default_rng(seed), [["file", "specimen", "label", "hammer_channel"]]
     for place, label in enumerate(labels):
         tones = block(label, rng)
         for blow in range(hits):
-            write_hit(folder / f"{place}-{blow}.wav", strike(tones, rng))
+            write_hit(folder / f"{place}-{blow}.wav", record(strike(tones, rng)))
             rows.append([f"{place}-{blow}.wav", f"{prefix}{place:03d}", "" if place in hidden else label, 0])
     return write_table(folder / "manifest.csv", rows)
 

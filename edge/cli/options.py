@@ -1,0 +1,38 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from models.training.options import TradeOff
+
+
+class Recipe(StrEnum):
+    auto = "auto"
+    paper = "paper"
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, a line for each record.")]
+Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use. The default is all.")]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with charts.")]
+BrokerUrl = Annotated[str, typer.Option("--broker", metavar="URL", help="mqtt://HOST:PORT or mqtts://HOST:PORT")]
+HammerChannel = Annotated[int | None, typer.Option(min=0, help="The hammer's channel, counted from 0.")]
+Sound = Annotated[str, typer.Option(metavar="LABEL", help="The label of blocks that may pass.")]
+MissRate = Annotated[
+    float | None, typer.Option(help="The share of defective blocks that may pass. The default is 0.01.")
+]
+FalseRejectRate = Annotated[float | None, typer.Option(help="The share of sound blocks that may fail to pass.")]
+DefectRate = Annotated[float | None, typer.Option(help="The share of the plant's blocks that are defective.")]
+Merge = Annotated[Path | None, typer.Option(metavar="TABLE", help="Merge labels by its columns label and merged.")]
+
+
+def trade_off(miss: float | None, false_reject: float | None, defect: float | None, merge: Path | None) -> "TradeOff":
+    from models.training.options import TradeOff
+    from models.training.tuning import read_merge
+
+    return TradeOff(miss, false_reject, defect, read_merge(merge) if merge else {})

@@ -1,0 +1,155 @@
+"""tapstone train, evaluate, suggest and simulate"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.cli import options as opt
+from edge.cli.console import check_output, print_json, print_table, progress, say
+from edge.cli.model import describe
+
+if TYPE_CHECKING:
+    from models.files.manifest import Specimen
+    from models.training.dataset import Dataset
+
+app = typer.Typer()
+
+
+def _survey(specimens: "list[Specimen]") -> "Dataset":
+    from models.training.dataset import survey
+
+    dataset = survey(specimens, progress)
+    for line in dataset.left_out:
+        say(f"Left out {line}")
+    return dataset
+
+
+@app.command()
+def train(
+    manifest: Path,
+    output: opt.Output,
+    recipe: opt.Recipe = opt.Recipe.auto,
+    hammer_channel: opt.HammerChannel = None,
+    sound: opt.Sound = "sound",
+    miss_rate: opt.MissRate = None,
+    false_reject_rate: opt.FalseRejectRate = None,
+    defect_rate: opt.DefectRate = None,
+    merge: opt.Merge = None,
+    seed: opt.Seed = 0,
+    jobs: opt.Jobs = None,
+) -> None:
+    """Train a model from the recordings that a manifest lists."""
+    from models.documents import encode_document, write_durably
+    from models.files.manifest import read_manifest
+    from models.impact.grader import Grader
+    from models.training import recipes
+    from models.training.options import Options
+
+    check_output(output, manifest)
+    options = Options(
+        recipe.value, sound, seed, jobs or -1, opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge)
+    )
+    dataset = _survey(read_manifest(manifest, hammer_channel))
+    grader = Grader(encode_document(recipes.train(dataset, options, progress)))
+    write_durably(output, grader.text)
+    print(f"Wrote {output}.")
+    describe(grader)
+
+
+@app.command()
+def evaluate(
+    manifest: Path,
+    report: opt.Report = None,
+    model: Annotated[Path | None, typer.Option(help="Judge this model, and train none.")] = None,
+    folds: Annotated[int, typer.Option(min=2)] = 5,
+    recipe: opt.Recipe = opt.Recipe.auto,
+    hammer_channel: opt.HammerChannel = None,
+    sound: opt.Sound = "sound",
+    miss_rate: opt.MissRate = None,
+    false_reject_rate: opt.FalseRejectRate = None,
+    defect_rate: opt.DefectRate = None,
+    merge: opt.Merge = None,
+    seed: opt.Seed = 0,
+    jobs: opt.Jobs = None,
+) -> None:
+    """Train and test in folds that keep groups apart, and print how well unseen blocks are graded."""
+    from models.documents import encode_document
+    from models.files.manifest import read_manifest
+    from models.impact.grader import Grader
+    from models.training import evaluation
+    from models.training.options import Options
+    from models.training.tuning import tune
+
+    if report:
+        from edge.reports.evaluation import evaluation_page
+
+        check_output(report, manifest)
+    trade_off = opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge)
+    given = tune(Grader.load(model).model, trade_off) if model else None
+    options = Options(recipe.value, given.sound_label if given else sound, seed, jobs or -1, trade_off)
+    specimens = read_manifest(manifest, given.hammer_channel if given else hammer_channel)
+    dataset = _survey(specimens)
+    if given:
+        found = evaluation.evaluate_model(Grader(encode_document(given)), progress(specimens, "Grading"))
+    else:
+        found = evaluation.cross_validate(specimens, dataset, options, folds, progress)
+    print(*found.notes, "Ranges are 95 % intervals.\n")
+    print_table([], found.summary().items())
+    print()
+    print_table(["label", "precision", "recall", "F"], found.class_rows())
+    print("\nConfusion matrix, a row for each true label:")
+    labels, counts = found.confusion.labels, found.confusion.counts
+    numbers = [str(place + 1) for place in range(len(labels))]
+    print_table(["", "", *numbers], [(n, label, *row) for n, label, row in zip(numbers, labels, counts, strict=True)])
+    if report:
+        report.write_text(
+            evaluation_page(f"Evaluation of {manifest}", found, evaluation.overview(dataset, options)), "utf-8"
+        )
+        say(f"Wrote {report}.")
+
+
+@app.command()
+def suggest(
+    model: Path,
+    manifest: Path,
+    count: Annotated[int, typer.Option("--count", "-n", min=1)] = 10,
+    as_json: opt.Json = False,
+) -> None:
+    """Rank a manifest's unlabelled blocks by how much the model would learn from cutting them open."""
+    from models.files.manifest import read_manifest
+    from models.impact.grader import Grader
+    from models.training import suggestion
+
+    picks = suggestion.suggest(Grader.load(model), progress(read_manifest(manifest), "Scoring"), count)
+    rows = [(pick.specimen, pick.judgement.verdict, pick.judgement.label, round(pick.doubt, 2)) for pick in picks]
+    header = ["specimen", "verdict", "label", "doubt"]
+    if not rows:
+        say("No specimen with a good hit is unlabelled.")
+    elif as_json:
+        for row in rows:
+            print_json(dict(zip(header, row, strict=True)))
+    else:
+        print_table(header, rows)
+
+
+@app.command()
+def simulate(
+    folder: Path,
+    rig: Annotated[
+        Path | None, typer.Option(metavar="FILE.yaml", help="Block size, material and sensor positions.")
+    ] = None,
+    label: Annotated[list[str] | None, typer.Option(help="A class to make. Repeat it; the default is all 12.")] = None,
+    blocks: Annotated[int, typer.Option(min=1, max=10_000, help="Blocks of each class.")] = 10,
+    hits: Annotated[int, typer.Option(min=1, max=100, help="Hits on each block.")] = 3,
+    seed: opt.Seed = 0,
+) -> None:
+    """Write a labelled set of simulated recordings, to plan a rig before buying it."""
+    from models.physics import simulation
+    from models.physics.block import Rig
+    from models.physics.defects import LABELS
+    from models.settings import read_settings
+
+    settings = read_settings(rig, Rig) if rig else Rig()
+    manifest = simulation.simulate(folder, settings, (label or LABELS) * blocks, hits, seed, progress)
+    print(f"Wrote {manifest}. To see how well this rig would do: tapstone evaluate {manifest}")

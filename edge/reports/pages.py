@@ -1,0 +1,47 @@
+"""Fills the templates, and turns charts into images that a page can hold."""
+
+import base64
+import io
+from pathlib import Path
+
+import jinja2
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+TEMPLATES = Path(__file__).with_name("templates")
+ENVIRONMENT = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True)
+BLUE, RED, GREEN, GREY = "#1f5fa8", "#b3261e", "#2e7d4f", "#8a8f98"
+matplotlib.rcParams.update({
+    "text.parse_math": False,  # users' labels may hold dollar signs
+    "svg.fonttype": "none",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+})  # fmt: skip
+
+
+def render(template: str, **values: object) -> str:
+    return ENVIRONMENT.get_template(template).render(values)
+
+
+def chart(x_label: str, y_label: str, size_inches: tuple[float, float] = (5.4, 3.6)) -> tuple[Figure, Axes]:
+    figure = Figure(size_inches, layout="constrained")
+    return figure, figure.add_subplot(xlabel=x_label, ylabel=y_label)
+
+
+def colour(place: int) -> tuple[float, ...]:
+    """Strong colours first, then their pale partners."""
+    return matplotlib.colormaps["tab20"]((2 * place + place // 10) % 20)
+
+
+def svg(figure: Figure) -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format="svg", metadata={"Creator": None, "Type": None, "Format": None, "Date": None})
+    return image.getvalue()
+
+
+def embedded(figure: Figure) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg(figure)).decode()

@@ -1,0 +1,21 @@
+"""The published experiments, and accuracy on unseen blocks, beside scikit-learn on the same splits.
+
+python -m tests.benchmarks.accuracy DATA [published] [unseen] [unknown] [slabs] [suggest]
+"""
+
+import sys
+from pathlib import Path
+
+from tests.benchmarks import published, unseen
+
+PARTS = {
+    "published": published.run,
+    "unseen": unseen.blocks_table,
+    "unknown": unseen.unknown_table,
+    "slabs": unseen.slabs_table,
+    "suggest": unseen.suggest_table,
+}
+
+if __name__ == "__main__":
+    for part in sys.argv[2:] or PARTS:
+        PARTS[part](Path(sys.argv[1]))
