@@ -48,7 +48,9 @@ def read_settings(path: Path, kind: type[T]) -> T:
     except yaml.reader.ReaderError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from error
+        raise InputError(
+            f"{path} is not valid YAML: {' '.join(str(error).split())}. Check the spacing there."
+        ) from error
     except msgspec.ValidationError as error:
         raise InputError(f"{path}: {_explain(str(error), kind)}") from error
 

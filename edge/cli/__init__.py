@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import typer
 
-from edge.cli import demo, impact, model, station, training
+from edge.cli import assay, demo, impact, model, station, training
 from hw.errors import HardwareError
 from models.errors import InputError
 
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 for group in (demo, training, impact, station):
     app.add_typer(group.app)
+app.add_typer(assay.app, name="assay")
 app.add_typer(model.app, name="model")
 
 

@@ -1,4 +1,4 @@
-"""tapstone classify"""
+"""tapstone classify and inspect"""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,22 +6,81 @@ from typing import Annotated
 import typer
 
 from edge.cli import options as opt
-from edge.cli.console import print_json
+from edge.cli.console import check_output, print_json, print_table, say
+from models.errors import InputError
 
 app = typer.Typer()
 
 
 @app.command()
 def classify(
-    model: Path, inputs: Annotated[list[Path], typer.Argument(metavar="MANIFEST|FILE...")], as_json: opt.Json = False
+    model: Path,
+    inputs: Annotated[list[Path], typer.Argument(metavar="MANIFEST|FILE...")],
+    sample_rate: opt.SampleRate = None,
+    variable: opt.Variables = None,
+    as_json: opt.Json = False,
 ) -> None:
-    """Grade the specimens of a manifest, or recordings that each hold one specimen."""
+    """Grade the specimens of a manifest, or recordings. Each recording is one specimen, named after its file."""
     import msgspec
 
-    from models.files.manifest import read_manifest
+    from models.files.manifest import read_specimens
     from models.impact.grader import Grader
 
     grader = Grader.load(model)
-    for specimen in read_manifest(inputs[0]):
+    if grader.model.simulated:
+        say("This model was trained only on simulation. Its verdicts say nothing about real blocks.")
+    rows = []
+    for specimen in read_specimens(inputs, opt.hints(None, sample_rate, variable)):
         judgement = grader.grade(specimen.hits())
-        print_json({"specimen": specimen.id, **msgspec.structs.asdict(judgement)})
+        if as_json:
+            print_json({"specimen": specimen.id, **msgspec.structs.asdict(judgement)})
+        probability = judgement.posterior and f"{max(judgement.posterior.values()):.3f}"
+        speed = judgement.wave_speed_ratio and f"{judgement.wave_speed_ratio:.3f}"
+        rows.append([specimen.id, judgement.verdict, judgement.label, probability, speed, judgement.reason])
+    if not as_json:
+        print_table(["specimen", "verdict", "label", "probability", "wave speed", "reason"], rows)
+
+
+@app.command()
+def inspect(
+    file: Path,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE.png", help="Draw waveforms and spectra: png, svg or pdf.")
+    ] = None,
+    hammer_channel: opt.HammerChannel = None,
+    sample_rate: opt.SampleRate = None,
+    variable: opt.Variables = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Say what a recording holds, and whether its hits are good."""
+    from models.files.blows import split_into_hits
+    from models.files.recordings import read_recording
+    from models.impact.quality import refusal_of
+
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{plot} must end in .png, .svg or .pdf.")
+    recording = read_recording(file, opt.hints(hammer_channel, sample_rate, variable))
+    whole = recording.whole
+    hits = [((start + hit.onset) / hit.sample_rate_hz, refusal_of(hit)) for start, hit in split_into_hits(whole)]
+    if as_json:
+        found = {"sample_rate_hz": whole.sample_rate_hz, "channels": whole.channels, "frames": whole.frames}
+        print_json(
+            found | {"channel_names": recording.channel_names, "hits": [{"time_s": t, "refusal": r} for t, r in hits]}
+        )
+    else:
+        origin = "from the file" if recording.states_its_rate else "as given"
+        print(f"{whole.channels} channels, {whole.frames} frames at {whole.sample_rate_hz:.7g} Hz ({origin})\n")
+        names = recording.channel_names or [""] * whole.channels
+        levels = (
+            (place, names[place], f"{whole.offsets[place]:.3g}", f"{whole.peaks[place]:.3g}")
+            for place in range(whole.channels)
+        )
+        print_table(["channel", "name", "offset", "peak"], levels)
+        print()
+        print_table(["blow at", "check"], [(f"{time_s:.4g} s", refusal or "good") for time_s, refusal in hits])
+    if plot:
+        from edge.reports.waveforms import hit_figure
+
+        check_output(plot, file)
+        hit_figure(whole).savefig(plot, dpi=130)
+        say(f"Wrote {plot}.")

@@ -1,20 +1,16 @@
 """Options that several commands share."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 if TYPE_CHECKING:
+    from models.files.recordings import Hints
     from models.training.options import TradeOff
 
 
-class Recipe(StrEnum):
-    auto = "auto"
-    paper = "paper"
-
-
+Recipe = Literal["auto", "paper"]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, a line for each record.")]
 Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use. The default is all.")]
@@ -22,6 +18,8 @@ Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with charts.")]
 BrokerUrl = Annotated[str, typer.Option("--broker", metavar="URL", help="mqtt://HOST:PORT or mqtts://HOST:PORT")]
 HammerChannel = Annotated[int | None, typer.Option(min=0, help="The hammer's channel, counted from 0.")]
+SampleRate = Annotated[float | None, typer.Option(metavar="HZ", help="For recordings that do not state their own.")]
+Variables = Annotated[list[str] | None, typer.Option(help="An array of a MAT or NPZ file to use. Repeat it, in order.")]
 Sound = Annotated[str, typer.Option(metavar="LABEL", help="The label of blocks that may pass.")]
 MissRate = Annotated[
     float | None, typer.Option(help="The share of defective blocks that may pass. The default is 0.01.")
@@ -36,3 +34,9 @@ def trade_off(miss: float | None, false_reject: float | None, defect: float | No
     from models.training.tuning import read_merge
 
     return TradeOff(miss, false_reject, defect, read_merge(merge) if merge else {})
+
+
+def hints(hammer_channel: int | None, sample_rate_hz: float | None, variables: list[str] | None) -> "Hints":
+    from models.files.recordings import Hints
+
+    return Hints(hammer_channel, sample_rate_hz, tuple(variables or ()))

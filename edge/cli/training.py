@@ -29,8 +29,10 @@ def _survey(specimens: "list[Specimen]") -> "Dataset":
 def train(
     manifest: Path,
     output: opt.Output,
-    recipe: opt.Recipe = opt.Recipe.auto,
+    recipe: opt.Recipe = "auto",
     hammer_channel: opt.HammerChannel = None,
+    sample_rate: opt.SampleRate = None,
+    variable: opt.Variables = None,
     sound: opt.Sound = "sound",
     miss_rate: opt.MissRate = None,
     false_reject_rate: opt.FalseRejectRate = None,
@@ -47,10 +49,8 @@ def train(
     from models.training.options import Options
 
     check_output(output, manifest)
-    options = Options(
-        recipe.value, sound, seed, jobs or -1, opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge)
-    )
-    dataset = _survey(read_manifest(manifest, hammer_channel))
+    options = Options(recipe, sound, seed, jobs or -1, opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge))
+    dataset = _survey(read_manifest(manifest, opt.hints(hammer_channel, sample_rate, variable)))
     grader = Grader(encode_document(recipes.train(dataset, options, progress)))
     write_durably(output, grader.text)
     print(f"Wrote {output}.")
@@ -63,8 +63,10 @@ def evaluate(
     report: opt.Report = None,
     model: Annotated[Path | None, typer.Option(help="Judge this model, and train none.")] = None,
     folds: Annotated[int, typer.Option(min=2)] = 5,
-    recipe: opt.Recipe = opt.Recipe.auto,
+    recipe: opt.Recipe = "auto",
     hammer_channel: opt.HammerChannel = None,
+    sample_rate: opt.SampleRate = None,
+    variable: opt.Variables = None,
     sound: opt.Sound = "sound",
     miss_rate: opt.MissRate = None,
     false_reject_rate: opt.FalseRejectRate = None,
@@ -87,8 +89,10 @@ def evaluate(
         check_output(report, manifest)
     trade_off = opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge)
     given = tune(Grader.load(model).model, trade_off) if model else None
-    options = Options(recipe.value, given.sound_label if given else sound, seed, jobs or -1, trade_off)
-    specimens = read_manifest(manifest, given.hammer_channel if given else hammer_channel)
+    options = Options(recipe, given.sound_label if given else sound, seed, jobs or -1, trade_off)
+    specimens = read_manifest(
+        manifest, opt.hints(given.hammer_channel if given else hammer_channel, sample_rate, variable)
+    )
     dataset = _survey(specimens)
     if given:
         found = evaluation.evaluate_model(Grader(encode_document(given)), progress(specimens, "Grading"))
@@ -114,6 +118,8 @@ def suggest(
     model: Path,
     manifest: Path,
     count: Annotated[int, typer.Option("--count", "-n", min=1)] = 10,
+    sample_rate: opt.SampleRate = None,
+    variable: opt.Variables = None,
     as_json: opt.Json = False,
 ) -> None:
     """Rank a manifest's unlabelled blocks by how much the model would learn from cutting them open."""
@@ -121,7 +127,8 @@ def suggest(
     from models.impact.grader import Grader
     from models.training import suggestion
 
-    picks = suggestion.suggest(Grader.load(model), progress(read_manifest(manifest), "Scoring"), count)
+    specimens = read_manifest(manifest, opt.hints(None, sample_rate, variable))
+    picks = suggestion.suggest(Grader.load(model), progress(specimens, "Scoring"), count)
     rows = [(pick.specimen, pick.judgement.verdict, pick.judgement.label, round(pick.doubt, 2)) for pick in picks]
     header = ["specimen", "verdict", "label", "doubt"]
     if not rows:

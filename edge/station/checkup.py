@@ -136,8 +136,9 @@ class Checkup:
         hardware, hammer_channel = self._config.hardware, self._config.hammer_channel
         if isinstance(hardware, ReplaySettings):
             from models.files.manifest import read_manifest
+            from models.files.recordings import Hints
 
-            yield from read_manifest(hardware.manifest, hammer_channel)[0].hits()
+            yield from read_manifest(hardware.manifest, Hints(hammer_channel))[0].hits()
             return
         with closing(Recorder(self._host, hardware)) as recorder:
             give_up_ns = self._host.now_ns() + PATIENCE_S * 1e9

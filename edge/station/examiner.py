@@ -15,7 +15,7 @@ from edge.station.sequencer import CarriedOut, Closed, Decision, Open, Opened, S
 from hw.host import Host
 from models.impact.grader import Grader
 from models.impact.hit import Hit, Refusal
-from models.impact.quality import check_hit
+from models.impact.quality import refusal_of
 from models.impact.verdict import Judgement, Score, judge, too_few_hits, ungraded
 
 Outcome = HitReport | Result | Ack
@@ -81,12 +81,9 @@ class Examiner:
 
     def _assess(self, hit: Hit) -> tuple[str | None, Score | None]:
         try:
-            if self.grader:
-                return None, self.grader.score(hit)
-            check_hit(hit)
+            return (None, self.grader.score(hit)) if self.grader else (refusal_of(hit), None)
         except Refusal as refusal:
             return str(refusal), None
-        return None, None
 
     def _automatic_id(self) -> str:
         journal, last_seq = self._journal.position()

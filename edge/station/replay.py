@@ -10,6 +10,7 @@ from edge.station.sequencer import Cancel, Open, Request
 from hw.host import Host
 from models.errors import InputError
 from models.files.manifest import Specimen, read_manifest
+from models.files.recordings import Hints
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,7 @@ class ReplayFeed:
 
     def __init__(self, host: Host, manifest: Path, hammer_channel: int | None) -> None:
         self._host = host
-        self._events = self._play(read_manifest(manifest, hammer_channel))
+        self._events = self._play(read_manifest(manifest, Hints(hammer_channel)))
         self._test_is_open = False
         self.playing = True
 

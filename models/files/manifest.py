@@ -1,14 +1,17 @@
 """Manifests: which recordings belong to which specimen, and what is known about it."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from models.errors import InputError
-from models.files.recordings import read_hits
+from models.files.recordings import Hints, read_recording
 from models.files.table_writer import write_table
-from models.files.tables import Table, column_key, read_table
+from models.files.tables import Table, looks_like_table, read_table, require_one_spelling
 from models.impact.hit import Hit
+
+NO_HINTS = Hints()
 
 
 @dataclass(frozen=True)
@@ -16,11 +19,11 @@ class Take:
     """A recording, with what the file itself may not say."""
 
     path: Path
-    hammer_channel: int | None = None
+    hints: Hints
     simulated: bool = False
 
     def hits(self) -> list[Hit]:
-        hits = read_hits(self.path, self.hammer_channel)
+        hits = read_recording(self.path, self.hints).hits()
         return [replace(hit, simulated=True) for hit in hits] if self.simulated else hits
 
 
@@ -36,13 +39,13 @@ class Specimen:
             yield from take.hits()
 
 
-def read_manifest(path: Path, hammer_channel: int | None = None) -> list[Specimen]:
-    """Specimens in the order of their first rows. `hammer_channel` is for rows that name none."""
+def read_manifest(path: Path, hints: Hints = NO_HINTS) -> list[Specimen]:
+    """Specimens in the order of their first rows. `hints` are for rows that give none."""
     table = read_table(path, ["file", "specimen"])
-    columns = map(table.column, ["file", "specimen", "label", "group", "hammer_channel", "source"])
+    columns = map(table.column, ["file", "specimen", "label", "group", "hammer_channel", "sample_rate_hz", "source"])
     specimens: dict[str, Specimen] = {}
     owners: dict[Path, str] = {}
-    for row, (file, name, label, group, hammer, source) in enumerate(zip(*columns, strict=True)):
+    for row, (file, name, label, group, hammer, rate, source) in enumerate(zip(*columns, strict=True)):
         if not file or not name:
             raise table.error(row, f"the {'specimen' if file else 'file'} is blank. Fill it in or delete the row.")
         # Manifests that were written on Windows come with its separator.
@@ -55,13 +58,32 @@ def read_manifest(path: Path, hammer_channel: int | None = None) -> list[Specime
         specimen = specimens.setdefault(name, Specimen(name))
         specimen.label = _agreed(table, row, "label", specimen.label, label)
         specimen.group = _agreed(table, row, "group", specimen.group, group)
-        channel = _hammer_channel(table, row, hammer, hammer_channel)
-        specimen.takes.append(Take(recording, channel, simulated=source.casefold() == "simulated"))
-    spellings: dict[str, str] = {}
-    for known in filter(None, (specimen.label for specimen in specimens.values())):
-        if spellings.setdefault(column_key(known), known) != known:
-            raise InputError(f"{path} has the labels {spellings[column_key(known)]!r} and {known!r}. Spell them alike.")
+        own = Hints(
+            _hammer_channel(table, row, hammer, hints.hammer_channel),
+            _rate_hz(table, row, rate) or hints.sample_rate_hz,
+            hints.variables,
+        )
+        specimen.takes.append(Take(recording, own, simulated=source.casefold() == "simulated"))
+    require_one_spelling(path, (specimen.label for specimen in specimens.values() if specimen.label))
     return list(specimens.values())
+
+
+def read_specimens(paths: Sequence[Path], hints: Hints) -> list[Specimen]:
+    """From manifests, and from recordings, each of which is a specimen."""
+    specimens = []
+    stems = Counter(path.stem for path in paths)
+    for path in paths:
+        if looks_like_table(path, ["file", "specimen"]):
+            specimens += read_manifest(path, hints)
+        else:
+            specimens.append(Specimen(path.stem if stems[path.stem] == 1 else str(path), takes=[Take(path, hints)]))
+    return specimens
+
+
+def _rate_hz(table: Table, row: int, cell: str) -> float | None:
+    if cell and not re.fullmatch(r"[1-9]\d*(\.(\d{1,2}|\d{4,}))?(e\+?\d)?", cell):
+        raise table.error(row, f"sample_rate_hz is {cell!r}. Write it in hertz with no separators, such as 48000.")
+    return float(cell) if cell else None
 
 
 def _agreed(table: Table, row: int, column: str, earlier: str | None, cell: str) -> str | None:
@@ -73,12 +95,12 @@ def _agreed(table: Table, row: int, column: str, earlier: str | None, cell: str)
 def _hammer_channel(table: Table, row: int, cell: str, given: int | None) -> int | None:
     if not cell:
         return given
-    digits = cell.removesuffix(".0")
-    if not digits.isdecimal():
+    if not re.fullmatch(r"\d+([.,]0*)?(e\+?0+)?", cell, re.IGNORECASE):
         raise table.error(row, f"hammer_channel is {cell!r}. Give a channel number, counting from 0, or a blank.")
-    if given not in (None, int(digits)):
+    channel = int(float(cell.replace(",", ".")))
+    if given not in (None, channel):
         raise table.error(row, f"hammer_channel is {cell}, but {given} was asked for. Drop one of the two.")
-    return int(digits)
+    return channel
 
 
 def write_manifest(path: Path, rows: Iterable[tuple[str, str, str | None, int | None, str]]) -> None:

@@ -4,12 +4,10 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-
-import charset_normalizer
 
 from models.errors import InputError, did_you_mean
 from models.files.table_writer import unguarded
@@ -17,6 +15,7 @@ from models.files.table_writer import unguarded
 MAX_TABLE_BYTES = 100 * 2**20
 MAX_TITLE_ROWS = 50
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
+SEPARATORS = ",;\t|"
 Grid = list[list[str]]
 
 
@@ -80,13 +79,28 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
     return table
 
 
+def looks_like_table(path: Path, columns: Sequence[str]) -> bool:
+    """Whether it is a spreadsheet, or text with a line that names the columns. A recording may be .csv too."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt", ""):
+        return path.suffix.lower() in SPREADSHEETS
+    text, wanted = read_text(path, MAX_TABLE_BYTES)[:50_000], set(map(column_key, columns))
+    return any(_most_named(_split(text, separator, strict=False), wanted) == len(wanted) for separator in SEPARATORS)
+
+
+def require_one_spelling(path: Path, labels: Iterable[str]) -> None:
+    """Sound and sound would otherwise be two classes."""
+    spellings: dict[str, str] = {}
+    for label in labels:
+        if (first := spellings.setdefault(" ".join(label.casefold().split()), label)) != label:
+            raise InputError(f"{path} has both {first!r} and {label!r}. Spell them alike, or name them apart.")
+
+
 def read_text(path: Path, max_bytes: int) -> str:
+    from bs4.dammit import UnicodeDammit
+
     if path.stat().st_size > max_bytes:
         raise InputError(f"{path} is over the limit of {max_bytes >> 20} MiB. Split it into smaller files.")
-    text = charset_normalizer.from_path(path, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise InputError(f"{path} is not text that can be read. Save it as UTF-8.")
-    return str(text)
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def _grids(path: Path, wanted: set[str]) -> list[Grid]:
@@ -98,7 +112,7 @@ def _grids(path: Path, wanted: set[str]) -> list[Grid]:
         return list(sheets.values())
     text = read_text(path, MAX_TABLE_BYTES)
     try:
-        separator = max(",;\t|", key=lambda s: _most_named(_split(text, s, strict=False), wanted))
+        separator = max(SEPARATORS, key=lambda s: _most_named(_split(text, s, strict=False), wanted))
         return [list(_split(text, separator, strict=True))]
     except csv.Error as error:
         raise InputError(f"{path} is not a table ({error}). Check its quotes, or save it again as CSV.") from error
@@ -121,7 +135,10 @@ def _sheets(path: Path) -> dict[str, Grid]:
         raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES >> 20} MiB. Split it into smaller files.")
     try:
         book = CalamineWorkbook.from_path(path)
-        cells = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        cells = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
     except CalamineError as error:
         raise InputError(f"{path} is not a whole spreadsheet ({error}). Save it again.") from error
     # A spreadsheet keeps the whole number 7 as 7.0.

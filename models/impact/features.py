@@ -14,7 +14,7 @@ import numpy as np
 from models.documents import Floats, Ints
 from models.impact.alignment import Alignment, unshifted
 from models.impact.hit import Hit
-from models.impact.signals import fade_out, running_mean
+from models.signals import fade_out, running_mean
 
 Hertz = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 Scale = Literal["log", "peaks", "linear"]

@@ -38,6 +38,14 @@ def check_hit(hit: Hit) -> None:
         raise Refusal(f"double hit: channel {_loudest(hit)} shows a second blow; let the hammer rebound")
 
 
+def refusal_of(hit: Hit) -> str | None:
+    try:
+        check_hit(hit)
+    except Refusal as refusal:
+        return str(refusal)
+    return None
+
+
 def _loudest(hit: Hit) -> int:
     return int(hit.peaks.argmax()) if hit.hammer_channel is None else hit.hammer_channel
 

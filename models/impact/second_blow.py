@@ -4,7 +4,7 @@ import numpy as np
 
 from models.documents import Floats
 from models.impact.hit import Hit
-from models.impact.signals import fade_out, running_mean
+from models.signals import fade_out, running_mean
 
 # Well under a fifth of the first blow, since a short pulse's peak may fall between samples.
 SECOND_BLOW_SHARE = 0.12

@@ -12,7 +12,7 @@ import numpy as np
 from models.documents import Floats
 from models.impact.guards import Guards, widest_distance
 from models.impact.model import Model
-from models.impact.signals import softmax
+from models.signals import softmax
 
 Verdict = Literal["pass", "reject", "review", "ungraded"]
 

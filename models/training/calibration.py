@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 
 from models.documents import Floats
 from models.impact.model import Calibration
-from models.impact.signals import softmax
+from models.signals import softmax
 from models.training.validation import Outcome
 
 # Offsets and slopes start at zero, and move only as far as the held-out specimens demand.

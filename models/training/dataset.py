@@ -11,9 +11,9 @@ import numpy as np
 from models.documents import Ints
 from models.errors import InputError, did_you_mean
 from models.files.manifest import Specimen
-from models.impact.hit import Hit, Refusal
+from models.impact.hit import Hit
 from models.impact.model import Training
-from models.impact.quality import check_hit
+from models.impact.quality import refusal_of
 from models.training.em import UNLABELLED
 from models.training.options import Options
 
@@ -163,9 +163,7 @@ def survey(specimens: Sequence[Specimen], progress: Progress = quietly) -> Datas
         entries = []
         for number, take in enumerate(specimen.takes):
             for place, hit in enumerate(take.hits()):
-                try:
-                    check_hit(hit)
-                except Refusal as refusal:
+                if refusal := refusal_of(hit):
                     left_out.append(f"{take.path}: {refusal}")
                     continue
                 layouts.setdefault((hit.channels, hit.hammer_channel), str(take.path))

@@ -9,6 +9,7 @@ import numpy as np
 from models.documents import Bools, Floats, encode_document
 from models.errors import InputError
 from models.files.manifest import Specimen
+from models.folds import group_folds
 from models.impact.grader import Grader
 from models.impact.verdict import Judgement
 from models.metrics import Confusion, Share, calibration_error
@@ -19,7 +20,7 @@ from models.training.recipes import train
 from models.training.selection import safe_choice
 from models.training.spectra import Extent
 from models.training.tuning import merged_name
-from models.training.validation import Validation, group_folds
+from models.training.validation import Validation
 
 LEAST_DEFECTIVE = 30
 # With no miss among this many, the 95 % interval ends below 1 %.

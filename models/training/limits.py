@@ -6,8 +6,8 @@ import numpy as np
 import scipy.linalg
 
 from models.documents import Array, Bools, Floats, Ints
+from models.folds import group_folds
 from models.impact.guards import Guards, SoundBlocks, widest_distance
-from models.training.validation import group_folds
 
 MOST_SOUND_AXES = 16
 # Limits in standard deviations. With few blocks the held-out values run high already, so less is added.

@@ -10,7 +10,9 @@ from scipy.fft import prev_fast_len
 from models.documents import Array, Floats
 from models.impact.alignment import Alignment, unshifted
 from models.impact.features import FADE_SHARE, LogSpectrum, Scale
-from models.impact.signals import fade_out, running_mean
+from models.impact.hit import Hit
+from models.impact.quality import MIN_FRAMES
+from models.signals import fade_out, running_mean
 from models.training.dataset import Dataset
 
 FINEST_STEP = 0.002
@@ -39,11 +41,14 @@ class Extent:
         ring_s, band_hz = np.quantile(
             [(entry.ring_s, entry.usable_band_hz) for entry in entries], 0.02, axis=0, method="lower"
         )
+        surveyed = dataset.samples[:: max(1, len(dataset.samples) // SURVEYED_HITS)]
+        # A recording may run on long after the ring has sunk into the noise.
+        ring_s = min(ring_s, 2 * np.quantile([_audible_s(next(sample.hits())) for sample in surveyed], 0.9))
         lead_s = max(16 / rate_hz, ring_s / 100)
         window_s = prev_fast_len(round(ring_s * rate_hz), real=True) / rate_hz
         bins = int(0.96 * band_hz * window_s)
         power = np.zeros(bins)
-        for sample in dataset.samples[:: max(1, len(dataset.samples) // SURVEYED_HITS)]:
+        for sample in surveyed:
             hit = next(sample.hits())
             window = hit.window(lead_s, window_s)[hit.sensor_channels].astype(float)
             own = (np.abs(np.fft.rfft(window * fade_out(window.shape[1], FADE_SHARE))) ** 2).sum(axis=0)[:bins]
@@ -70,6 +75,12 @@ class Extent:
             shares.insert(0, shares.pop(1))
         bins = self.window_s * self.high_hz
         return [self.spectrum(*pair) for pair in shares if pair == (1, 1) or bins * pair[0] * pair[1] >= LEAST_FFT_BINS]
+
+
+def _audible_s(hit: Hit) -> float:
+    power = running_mean((hit.centred[hit.sensor_channels, hit.onset :] ** 2).sum(axis=0), max(16, hit.frames // 500))
+    audible = power >= min(0.01 * power.max(), max(1e-6 * power.max(), 4 * np.quantile(power, 0.1)))
+    return max(MIN_FRAMES, np.flatnonzero(audible)[-1]) / hit.sample_rate_hz
 
 
 def with_alignment(spectrum: LogSpectrum, dataset: Dataset, sound_label: str) -> LogSpectrum:

@@ -1,13 +1,11 @@
 """Cross-validation that keeps groups apart, done on the hits' Gram matrix so that each fold's PCA is cheap."""
 
-import random
-from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from models.documents import Bools, Floats, Ints
+from models.folds import group_folds
 from models.impact.mixture import Mixture
 from models.training.dataset import Dataset
 from models.training.em import UNLABELLED, Regularisation, SemiSupervisedEM
@@ -28,23 +26,6 @@ class MixtureChoice:
         mixture = em.start(self.components, np.random.default_rng(seed))
         unchanging = self.components == 1 and not (self.regularisation.unlabelled_weight and UNLABELLED in labels)
         return mixture if unchanging else em.fit(mixture, EM_ITERATIONS)
-
-
-def group_folds(groups: Sequence[str], labels: Ints, folds: int, seed: int) -> Ints:
-    """Each specimen's fold. Groups stay whole, and each goes where its labels are scarcest."""
-    members = defaultdict(list)
-    for place, group in enumerate(groups):
-        members[group].append(place)
-    shuffled = list(members.values())
-    random.Random(seed).shuffle(shuffled)
-    counts: list[Counter[int]] = [Counter() for _ in range(folds)]
-    assigned = np.zeros(len(groups), int)
-    for places in sorted(shuffled, key=len, reverse=True):
-        own = Counter(labels[places].tolist())
-        crowding = [(sum(count[label] * own[label] for label in own), count.total()) for count in counts]
-        assigned[places] = fold = crowding.index(min(crowding))
-        counts[fold] += own
-    return assigned
 
 
 @dataclass(frozen=True)

@@ -9,18 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from models.impact.hit import Refusal
-from models.impact.quality import check_hit
+from models.impact.quality import refusal_of
 from tests.benchmarks.common import blocks, heading, row, slabs
 from tests.support.faults import FAULTS, inject
 
 
 def is_refused(hit):
-    try:
-        check_hit(hit)
-    except Refusal:
-        return True
-    return False
+    return bool(refusal_of(hit))
 
 
 def main(data):

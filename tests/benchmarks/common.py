@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from models.files.manifest import read_manifest
+from models.files.recordings import Hints
 
 BLOCK_SETS = {
     "76": "",
@@ -26,7 +27,7 @@ def blocks_manifest(data, name):
 
 
 def blocks(data, name):
-    return read_manifest(blocks_manifest(data, name), hammer_channel=0)
+    return read_manifest(blocks_manifest(data, name), Hints(hammer_channel=0))
 
 
 def slabs(data):

@@ -9,6 +9,7 @@ from sklearn.metrics import f1_score
 
 from models.documents import encode_document
 from models.files.manifest import Specimen, read_manifest
+from models.files.recordings import Hints
 from models.impact.grader import Grader
 from models.training.dataset import survey
 from models.training.options import Options
@@ -20,7 +21,7 @@ from tests.support.toy import outside_data
 def blocks(tmp_path_factory):
     folder = tmp_path_factory.mktemp("blocks")
     subprocess.run([sys.executable, outside_data("blocks/make_blocks.py"), folder], check=True, capture_output=True)
-    return read_manifest(folder / "manifest.csv", hammer_channel=0)
+    return read_manifest(folder / "manifest.csv", Hints(hammer_channel=0))
 
 
 def test_the_paper_recipe_reaches_the_published_score_when_hits_are_split_at_random(blocks):

@@ -4,7 +4,7 @@ from scipy.ndimage import uniform_filter1d
 
 from models.impact.features import LogSpectrum, PlainSpectrum
 from models.impact.hit import Hit
-from models.impact.signals import running_mean
+from models.signals import running_mean
 from tests.support import toy
 
 

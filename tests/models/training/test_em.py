@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
-from models.impact.signals import softmax
+from models.signals import softmax
 from models.training import pca
 from models.training.em import UNLABELLED, Regularisation, SemiSupervisedEM
 

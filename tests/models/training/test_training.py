@@ -13,16 +13,17 @@ from models import metrics
 from models.documents import encode_document
 from models.errors import InputError
 from models.files.manifest import read_manifest
+from models.folds import group_folds
 from models.impact.grader import Grader
 from models.impact.policy import HeldOut
-from models.impact.signals import softmax
+from models.signals import softmax
 from models.training.calibration import calibrate
 from models.training.dataset import survey
 from models.training.em import Regularisation
 from models.training.options import Options, TradeOff
 from models.training.recipes import train
 from models.training.tuning import tune
-from models.training.validation import MixtureChoice, Outcome, Validation, group_folds
+from models.training.validation import MixtureChoice, Outcome, Validation
 from tests.models.impact.test_verdict import hits_of
 from tests.support import toy
 

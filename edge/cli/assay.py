@@ -1,0 +1,152 @@
+"""tapstone assay"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from edge.cli import options as opt
+from edge.cli.console import check_output, print_json, print_table, progress, say
+
+if TYPE_CHECKING:
+    from models.assay.samples import Samples
+
+app = typer.Typer(help="Grade the rows of lab tables with a fuzzy classifier.", no_args_is_help=True)
+GradeColumn = Annotated[str, typer.Option("--grade", metavar="COLUMN", help="The column of grades.")]
+IdColumn = Annotated[str | None, typer.Option("--id", metavar="COLUMN", help="The column of sample IDs.")]
+GroupColumn = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Keep rows that share this, such as a drill hole, together.")
+]
+Ignored = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="A column of numbers that is no assay, such as depth.")
+]
+METHOD = "Method (validation chooses what is not set)"
+
+
+def _method(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel=METHOD, show_default=False)
+
+
+def _read(table: Path, grade: str, id_column: str | None, group: str | None, ignore: list[str] | None) -> "Samples":
+    from models.assay.samples import read_training_samples
+
+    samples = read_training_samples(table, grade, id_column, group, ignore or [])
+    for note in samples.notes:
+        say(note)
+    say(f"{len(samples.ids)} rows. Variables: {', '.join(samples.variables)}.")
+    return samples
+
+
+@app.command()
+def train(
+    table: Path,
+    grade: GradeColumn,
+    output: opt.Output,
+    id_column: IdColumn = None,
+    group: GroupColumn = None,
+    ignore: Ignored = None,
+    variant: Annotated[Literal["kernel", "histogram"] | None, _method("The default is kernel.")] = None,
+    sub_classes: Annotated[int | None, _method("The most for each grade.")] = None,
+    norm: Annotated[
+        Literal["euclidean", "mahalanobis"] | None, _method("For c-means. The default is euclidean.")
+    ] = None,
+    bandwidth_factor: Annotated[float | None, _method("Widens or narrows the kernels or bins.")] = None,
+    transform: Annotated[Literal["1983", "2004"] | None, _method("To possibility. The default is 1983.")] = None,
+    aggregation: Annotated[Literal["min", "geometric", "density"] | None, _method("Over variables.")] = None,
+    combination: Annotated[Literal["max", "sum"] | None, _method("Over sub-classes.")] = None,
+    ranks: Annotated[bool | None, _method("Even out skewed variables.")] = None,
+    rotated: Annotated[bool | None, _method("Turn each sub-class to its own axes.")] = None,
+    seed: opt.Seed = 0,
+) -> None:
+    """Train a model from a table with a row for each sample."""
+    import msgspec
+
+    from models.assay import training
+    from models.documents import content_name, encode_document, write_durably
+
+    check_output(output, table)
+    given = {
+        "variant": variant,
+        "sub_classes": sub_classes,
+        "norm": norm,
+        "bandwidth_factor": bandwidth_factor,
+        "transform": transform,
+        "aggregation": aggregation,
+        "combination": combination,
+        "ranks": ranks,
+        "rotated": rotated,
+    }
+    fixed = {name: value for name, value in given.items() if value is not None}
+    model = training.train(_read(table, grade, id_column, group, ignore), fixed, seed)
+    write_durably(output, text := encode_document(model))
+    print(f"Wrote {output}: model {content_name(text)}, for {', '.join(model.grades)}.")
+    print_table([], msgspec.structs.asdict(model.method).items())
+
+
+@app.command("grade")
+def grade_rows(
+    model: Path,
+    table: Path,
+    id_column: IdColumn = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Also write a .csv or .xlsx file.")] = None,
+    broker: Annotated[
+        str | None, typer.Option(metavar="URL", help="Also publish each row on tapstone/LAB/assay.")
+    ] = None,
+    lab: Annotated[str, typer.Option(help="The name in the topic.")] = "lab",
+    as_json: opt.Json = False,
+) -> None:
+    """Grade each row of a table."""
+    from edge.assay_results import as_table, publish
+    from models.assay.grading import grade, load_model
+    from models.assay.samples import read_samples
+    from models.files.table_writer import write_table
+
+    if output:
+        check_output(output, table, model)
+    loaded, name = load_model(model)
+    variables = [variable.name for variable in loaded.variables]
+    samples = read_samples(table, variables, [id_column, loaded.id_column], [id_column] if id_column else [])
+    if not samples.id_column:
+        say("No column of IDs was found, so the rows are numbered from 1. Name one with --id.")
+    gradings = grade(loaded, samples)
+    header, rows = as_table(loaded.grades, gradings)
+    if output:
+        write_table(output, header, rows)
+    if broker:
+        publish(broker, lab, name, samples, gradings)
+    if as_json:
+        for grading in gradings:
+            print_json(grading)
+    else:
+        print_table(header, ([f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row] for row in rows))
+
+
+@app.command()
+def evaluate(
+    table: Path,
+    grade: GradeColumn,
+    id_column: IdColumn = None,
+    group: GroupColumn = None,
+    ignore: Ignored = None,
+    repeats: Annotated[int, typer.Option(min=1, max=1000)] = 20,
+    report: opt.Report = None,
+    seed: opt.Seed = 0,
+) -> None:
+    """Compare the kernel and histogram variants, training on 40 % of the rows and testing on the rest."""
+    from models.assay import evaluation, training
+
+    if report:
+        from edge.reports.assay import assay_page
+
+        check_output(report, table)
+    samples = _read(table, grade, id_column, group, ignore)
+    comparisons = evaluation.compare(samples, repeats, seed, progress)
+    note = (
+        f"Mean ± standard deviation over {repeats} splits of {len(set(samples.groups))} groups, with 40 % for training."
+    )
+    print(note)
+    print_table(evaluation.SUMMARY_HEADER, [comparison.summary() for comparison in comparisons])
+    if report:
+        models = [training.train(samples, {"variant": variant}, seed) for variant in evaluation.VARIANTS]
+        report.write_text(assay_page(f"Evaluation of {table}", note, samples, comparisons, models), "utf-8")
+        say(f"Wrote {report}.")

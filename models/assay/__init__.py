@@ -1,0 +1,1 @@
+"""Fuzzy grading of lab tables (Devillez, 2004; Ordóñez et al., 2012)."""

@@ -1,0 +1,142 @@
+"""The assay model file, and the memberships that it gives."""
+
+from typing import Annotated, Literal, Self
+
+import msgspec
+import numpy as np
+
+from models.assay.cmeans import Norm
+from models.assay.curves import Curves, Transform
+from models.documents import Array, Floats, Ints
+
+FORMAT = "tapstone assay model"
+Variant = Literal["kernel", "histogram"]
+Aggregation = Literal["min", "geometric", "density"]
+Combination = Literal["max", "sum"]
+RANK_SHARE, RANK_KNOTS = 0.75, 65
+
+
+class Method(msgspec.Struct, frozen=True, kw_only=True):
+    """`aggregation` joins variables, and `combination` joins a grade's sub-classes."""
+
+    variant: Variant = "kernel"
+    sub_classes: Annotated[int, msgspec.Meta(ge=1, le=50)] = 3
+    norm: Norm = "euclidean"
+    bandwidth_factor: Annotated[float, msgspec.Meta(gt=0, le=100)] = 1
+    transform: Transform = "1983"
+    aggregation: Aggregation = "density"
+    combination: Combination = "sum"
+    ranks: bool = True
+    rotated: bool = False
+
+
+class Variable(msgspec.Struct, frozen=True):
+    """A column, and its scale: standardised, and evened out by rank where there are `knots`."""
+
+    name: str
+    mean: float
+    spread: Annotated[float, msgspec.Meta(gt=0)]
+    knots: list[tuple[float, float]] = []
+
+    @classmethod
+    def of(cls, name: str, column: Floats, ranks: bool) -> Self:
+        values = np.sort(column[~np.isnan(column)])
+        if not len(values):
+            return cls(name, 0, 1)
+        knots = np.unique(np.quantile(values, np.linspace(0, 1, RANK_KNOTS), method="nearest"))
+        shares = (np.searchsorted(values, knots, "left") + np.searchsorted(values, knots, "right")) / (2 * len(values))
+        pairs = list(zip(knots.tolist(), ((shares - 0.5) * 12**0.5).tolist(), strict=True))
+        return cls(name, float(values.mean()), float(values.std()) or 1, pairs if ranks else [])
+
+    def scaled(self, column: Floats) -> Floats:
+        standard = (column - self.mean) / self.spread
+        if not self.knots:
+            return standard
+        # Some of the plain value stays, so that a wild one still lies far out.
+        return RANK_SHARE * np.interp(column, *np.transpose(self.knots)) + (1 - RANK_SHARE) * standard
+
+
+class SubClass(msgspec.Struct, frozen=True, kw_only=True):
+    """`own_curves` lie along the sub-class's `own_axes`, where the method rotates."""
+
+    grade: int
+    rows: Annotated[int, msgspec.Meta(ge=1)]
+    curves: Curves
+    own_axes: Array | None = None
+    own_curves: Curves | None = None
+
+
+class AssayModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    format: Literal["tapstone assay model"] = "tapstone assay model"
+    version: Literal[1] = 1
+    grades: list[str]
+    id_column: str | None = None
+    method: Method
+    least_fit: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.001
+    variables: list[Variable]
+    sub_classes: list[SubClass]
+
+    def __post_init__(self) -> None:
+        count = len(self.variables)
+        if {each.grade for each in self.sub_classes} != set(range(len(self.grades))):
+            raise ValueError("each grade needs a sub-class")
+        for each in self.sub_classes:
+            sizes = {
+                each.curves.lows.shape[0],
+                *(each.own_curves or each.curves).lows.shape,
+                *(each.own_axes.shape if each.own_axes else ()),
+            }
+            if sizes != {count}:
+                raise ValueError("each sub-class needs a membership function for each variable")
+
+    def scaled(self, values: Floats) -> Floats:
+        return np.column_stack(
+            [variable.scaled(column) for variable, column in zip(self.variables, values.T, strict=True)]
+        )
+
+
+class Memberships:
+    """Of some rows, shaped (rows, variables) with NaN for blanks, in a model's grades. All are logarithms."""
+
+    def __init__(self, model: AssayModel, values: Floats) -> None:
+        scaled = model.scaled(values)
+        self._grades = np.array([each.grade for each in model.sub_classes])
+        self._present = ~np.isnan(values)
+        # Shaped (sub-classes, rows, variables). Fit and explanation always come from the lab's own variables.
+        self.by_variable = np.array([each.curves.log_memberships(scaled) for each in model.sub_classes])
+        self._ranked = np.nan_to_num(self.by_variable)
+        self._heights = np.array([self._present @ each.curves.log_peak_densities.values for each in model.sub_classes])
+        whole = self._present.all(axis=1)
+        for place, each in enumerate(model.sub_classes):
+            if each.own_axes and each.own_curves:
+                self._ranked[place, whole] = each.own_curves.log_memberships(scaled[whole] @ each.own_axes.values)
+                self._heights[place, whole] = each.own_curves.log_peak_densities.values.sum()
+        self._heights += np.log([[each.rows] for each in model.sub_classes])
+
+    def of_grades(self, aggregation: Aggregation, combination: Combination) -> Floats:
+        """Shaped (rows, grades)."""
+        count = np.maximum(self._present.sum(axis=1), 1)
+        if aggregation == "density":
+            # A membership function hides how many rows stand behind it, and how closely. This puts that back.
+            products = self._ranked.sum(axis=2) + self._heights - np.logaddexp.reduce(self._heights)
+            return combine(products, self._grades, combination) / count[:, None]
+        joined = self._ranked.min(axis=2) if aggregation == "min" else self._ranked.sum(axis=2) / count
+        return combine(joined, self._grades, combination)
+
+    def weakest(self, grade: int) -> tuple[Floats, Ints]:
+        """For each row, in the grade's best sub-class: the least membership, and the variable that has it."""
+        own = np.nan_to_num(self.by_variable[self._grades == grade], nan=np.inf, neginf=-1e300)
+        best = own[own.min(axis=2).argmax(axis=0), np.arange(own.shape[1])]
+        return best.min(axis=1), best.argmin(axis=1)
+
+    def fits(self, grades: Ints) -> Floats:
+        """Each row's least membership in the grade given for it."""
+        return np.array([self.weakest(grade)[0] for grade in range(self._grades.max() + 1)])[
+            grades, np.arange(len(grades))
+        ]
+
+
+def combine(logs: Floats, grades: Ints, combination: Combination) -> Floats:
+    """From (sub-classes, rows) to (rows, grades), by the largest or by the sum, which is bounded at 1."""
+    join = np.maximum if combination == "max" else np.logaddexp
+    return np.minimum(0, np.column_stack([join.reduce(logs[grades == grade]) for grade in np.unique(grades)]))

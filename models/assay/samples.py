@@ -1,0 +1,125 @@
+"""A lab table as numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from models.documents import Bools, Floats, Ints
+from models.errors import InputError
+from models.files.numbers import NOT_MEASURED, NumberReader, is_number
+from models.files.tables import Table, column_key, read_table, require_one_spelling
+
+MAX_VARIABLES, MAX_GRADES, MAX_ROWS = 200, 50, 500_000
+ID_COLUMNS = ["id", "sample id", "sample", "sample no", "specimen"]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """`values` and `below_limit` are shaped (rows, variables). A blank is NaN."""
+
+    ids: list[str]
+    variables: list[str]
+    values: Floats
+    below_limit: Bools
+    grades: list[str]
+    groups: list[str]
+    id_column: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def only(self, rows: Ints) -> "Samples":
+        ids, grades, groups = ([each[row] for row in rows] for each in (self.ids, self.grades, self.groups))
+        return replace(
+            self, ids=ids, values=self.values[rows], below_limit=self.below_limit[rows], grades=grades, groups=groups
+        )
+
+
+def read_training_samples(
+    path: Path,
+    grade_column: str,
+    id_column: str | None = None,
+    group_column: str | None = None,
+    ignore: Sequence[str] = (),
+) -> Samples:
+    """Every column of numbers is a variable, unless it has another role."""
+    table = read_table(path, list(filter(None, [grade_column, id_column, group_column, *ignore])))
+    taken = set(map(column_key, filter(None, [grade_column, group_column])))
+    id_column = id_column or next(
+        (name for name in ID_COLUMNS if table.has(name) and column_key(name) not in taken), None
+    )
+    taken |= set(map(column_key, filter(None, [id_column, *ignore])))
+    variables, notes = [], []
+    # In a fixed order, so that the order of the columns does not change the model.
+    for name in sorted((name for name in table.names if column_key(name) not in taken), key=column_key):
+        if not name:
+            continue
+        cells = [cell for cell in table.column(name) if cell.casefold() not in NOT_MEASURED]
+        if sum(map(is_number, cells)) > len(cells) / 2:
+            variables.append(name)
+        else:
+            notes.append(f"Left out the column {name!r}, which does not hold numbers.")
+    if not 1 <= len(variables) <= MAX_VARIABLES:
+        raise InputError(f"{path} has {len(variables)} columns of numbers. Training needs from 1 to {MAX_VARIABLES}.")
+    samples = _samples(table, variables, id_column, grade_column, group_column)
+    usable = np.array([bool(grade) for grade in samples.grades]) & ~np.isnan(samples.values).all(axis=1)
+    if not usable.all():
+        notes.append(f"Left out {np.sum(~usable)} rows that have no grade or no values.")
+    samples = samples.only(np.flatnonzero(usable))
+    require_one_spelling(path, samples.grades)
+    if len(set(samples.grades)) > MAX_GRADES:
+        raise InputError(f"{grade_column!r} holds over {MAX_GRADES} different values. Is it the column of grades?")
+    varies = np.array([len(np.unique(column[~np.isnan(column)])) > 1 for column in samples.values.T])
+    notes += [f"Left out the column {name!r}, which never varies." for name in np.array(variables)[~varies].tolist()]
+    if not varies.any():
+        raise InputError(f"{path} has no graded rows that differ. Add more, or check --grade.")
+    kept = np.array(variables)[varies].tolist()
+    return replace(
+        samples,
+        variables=kept,
+        values=samples.values[:, varies],
+        below_limit=samples.below_limit[:, varies],
+        notes=notes,
+    )
+
+
+def read_samples(
+    path: Path, variables: list[str], id_columns: Sequence[str | None], required: Sequence[str] = ()
+) -> Samples:
+    """IDs come from the first of `id_columns` that is there, or else are the rows' numbers from 1."""
+    table = read_table(path, [*variables, *required])
+    id_column = next((name for name in [*id_columns, *ID_COLUMNS] if name and table.has(name)), None)
+    return _samples(table, variables, id_column, None, None)
+
+
+def _samples(
+    table: Table, variables: list[str], id_column: str | None, grade_column: str | None, group_column: str | None
+) -> Samples:
+    if len(table.rows) > MAX_ROWS:
+        raise InputError(f"{table.path} has over {MAX_ROWS} rows. Split it into smaller files.")
+    first = [table.column(name)[0] for name in variables]
+    is_blank_sample = id_column and table.column(id_column)[0] and NOT_MEASURED.issuperset(map(str.casefold, first))
+    if len(table.rows) > 1 and not any(map(is_number, first)) and not is_blank_sample and (id_column or any(first)):
+        table = replace(table, rows=table.rows[1:], lines=table.lines[1:])  # a row of units under the header
+    columns = [table.column(name) for name in variables]
+    reader = NumberReader(cell for column in columns for cell in column)
+    cells = np.empty((len(table.rows), len(variables), 2))
+    for place, column in enumerate(columns):
+        for row, cell in enumerate(column):
+            try:
+                cells[row, place] = reader.read(cell)
+            except ValueError as error:
+                raise table.error(row, f"column {variables[place]!r}: {error}.") from error
+    numbers = [str(row + 1) for row in range(len(table.rows))]
+    ids = table.column(id_column) if id_column else numbers
+    # Repeat assays of one sample stay together too.
+    groups = table.column(group_column) if group_column else ids
+    return Samples(
+        ids=ids,
+        variables=variables,
+        values=cells[:, :, 0],
+        below_limit=cells[:, :, 1] > 0,
+        grades=table.column(grade_column) if grade_column else [""] * len(ids),
+        groups=[group or f"row {number}" for group, number in zip(groups, numbers, strict=True)],
+        id_column=id_column,
+    )

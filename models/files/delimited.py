@@ -1,0 +1,104 @@
+"""Columns of numbers, with or without a time column, as oscilloscopes and loggers export them."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from models.documents import Floats
+from models.files.signal_file import (
+    SPECTRUM_WORDS,
+    SignalFile,
+    Unreadable,
+    cut_short,
+    even_interval,
+    holds_spectra,
+    is_axis,
+    one_rate,
+)
+from models.files.tables import MAX_TABLE_BYTES, read_text
+
+MAX_HEADER_LINES = 200
+SECONDS = {
+    "s": 1,
+    "sec": 1,
+    "second": 1,
+    "ms": 1e-3,
+    "msec": 1e-3,
+    "millisecond": 1e-3,
+    "us": 1e-6,
+    "μs": 1e-6,
+    "microsecond": 1e-6,
+    "ns": 1e-9,
+}
+_DATA_LINE = re.compile(r'(?:[\d\s,;."+-]|(?<=\d)e|nan|inf)+', re.IGNORECASE)
+
+
+def read_delimited(path: Path, given_rate_hz: float | None) -> SignalFile:
+    lines = [line for raw in read_text(path, MAX_TABLE_BYTES).splitlines() if (line := raw.strip(" \t,;"))]
+    is_data = [bool(_DATA_LINE.fullmatch(line)) for line in lines[: MAX_HEADER_LINES + 2]]
+    start = next((at for at in range(len(is_data) - 2) if all(is_data[at : at + 3])), None)
+    if start is None:
+        raise Unreadable("has no columns of numbers. If it is a manifest, it needs the columns file and specimen")
+    header, columns = lines[:start], _columns(lines[start:])
+    if (stated := re.search(r"SegmentSize\W+(\d+)", " ".join(header))) and columns.shape[1] < int(stated[1]):
+        raise cut_short(f"it has {columns.shape[1]} of {stated[1]} frames")
+    # A scope may put the columns' units on a line below their names.
+    titles = " ".join(
+        re.split(r"[,;\t]|\s(?![(\[]|in\b|[mnuµ]?s\b)", line.lstrip("#%/ "))[0] for line in header[-2:]
+    ).casefold()
+    if not is_axis(columns[0]):
+        if "time" in titles and len(columns) > 1 and np.mean(np.diff(columns[0]) > 0) > 0.9:
+            raise Unreadable("has times that go backwards. Export one capture to a file")
+        return SignalFile(columns.astype(np.float32), None)
+    if SPECTRUM_WORDS.search(titles) or re.search(r"(\b|_)[km]?hz\b", titles):
+        raise holds_spectra()
+    signals = np.array([column for column in columns[1:] if not np.array_equal(column, columns[0])], np.float32)
+    return SignalFile(signals.reshape(-1, columns.shape[1]), _rate_hz(columns[0], titles, given_rate_hz))
+
+
+def _rate_hz(times: Floats, titles: str, given_rate_hz: float | None) -> float | None:
+    interval = even_interval(times)
+    words = [word if word in SECONDS else word.removesuffix("s") for word in re.findall(r"[^\W_\d]+", titles)]
+    if unit := next((word for word in words if word in SECONDS), None):
+        return one_rate([interval * SECONDS[unit]])
+    if interval > 0.05:  # counts, or hertz, or some unit that is not stated
+        if not given_rate_hz and not np.isclose(interval, 1):
+            raise Unreadable(
+                f"has a first column that rises by {interval:.4g}, in no stated unit. "
+                "If it is time, give --sample-rate. If it is frequency, this is a spectrum: export the time record"
+            )
+        return None
+    if given_rate_hz and not np.isclose(given_rate_hz * interval, 1, rtol=0.01):
+        raise Unreadable(
+            f"has times that give {1 / interval:.6g} Hz if they are seconds, and not the {given_rate_hz:g} Hz given. "
+            "Put the unit in the header, such as `time (ms)`"
+        )
+    return one_rate([interval])
+
+
+def _columns(lines: list[str]) -> Floats:
+    head = "\n".join(lines[:2000])
+    if ";" in head or re.search(r'\d[ \t]+[+-]?\d|"[+-]?\d+,\d', head) or _is_one_column_with_decimal_commas(head):
+        text = re.sub(r'",\s*"', " ", "\n".join(lines)).replace(",", ".").replace(";", " ")
+    else:
+        text = "\n".join(lines).replace(",", " ")
+    rows = text.replace('"', " ").splitlines()
+    if len(rows[-1].split()) < len(rows[0].split()):
+        raise cut_short("its last line is not whole")
+    try:
+        return np.loadtxt(rows, ndmin=2, comments=None).T
+    except ValueError as error:
+        raise Unreadable(
+            f"has a line that is not like the others: {str(error).split(';')[0]}. Mend or remove it"
+        ) from error
+
+
+def _is_one_column_with_decimal_commas(head: str) -> bool:
+    if "," not in head or not all(
+        re.fullmatch(r"[+-]?\d+(,\d+(e[+-]?\d+)?)?", line, re.IGNORECASE) for line in head.splitlines()
+    ):
+        return False
+    if re.search(r",0\d|^-0,|e", head, re.MULTILINE | re.IGNORECASE):
+        return True
+    raise Unreadable("may be one column with decimal commas, or two of whole numbers. Export it with points or tabs")
