@@ -55,7 +55,7 @@ class Grader:
             left = remainder(centred, point)
             logits = model.calibration.logits(self._mixture.log_likelihoods(point[None])[0], left)
             strangeness = model.guards.sound_blocks.strangeness(features.logs)
-            score = Score(logits, point, left, strangeness, features.wave_speed_ratio)
+            score = Score(logits, point, left, strangeness, features.wave_speed_ratio, features.logs)
         if not math.isfinite(score.logits.sum() + score.strangeness):
             raise ModelFailure(f"model failure: {self.name} gave a score that is not a number")
         return score

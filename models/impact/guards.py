@@ -8,7 +8,7 @@ import numpy as np
 from models.documents import Array, Floats
 
 # Sound blocks vary along a few directions. Most of a deviation along those is forgiven.
-FORGIVEN = 0.8
+FORGIVEN = 0.9
 
 
 class SoundBlocks(msgspec.Struct, frozen=True):
@@ -29,7 +29,8 @@ class Guards(msgspec.Struct, frozen=True, kw_only=True):
     """Limits that were set on held-out specimens. None stands for one that the training set could not show."""
 
     sound_blocks: SoundBlocks
-    most_strangeness: float | None
+    most_strangeness: list[float]
+    """For the mean spectrum of one hit, of two, and so on. Averaging takes noise out, so the limit falls."""
     most_hit_strangeness: float | None
     sound_speeds: tuple[float, float] | None
     known_speeds: tuple[float, float] | None

@@ -26,6 +26,7 @@ class Score:
     remainder: float = 0.0
     strangeness: float = 0.0
     wave_speed_ratio: float | None = None
+    logs: Floats | None = None
 
 
 class Judgement(msgspec.Struct, frozen=True, kw_only=True):
@@ -70,9 +71,11 @@ def unlike_sound_blocks(guards: Guards, scores: Sequence[Score]) -> str | None:
         return "its wave speed ratio is {:.3f}, and sound blocks lie from {:.3f} to {:.3f}".format(
             speed, *guards.sound_speeds
         )
-    if guards.most_strangeness is None:
+    if not guards.most_strangeness:
         return "the model has seen too few sound blocks to vouch for one"
-    if not fmean(score.strangeness for score in scores) <= guards.most_strangeness:
+    logs = [score.logs for score in scores if score.logs is not None]
+    pooled = guards.sound_blocks.strangeness(np.mean(logs, axis=0)) if len(scores) > 1 else scores[0].strangeness
+    if _beyond(pooled, guards.most_strangeness[: len(scores)][-1]):
         return "it does not ring like the sound blocks that the model knows"
     if _beyond(max(score.strangeness for score in scores), guards.most_hit_strangeness):
         return "one of its hits does not ring like a sound block"
@@ -103,7 +106,7 @@ def _decide(
     looking_sound = [evidence(score.logits, sound) - start >= min(policy.pass_evidence, 0) for score in scores]
     if evidence(logits, sound) - start >= policy.pass_evidence and all(looking_sound) and not strange:
         return "pass", None
-    limit = guards.most_strangeness if guards else None
+    limit = guards.most_strangeness[0] if guards and guards.most_strangeness else None
     if not all(looking_sound) and any(
         looks and not _beyond(score.strangeness, limit) for looks, score in zip(looking_sound, scores, strict=True)
     ):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from models.documents import Array, Floats
 from models.impact.guards import Guards
@@ -55,7 +56,7 @@ def train_auto(dataset: Dataset, options: Options, progress: Progress, choice: C
 
     fit = _fit(dataset, choice, options.seed, progress)
     calibration, guards, held_out = _judge_held_out(dataset, choice, fit, options, progress)
-    if guards.most_strangeness is None:
+    if not guards.most_strangeness:
         notes.append("With only one sound block, the model will pass nothing. Label more.")
     notes.append(_describe(choice, len(fit.axes)))
     # Until the plant's own rate is given, every class starts out equally likely.
@@ -103,24 +104,20 @@ def _judge_held_out(
     places = np.flatnonzero(subset.labels == sound).tolist()
     groups = [subset.groups[place] for place in places]
     groups = groups if len(set(groups)) > 1 else list(map(str, places))
-    sound_blocks, own_strangeness, limits = learn_sound_blocks([logs[place] for place in places], groups, options.seed)
-    is_sound = dataset.labels == sound
-    guards = learn_guards(sound_blocks, limits, fit.points, fit.speeds, dataset.owners, is_sound, outcome.remainders)
+    limits = learn_sound_blocks([logs[place] for place in places], groups, options.seed)
+    guards = learn_guards(limits, fit.points, fit.speeds, dataset.owners, dataset.labels == sound, outcome.remainders)
 
-    strangeness = dict(zip(places, own_strangeness, strict=True))
+    without = dict(zip(places, limits.without, strict=True))
     held_out = HeldOut([], [])
     all_logits = calibration.logits(outcome.log_likelihoods, outcome.remainders)
     for place, label, logits in zip(outcome.places.tolist(), outcome.labels, all_logits, strict=True):
-        values = strangeness[place] if label == sound else map(sound_blocks.strangeness, logs[place])
+        others = without.get(place, guards.sound_blocks)
         scores = [
-            Score(logits, logits, 0, value, hit.wave_speed_ratio)
-            for value, hit in zip(values, features[place], strict=True)
+            Score(logits, logits, 0, others.strangeness(own), hit.wave_speed_ratio, own)
+            for own, hit in zip(logs[place], features[place], strict=True)
         ]
-        found = (
-            None
-            if unlike_sound_blocks(guards, scores)
-            else round(float(np.clip(evidence(logits, sound), -1e6, 1e6)), 4)
-        )
+        stopped = unlike_sound_blocks(replace(guards, sound_blocks=others), scores)
+        found = None if stopped else round(float(np.clip(evidence(logits, sound), -1e6, 1e6)), 4)
         (held_out.sound if label == sound else held_out.defective).append(found)
     return calibration, guards, held_out
 

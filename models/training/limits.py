@@ -1,6 +1,7 @@
 """Sets the guards' limits from how much the training blocks differ among themselves."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
@@ -9,9 +10,12 @@ from models.documents import Array, Bools, Floats, Ints
 from models.folds import group_folds
 from models.impact.guards import Guards, SoundBlocks, widest_distance
 
-MOST_SOUND_AXES = 16
+MOST_SOUND_AXES = 24
 # Limits in standard deviations. With few blocks the held-out values run high already, so less is added.
-TOLERANCE, TOLERANCE_OF_FEW, FEW_BLOCKS = 3.5, 2.0, 6
+TOLERANCE, TOLERANCE_OF_FEW, FEW_BLOCKS = 3.2, 2.0, 6
+# Every hit of a test is held to this one, so it is wider.
+HIT_TOLERANCE = 5.0
+MOST_POOLED = 5
 LEAST_SPREAD = 0.05
 SPEED_MARGIN = 0.02
 MIX_UP_MARGIN = 1.5
@@ -33,28 +37,47 @@ def _upper_limit(values: Floats, deviations: float) -> float:
     return float(median + deviations * max(upper - median, LEAST_SPREAD))
 
 
-def learn_sound_blocks(
-    logs: Sequence[Floats], groups: Sequence[str], seed: int
-) -> tuple[SoundBlocks, list[Floats], tuple[float | None, float | None]]:
-    """`logs` has each sound specimen's hits. Also gives their held-out strangeness, and its two limits."""
+@dataclass(frozen=True)
+class SoundLimits:
+    """`without` has, for each sound specimen, what was learnt with its group left out."""
+
+    sound_blocks: SoundBlocks
+    without: list[SoundBlocks]
+    most_strangeness: list[float]
+    most_hit_strangeness: float | None
+
+
+def learn_sound_blocks(logs: Sequence[Floats], groups: Sequence[str], seed: int) -> SoundLimits:
+    """`logs` has each sound specimen's hits."""
     if len(logs) < 2:
-        return _sound_blocks(logs), [np.zeros(len(logs[0]))], (None, None)
-    folds = group_folds(groups, np.zeros(len(logs), int), 10, seed)
-    held_out: list[Floats] = [np.empty(0)] * len(logs)
-    for fold in np.unique(folds):
-        others = _sound_blocks([logs[place] for place in np.flatnonzero(folds != fold).tolist()])
-        for place in np.flatnonzero(folds == fold).tolist():
-            held_out[place] = np.array([others.strangeness(hit) for hit in logs[place]])
+        return SoundLimits(alone := _sound_blocks(logs), [alone], [], None)
+    folds = group_folds(groups, np.zeros(len(logs), int), 10, seed).tolist()
+    learnt = {
+        fold: _sound_blocks([hits for hits, own in zip(logs, folds, strict=True) if own != fold]) for fold in set(folds)
+    }
+    without = [learnt[fold] for fold in folds]
+
+    def held_out(count: int) -> list[list[float]]:
+        """Each specimen's strangeness, for every run of `count` of its hits."""
+        return [
+            [others.strangeness(hits[at : at + count].mean(axis=0)) for at in range(len(hits) - count + 1)]
+            for hits, others in zip(logs, without, strict=True)
+        ]
+
+    by_count = [held_out(count) for count in range(1, min(MOST_POOLED, int(np.median([*map(len, logs)]))) + 1)]
     deviations = TOLERANCE if len(logs) >= FEW_BLOCKS else TOLERANCE_OF_FEW
-    limit, hit_limit = (_upper_limit(np.concatenate(held_out), deviations + extra) for extra in (0, 1))
+    limits = [_upper_limit(np.concatenate(values), deviations) for values in by_count]
     # A block far beyond the rest is likely mislabelled, and would teach the model that its defect is usual.
-    usual = [hits for hits, strangeness in zip(logs, held_out, strict=True) if strangeness.mean() <= limit]
-    return _sound_blocks(usual or logs), held_out, (limit, hit_limit)
+    usual = [
+        hits for hits, values in zip(logs, by_count[-1], strict=True) if min(values, default=-np.inf) <= limits[-1]
+    ]
+    return SoundLimits(
+        _sound_blocks(usual or logs), without, limits, _upper_limit(np.concatenate(by_count[0]), HIT_TOLERANCE)
+    )
 
 
 def learn_guards(
-    sound_blocks: SoundBlocks,
-    strangeness_limits: tuple[float | None, float | None],
+    sound: SoundLimits,
     points: Floats,
     speeds: Floats | None,
     owners: Ints,
@@ -75,9 +98,9 @@ def learn_guards(
         if enough:
             most_speed_spread = max(0.005, _mix_up_limit([float(np.ptp(speeds[own])) for own in repeated]))
     return Guards(
-        sound_blocks=sound_blocks,
-        most_strangeness=strangeness_limits[0],
-        most_hit_strangeness=strangeness_limits[1],
+        sound_blocks=sound.sound_blocks,
+        most_strangeness=sound.most_strangeness,
+        most_hit_strangeness=sound.most_hit_strangeness,
         sound_speeds=sound_speeds,
         known_speeds=known_speeds,
         most_remainder=float(held_out_remainders.max() + 0.5) if len(held_out_remainders) >= FEW_BLOCKS else None,
