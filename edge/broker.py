@@ -23,8 +23,8 @@ from paho.mqtt.enums import CallbackAPIVersion
 from models.errors import InputError
 
 KEEPALIVE_S = 15
-LONGEST_RETRY_S = 5.0
-MQTT_MAX_PACKET_BYTES = 2**28 - 1
+LONGEST_RETRY_S = 3.0
+MQTT_MAX_PACKET_BYTES, PACKET_OVERHEAD_BYTES = 2**28 - 1, 16
 # Names one published message: the connection's number and paho's message ID, which restarts with each.
 Ticket = tuple[int, int]
 
@@ -58,7 +58,7 @@ class BrokerSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
 
 @dataclass(frozen=True)
 class Connected:
-    max_packet_bytes: int
+    """Subscriptions have been asked for."""
 
 
 @dataclass(frozen=True)
@@ -96,15 +96,20 @@ class Connection:
         self._password, self._tls = _read_secrets(settings)
         self._client_id = f"tapstone-{uuid.uuid4().hex[:14]}"  # unique, so that cloned stations do not fight
         self._open: tuple[int, mqtt.Client] | None = None
+        self._max_packet_bytes = MQTT_MAX_PACKET_BYTES
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_connected, name="broker", daemon=True)
         self._thread.start()
 
     def publish(self, topic: str, payload: bytes, qos: int = 1, retain: bool = False) -> Ticket | None:
-        """None means that there is no connection, and that the message is forgotten."""
-        if not (current := self._open):
+        """None means that there is no connection or that the message does not fit, and that it is forgotten."""
+        if not (current := self._open) or len(payload) > self.room_bytes(topic):
             return None
         return current[0], current[1].publish(topic, payload, qos, retain).mid
+
+    def room_bytes(self, topic: str) -> int:
+        """The largest payload that the broker has said it will take. It would hang up on a larger one."""
+        return self._max_packet_bytes - len(topic.encode()) - PACKET_OVERHEAD_BYTES
 
     def subscribe(self, topic: str) -> None:
         """For this connection only."""
@@ -149,8 +154,9 @@ class Connection:
                 return
             for topic in self._topics:
                 client.subscribe(topic, qos=1)
+            self._max_packet_bytes = getattr(properties, "MaximumPacketSize", MQTT_MAX_PACKET_BYTES)
             self._open = number, client
-            self._deliver(Connected(getattr(properties, "MaximumPacketSize", MQTT_MAX_PACKET_BYTES)))
+            self._deliver(Connected())
 
         client.on_connect = on_connect
         client.on_message = lambda _c, _d, m: self._deliver(Received(m.topic, bytes(m.payload), bool(m.retain)))

@@ -15,11 +15,20 @@ def open_database(path: Path, schema: str) -> sqlite3.Connection:
         version = _version(database, path)
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = FULL")
+        database.execute("PRAGMA journal_size_limit = 16777216")
         if version == 0:
             database.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT")
     except BaseException:
         database.close()
         raise
+    return database
+
+
+def read_database(path: Path) -> sqlite3.Connection:
+    if not path.is_file():
+        raise InputError(f"There is no {path}. Check the folder's name, and that something has been recorded there.")
+    database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", timeout=30, uri=True)
+    _version(database, path)
     return database
 
 

@@ -13,6 +13,10 @@ from models.impact.verdict import Judgement
 NAME_PATTERN = r"^[^\W_][\w.-]{0,63}$(?!\n)"
 StationName = Annotated[str, msgspec.Meta(pattern=NAME_PATTERN)]
 Identifier = Annotated[str, msgspec.Meta(min_length=1, max_length=128)]
+ModelName = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}$(?!\n)")]
+Seq = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
+# Always UTC and always this long, so that times sort as text.
+Time = Annotated[str, msgspec.Meta(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$(?!\n)")]
 Source = Literal["live", "replay", "simulated"]
 HitRole = Literal["counted", "refused", "discarded", "unassigned"]
 
@@ -37,7 +41,7 @@ class HitReport(msgspec.Struct, frozen=True, kw_only=True):
     version: Literal[1] = 1
     id: Identifier
     station: StationName
-    time: str
+    time: Time
     specimen: str | None
     role: HitRole
     refusal: str | None
@@ -57,29 +61,64 @@ class Result(Judgement, frozen=True, kw_only=True):
     id: Identifier
     station: StationName
     journal: Identifier
-    seq: Annotated[int, msgspec.Meta(ge=1, lt=2**53)]
-    time: str
-    model: str | None
+    seq: Seq
+    time: Time
+    clock_synchronised: bool
+    model: ModelName | None
     source: Source
+    attempt: int
+    rejected_before: bool
     hits_per_test: int
     hits: list[ResultHit]
 
+    def __post_init__(self) -> None:
+        datetime.fromisoformat(self.time)  # the pattern alone allows a thirteenth month
+
+
+class Sensor(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One channel at the last hit. `problem` stays until a hit is good."""
+
+    peak_db: int | None
+    problem: str | None = None
+
 
 class Status(msgspec.Struct, frozen=True, kw_only=True):
-    """On `status`, retained. It is also the will, with `online` false."""
+    """On `status`, retained. It is also the will, with `online` false. Counts run from the station's start."""
 
     version: Literal[1] = 1
     station: StationName
     online: bool
-    model: str | None
-    time: str | None = None
+    model: ModelName | None
+    time: Time | None = None
     token: str | None = None
     specimen: str | None = None
     faults: list[str] = []
+    warnings: list[str] = []
+    journals: dict[Identifier, Seq] = {}
     backlog: int = 0
+    disk_free_bytes: int = 0
+    raw_hit_bytes: int = 0
     unassigned_hits: int = 0
     refused_hits: int = 0
-    dropped: int = 0
+    dropped_hits: int = 0
+    sensors: list[Sensor] = []
+
+
+class Receipt(msgspec.Struct, frozen=True, kw_only=True):
+    """On `receipt`, from the collector: what it has on disk, and what it lacks.
+
+    One that answers a status has that status's time as `as_of`. By then it had seen all that the station
+    sent earlier, so whatever is still unconfirmed was lost on the way.
+    """
+
+    version: Literal[1] = 1
+    results: list[str] = []
+    parcels: list[str] = []
+    as_of: Time | None = None
+    gaps: list[tuple[str, Seq, Seq]] = []
+    wanted_hits: list[str] = []
+    wanted_models: list[ModelName] = []
+    forked_journals: list[str] = []
 
 
 class Command(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

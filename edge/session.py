@@ -53,6 +53,7 @@ class Session:
         self._events: queue.SimpleQueue[BrokerEvent] = queue.SimpleQueue()
         self._unread: deque[Received] = deque()
         self._connection = Connection(settings, topics, self._events.put)
+        self.room_bytes = self._connection.room_bytes
 
     def __enter__(self) -> Self:
         try:
@@ -62,7 +63,6 @@ class Session:
         except InputError:
             self._connection.close()
             raise
-        self._max_packet_bytes = connected.max_packet_bytes
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -70,8 +70,8 @@ class Session:
 
     def publish(self, topic: str, payload: bytes, retain: bool = False) -> None:
         """Returns once the broker has taken the message."""
-        if len(payload) + len(topic) + 16 > self._max_packet_bytes:
-            raise InputError(f"The broker takes only {self._max_packet_bytes} bytes a packet. Raise max_packet_size.")
+        if len(payload) > self.room_bytes(topic):
+            raise InputError(f"The broker takes only {self.room_bytes(topic)} bytes a message. Raise max_packet_size.")
         ticket = self._connection.publish(topic, payload, retain=retain)
         deadline = time.monotonic() + PATIENCE_S
         while event := self._next(deadline):

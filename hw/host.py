@@ -1,5 +1,6 @@
 """The one seam between the drivers and the machine. `hw.mock.host` stands in for it."""
 
+import ctypes
 import fcntl
 import importlib
 import time
@@ -7,6 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from hw.errors import HardwareError
+
+_LIBC = ctypes.CDLL(None)
+TIMEX_BYTES, TIME_ERROR = 512, 5  # an all-zero struct timex only asks
 
 
 class Host:
@@ -29,6 +33,15 @@ class Host:
 
     def ioctl(self, descriptor: int, request: int, argument: bytearray) -> None:
         fcntl.ioctl(descriptor, request, argument)
+
+    def serial_number(self) -> str:
+        """The board's own, which a cloned card does not take with it. Empty off a Pi."""
+        path = Path("/proc/device-tree/serial-number")
+        return path.read_text().rstrip("\0") if path.exists() else ""
+
+    def clock_is_synchronised(self) -> bool:
+        """The kernel's word on it, whichever time service is running."""
+        return 0 <= _LIBC.adjtimex(ctypes.create_string_buffer(TIMEX_BYTES)) < TIME_ERROR
 
     def spi_buffer_bytes(self) -> int:
         return int(Path("/sys/module/spidev/parameters/bufsiz").read_text())

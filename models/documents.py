@@ -56,7 +56,7 @@ def decode_document(text: bytes, kind: type[T], format_name: str, origin: object
         if header.version > 1:
             raise InputError(f"{origin} has format version {header.version}. Upgrade Tapstone to read it.")
         return msgspec.json.decode(text, type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{origin} is not a whole {format_name}: {error}. Use a fresh copy.") from error
 
 
@@ -84,7 +84,11 @@ def write_durably(path: Path, content: bytes) -> None:
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    folder = os.open(path, os.O_RDONLY)
     try:
         os.fsync(folder)
     finally:

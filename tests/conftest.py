@@ -13,8 +13,7 @@ from models.impact.grader import Grader
 from models.training.dataset import survey
 from models.training.recipes import train
 from tests.support import toy
-from tests.support.mock_station import RIG, MockStation
-from tests.support.processes import TAPSTONE, Client, Mosquitto, Process, write_config
+from tests.support.site import Site
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -40,39 +39,6 @@ def toy_model(toy_manifest, toy_dataset):
 @pytest.fixture(scope="session")
 def grader(toy_model):
     return Grader.load(toy_model)
-
-
-class Site:
-    """Starts things for one test, and stops them after it."""
-
-    def __init__(self, folder, stack):
-        self.folder, self._stack = folder, stack
-
-    def broker(self, *settings, start=True):
-        broker = Mosquitto(self.folder, *settings)
-        self._stack.callback(broker.kill)
-        return broker.start() if start else broker
-
-    def client(self, broker, *arguments, **options):
-        client = Client(broker.port, *arguments, **options)
-        self._stack.callback(client.close)
-        return client
-
-    def service(self, name, *arguments):
-        process = Process([TAPSTONE, *arguments], self.folder / f"{name}.log")
-        self._stack.callback(process.kill)
-        return process.start()
-
-    def station(self, broker, manifest, name="gate-1", /, **settings):
-        config = write_config(self.folder / name, broker.port, manifest, **{"station": name} | settings)
-        return self.service(name, "run", config)
-
-    def mock_station(self, broker, hardware=None, live=False, **settings):
-        hardware = RIG | (hardware or {"backend": "alsa", "sample_rate_hz": toy.RATE_HZ})
-        config = write_config(self.folder / "gate-1", broker.port, hardware=hardware, hammer_channel=0, **settings)
-        station = MockStation(config, live)
-        self._stack.callback(station.stop)
-        return station
 
 
 @pytest.fixture

@@ -1,12 +1,13 @@
 """The `tapstone` command. Commands import their work only when run, which keeps `--help` quick."""
 
 import os
+import sqlite3
 import sys
 from typing import NoReturn
 
 import typer
 
-from edge.cli import assay, demo, impact, model, station, training
+from edge.cli import assay, demo, impact, model, plant, station, training
 from hw.errors import HardwareError
 from models.errors import InputError
 
@@ -20,6 +21,7 @@ for group in (demo, training, impact, station):
     app.add_typer(group.app)
 app.add_typer(assay.app, name="assay")
 app.add_typer(model.app, name="model")
+app.add_typer(plant.app, name="plant")
 
 
 def main() -> None:
@@ -29,6 +31,8 @@ def main() -> None:
         app()
     except (InputError, HardwareError) as error:
         _fail(str(error))
+    except sqlite3.Error as error:
+        _fail(f"The database failed: {error}. Check the disk's space and permissions, or restore a backup.")
     except OSError as error:
         _fail(
             f"{error.filename}: {error.strerror}. Check the path and its permissions." if error.filename else str(error)

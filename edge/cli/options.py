@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,12 +12,16 @@ if TYPE_CHECKING:
 
 
 Recipe = Literal["auto", "paper"]
+Source = StrEnum("Source", ["live", "replay", "simulated"])
+Sources = Annotated[list[Source] | None, typer.Option(help="Whose hits to write. Repeat it; the default is live.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, a line for each record.")]
 Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use. The default is all.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with charts.")]
-BrokerUrl = Annotated[str, typer.Option("--broker", metavar="URL", help="mqtt://HOST:PORT or mqtts://HOST:PORT")]
+BrokerUrl = Annotated[
+    str, typer.Option("--broker", metavar="URL", envvar="TAPSTONE_BROKER", help="mqtt://HOST:PORT or mqtts://HOST:PORT")
+]
 HammerChannel = Annotated[int | None, typer.Option(min=0, help="The hammer's channel, counted from 0.")]
 SampleRate = Annotated[float | None, typer.Option(metavar="HZ", help="For recordings that do not state their own.")]
 Variables = Annotated[list[str] | None, typer.Option(help="An array of a MAT or NPZ file to use. Repeat it, in order.")]

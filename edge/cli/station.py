@@ -1,10 +1,11 @@
-"""tapstone run, check, open and cancel"""
+"""tapstone run, check, open, cancel and export"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from edge.cli import options as opt
 from edge.cli.console import become_service, say
 from models.errors import InputError
 
@@ -43,8 +44,8 @@ def check(
     compare: Annotated[bool, typer.Option("--compare", help="Compare the reference block with its record.")] = False,
 ) -> None:
     """Test a stopped station's wiring, broker, model and disk, and say what to fix."""
+    from edge.locking import locked
     from edge.station.checkup import Checkup, run_check
-    from edge.station.state_dir import locked
     from hw.host import Host
 
     settings = read_config(config)
@@ -53,7 +54,7 @@ def check(
     checks += [checkup.strike] * strike + [checkup.compare_reference] * compare
     checks += [checkup.record_reference] * record_reference
     problems = []
-    with locked(settings.state_dir):
+    with locked(settings.state_dir, "station"):
         for each in checks:
             for finding in run_check(each):
                 print(
@@ -94,3 +95,12 @@ def _command(
         raise InputError("--broker and --station go together. Give both, or --config for a station on this machine.")
     else:
         send_local_command(read_config(config).state_dir, action, specimen)
+
+
+@app.command()
+def export(config: ConfigFile, folder: Path, source: opt.Sources = None) -> None:
+    """Write a station's own results and hits, where there is no collector."""
+    from edge import export
+    from edge.station.records import journal_records
+
+    print(export.export(journal_records(read_config(config).state_dir), folder, source or ["live"]))

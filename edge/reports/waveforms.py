@@ -2,12 +2,19 @@
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
+from scipy.signal import find_peaks
 
-from edge.reports.pages import BLUE, GREY
+from edge.reports.pages import BLUE, GREEN, GREY, RED, chart
 from models.documents import Floats
+from models.impact.features import LogSpectrum
 from models.impact.hit import Hit
+from models.impact.model import Model
+from models.impact.verdict import Score
 
 MOST_POINTS = 1200
+DB_PER_LOG = 10 / np.log(10)
+MOST_MARKS, MARKED_SPREADS = 8, 3
 
 
 def _outline(values: Floats) -> tuple[Floats, Floats]:
@@ -39,4 +46,37 @@ def hit_figure(hit: Hit) -> Figure:
     grid[-1, 0].set_xlabel("Time, ms")
     grid[-1, 1].set_xlabel("Frequency, kHz")
     figure.align_ylabels()
+    return figure
+
+
+def deviation_figure(model: Model, scores: list[Score]) -> Figure | None:
+    """A block's spectrum over the band of the sound ones, both averaged over sensors, with stray peaks marked."""
+    logs = [score.logs for score in scores if score.logs is not None]
+    if not (logs and model.guards and isinstance(model.spectrum, LogSpectrum)):
+        return None
+    sound, frequencies_khz = model.guards.sound_blocks, model.spectrum.frequencies_hz / 1000
+    own, usual, spread = (
+        DB_PER_LOG * each.mean(axis=0) for each in (np.mean(logs, axis=0), sound.mean.values, sound.spread.values)
+    )
+    aligned = model.spectrum.alignment and model.spectrum.alignment.applied
+    figure, axes = chart("Frequency, kHz" + ", at the sound blocks' wave speed" * bool(aligned), "dB", (10, 3.4))
+    axes.fill_between(
+        frequencies_khz,
+        usual - 2 * spread,
+        usual + 2 * spread,
+        color=GREEN,
+        alpha=0.3,
+        linewidth=0,
+        label="sound blocks, ±2 standard deviations",
+    )
+    axes.plot(frequencies_khz, own, color=BLUE, linewidth=0.8, label="this block")
+    excess, peaks = (own - usual) / np.maximum(spread, 0.1), find_peaks(own, prominence=3)[0]
+    stray = sorted(peaks[excess[peaks] > MARKED_SPREADS], key=lambda peak: -excess[peak])[:MOST_MARKS]
+    if stray:
+        axes.plot(frequencies_khz[stray], own[stray] + 1.5, "v", color=RED, label="peak that sound blocks lack")
+    axes.set(xscale="log", xlim=frequencies_khz[[0, -1]])
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
+    figure.legend(loc="outside upper left", ncols=3)
     return figure

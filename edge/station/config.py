@@ -74,6 +74,7 @@ class Config(Settings, frozen=True, kw_only=True):
     test_timeout_s: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 120
     ids: IdSettings = IdSettings()
     lamps: Lamps = Lamps()
+    raw_hits_mib: Annotated[float, msgspec.Meta(ge=1, le=10_000_000)] = 2048
     pass_pulse_s: Annotated[float, msgspec.Meta(ge=0.1, le=60)] = 2
 
     def __post_init__(self) -> None:

@@ -1,15 +1,16 @@
 """Runs tests: scores each hit, follows the sequencer, and writes what happens to the journal."""
 
 import uuid
-from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from edge.messages import Ack, HitReport, HitRole, Result, Source, utc_text
+from edge.conclusion import conclude
+from edge.messages import Ack, HitReport, Result, Source, utc_text
 from edge.raw_hits import RawHit
 from edge.station.config import Config
 from edge.station.feed import Struck
+from edge.station.health import HitHealth
 from edge.station.journal import Journal, Unfinished
 from edge.station.sequencer import CarriedOut, Closed, Decision, Open, Opened, Sequencer, Test
 from hw.host import Host
@@ -28,25 +29,35 @@ class Examiner:
         self._config, self._host, self._journal, self._source = config, host, journal, source
         self.grader = grader
         self.sequencer = Sequencer(config.hits_per_test, config.test_timeout_s, config.discard_first_hits)
-        self.hits_taken: Counter[HitRole] = Counter()
+        self.health = HitHealth()
         self.last_active_ns = 0
         """When the latest hit landed, or the latest closed test last saw anything."""
         self._unwritten: list[RawHit | tuple[Unfinished, Judgement] | Opened | CarriedOut] = []
         if test := journal.unfinished():
             self._unwritten.append((test, ungraded("the station restarted during the test")))
 
+    @property
+    def model_name(self) -> str | None:
+        return self.grader.name if self.grader else None
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether something is waiting to be written."""
+        return bool(self._unwritten)
+
     def advance(self, settled_ns: int) -> None:
         self._follow(self.sequencer.advance(settled_ns))
 
     def strike(self, struck: Struck) -> None:
         self.advance(struck.at_ns)
-        refusal, score = self._assess(struck.hit)
+        hit = self.grader.with_hammer(struck.hit) if self.grader else struck.hit
+        refusal, score = self._assess(hit)
         if self._config.ids.automatic and not self.sequencer.test and not refusal:
             self.sequencer.request(Open(struck.at_ns, self._automatic_id()))
             self.advance(struck.at_ns)
         hit_id, test = uuid.uuid4().hex, self.sequencer.test
         role, decisions = self.sequencer.strike(struck.at_ns, hit_id, refusal, score)
-        self.hits_taken[role] += 1
+        self.health.note(hit, role, refusal)
         self.last_active_ns = struck.at_ns
         report = HitReport(
             id=hit_id,
@@ -56,7 +67,7 @@ class Examiner:
             role=role,
             refusal=refusal,
         )
-        self._unwritten.append(RawHit.of(struck.hit, report, self._source))
+        self._unwritten.append(RawHit.of(hit, report, self._source))
         self._follow(decisions)
 
     def commit(self) -> list[Outcome]:
@@ -99,7 +110,7 @@ class Examiner:
                 self._unwritten.append(decision)
 
     def _record(self, test: Test) -> Unfinished:
-        return Unfinished(test.specimen, self._source, self.grader.name if self.grader else None, test.hits)
+        return Unfinished(test.specimen, self._source, self.model_name, test.hits)
 
     def _judge(self, closed: Closed) -> Judgement:
         test = closed.test
@@ -108,13 +119,13 @@ class Examiner:
             return too_few_hits(test.count("counted"), self._config.hits_per_test, list(filter(None, causes)))
         if not self.grader:
             return ungraded("the station has no model")
-        judgement = judge(self.grader.model, test.scores)
-        if self._source == "live" and self.grader.model.simulated:
-            return judgement.doubted("the model was trained only on simulated blocks")
-        return judgement
+        return judge(self.grader.model, test.scores)
 
     def _result(self, test: Unfinished, judgement: Judgement) -> Result:
         journal, last_seq = self._journal.position()
+        earlier, rejected_before = self._journal.history(test.specimen, test.source)
+        if self.grader:
+            judgement = conclude(judgement, self.grader.model, test.source, rejected_before)
         return Result(
             **msgspec.structs.asdict(judgement),
             **msgspec.structs.asdict(test),
@@ -123,5 +134,8 @@ class Examiner:
             journal=journal,
             seq=last_seq + 1,
             time=utc_text(),
+            clock_synchronised=self._host.clock_is_synchronised(),
+            attempt=earlier + 1,
+            rejected_before=rejected_before,
             hits_per_test=self._config.hits_per_test,
         )

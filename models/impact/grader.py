@@ -32,11 +32,14 @@ class Grader:
     def load(cls, path: Path) -> "Grader":
         return cls(read_document(path), path)
 
+    def with_hammer(self, hit: Hit) -> Hit:
+        """A hit that names no hammer has it where the model does."""
+        unnamed = hit.hammer_channel is None and hit.channels == self.model.channels
+        return replace(hit, hammer_channel=self.model.hammer_channel) if unnamed else hit
+
     def score(self, hit: Hit) -> Score:
         """Raises a Refusal for a bad hit, or for one that this model cannot read."""
-        model = self.model
-        if hit.hammer_channel is None and hit.channels == model.channels:
-            hit = replace(hit, hammer_channel=model.hammer_channel)
+        hit = self.with_hammer(hit)
         if misfit := self.misfit(hit.channels, hit.hammer_channel):
             raise Refusal(misfit)
         check_hit(hit)

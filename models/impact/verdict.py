@@ -15,6 +15,7 @@ from models.impact.model import Model
 from models.signals import softmax
 
 Verdict = Literal["pass", "reject", "review", "ungraded"]
+MIXED_UP = "its hits seem to come from different blocks"
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def _mixed_up(guards: Guards, scores: Sequence[Score]) -> str | None:
     speeds = [score.wave_speed_ratio or 1 for score in scores]
     distance = widest_distance(np.array([score.point for score in scores]))
     if _beyond(distance, guards.most_hit_distance) or _beyond(max(speeds) - min(speeds), guards.most_speed_spread):
-        return "its hits seem to come from different blocks"
+        return MIXED_UP
     return None
 
 

@@ -3,10 +3,14 @@
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from models.files.manifest import read_manifest
 from models.files.recordings import Hints
+from tests.support import toy
+from tests.support.processes import tapstone
+from tests.support.site import Site
 
 BLOCK_SETS = {
     "76": "",
@@ -44,3 +48,15 @@ def row(*cells):
     print(
         "| " + " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
     )
+
+
+@contextmanager
+def temporary_site():
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        yield Site(Path(folder), stack)
+
+
+def toy_model(folder):
+    manifest = toy.write_set(folder / "toy", ["sound", "sound", "crack", "hole"] * 16)
+    tapstone("train", manifest, "-o", folder / "toy.json")
+    return folder / "toy.json"

@@ -1,0 +1,85 @@
+"""tapstone plant"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli import options as opt
+from edge.cli.console import become_service, check_output, print_table
+from models.errors import InputError
+
+app = typer.Typer(help="Keep the plant's records: results, labels and audits.", no_args_is_help=True)
+StoreFolder = Annotated[Path, typer.Option("--store", envvar="TAPSTONE_STORE", help="The collector's folder.")]
+STORE = Path("store")
+
+
+@app.command()
+def collect(broker: opt.BrokerUrl, store: StoreFolder = STORE) -> None:
+    """Store every station's results, raw hits and models, and have any gaps sent again."""
+    stop = become_service()
+    from edge.plant.collector import Collector
+    from edge.session import parse_broker_url
+
+    Collector(parse_broker_url(broker), store).run(stop)
+
+
+@app.command()
+def labels(
+    file: Path,
+    store: StoreFolder = STORE,
+    yes: Annotated[bool, typer.Option("--yes", help="Import, though there are findings.")] = False,
+) -> None:
+    """Import a table with the columns specimen and label."""
+    from edge.plant.labels import plan_import
+    from edge.plant.store import Store
+
+    plan = plan_import(Store.for_reading(store), file)
+    if plan.findings:
+        print_table(["line", "specimen", "finding", ""], plan.findings)
+    question = f"Import {len(plan.changes)} labels?"
+    if plan.findings and plan.changes and not (yes or (sys.stdin.isatty() and typer.confirm(question))):
+        raise InputError(f"Nothing was changed. Mend the file, or add --yes to import {len(plan.changes)} labels.")
+    plan.apply(Store.for_writing(store))
+    print(f"Imported {len(plan.changes)} labels. {plan.unchanged} were there already.")
+
+
+@app.command()
+def export(
+    folder: Path,
+    store: StoreFolder = STORE,
+    source: opt.Sources = None,
+    station: Annotated[str | None, typer.Option(help="Only this station's.")] = None,
+) -> None:
+    """Write a manifest of hits for `train`, and the results as CSV."""
+    from functools import partial
+
+    from edge.export import Records, export
+    from edge.plant.labels import label_of
+    from edge.plant.store import Store
+
+    opened = Store.for_reading(store)
+    records = Records(partial(opened.results, "ORDER BY specimen, time"), opened.raw_hit, partial(label_of, opened))
+    print(export(records, folder, source or ["live"], station))
+
+
+@app.command()
+def audit(
+    specimen: str,
+    store: StoreFolder = STORE,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The default is certificate-ID.html.")] = None,
+) -> None:
+    """Recompute a specimen's verdicts, and write a printable certificate."""
+    from urllib.parse import quote
+
+    from edge.plant.audit import audit
+    from edge.plant.certificate import certificate_page
+    from edge.plant.store import Store
+
+    check_output(output := output or Path(f"certificate-{quote(specimen, safe='')[:200]}.html"))
+    tests = audit(Store.for_reading(store), specimen)
+    output.write_text(certificate_page(specimen, tests), "utf-8")
+    rows = [(test.result.time, test.result.station, test.result.verdict, test.finding) for test in tests]
+    print_table(["time", "station", "verdict", "check"], rows)
+    print(f"Wrote {output}.")

@@ -1,0 +1,1 @@
+"""The office side: collector, labels, fleet and page."""

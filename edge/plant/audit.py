@@ -1,0 +1,67 @@
+"""Gathers all that is known of a specimen, and recomputes its verdicts from the stored hits and model."""
+
+import math
+from dataclasses import dataclass
+
+from edge.conclusion import conclude
+from edge.messages import Result, ResultHit
+from edge.plant.labels import Labelling, history
+from edge.plant.store import Store
+from edge.visits import visits
+from models.errors import InputError
+from models.impact.grader import Grader
+from models.impact.hit import Hit
+from models.impact.verdict import Judgement, Score, judge
+
+# Another processor rounds differently.
+POSTERIOR_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class AuditedTest:
+    """`agrees` is None where the verdict could not be recomputed, and `finding` says why."""
+
+    result: Result
+    labels: list[Labelling]
+    hits: list[tuple[ResultHit, Hit | None]]
+    grader: Grader | None
+    scores: list[Score]
+    agrees: bool | None
+    finding: str
+
+
+def audit(store: Store, specimen: str) -> list[AuditedTest]:
+    """The newest test first."""
+    if not (results := store.results_of(specimen)):
+        raise InputError(f"No result has the ID {specimen!r}. IDs are text, so 007 is not 7.")
+    return [audit_test(store, result, history(store, visit)) for visit in visits(results) for result in visit][::-1]
+
+
+def audit_test(store: Store, result: Result, labels: list[Labelling]) -> AuditedTest:
+    raws = [store.raw_hit(result.station, hit.id) for hit in result.hits]
+    hits = [(hit, raw.hit() if raw else None) for hit, raw in zip(result.hits, raws, strict=True)]
+    counted = [stored for hit, stored in hits if hit.role == "counted"]
+    grader = store.grader(result.model)
+    scores, refusals = grader.score_all(filter(None, counted)) if grader else ([], [])
+    agrees = None
+    if result.verdict == "ungraded":
+        finding = "There is no verdict to recompute."
+    elif not grader or None in counted:
+        finding = f"Not recomputed: {'some hits are' if grader else 'the model is'} not in the store."
+    elif refusals or not scores:
+        agrees, finding = False, f"Recomputing refuses a hit that was counted: {'; '.join(refusals)}."
+    else:
+        again = conclude(judge(grader.model, scores), grader.model, result.source, result.rejected_before)
+        agrees = _same(again, result)
+        finding = "Recomputed from the stored hits and model: " + (
+            "the same." if agrees else f"it differs, and is {again.verdict} ({again.label})."
+        )
+    return AuditedTest(result, labels, hits, grader, scores, agrees, finding)
+
+
+def _same(again: Judgement, stored: Judgement) -> bool:
+    ours, theirs = again.posterior or {}, stored.posterior or {}
+    close = all(
+        math.isclose(value, theirs.get(label, -1), abs_tol=POSTERIOR_TOLERANCE) for label, value in ours.items()
+    )
+    return close and (again.verdict, again.label) == (stored.verdict, stored.label)

@@ -1,0 +1,111 @@
+"""The collector's loop. It tells a station that it has something only once that is synced to disk."""
+
+import logging
+import threading
+from collections import defaultdict
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import msgspec
+
+from edge.broker import BrokerEvent, BrokerSettings, Connected, Connection, Disconnected, Received
+from edge.inbox import Inbox
+from edge.locking import locked
+from edge.messages import Receipt, Result, Status, topic
+from edge.notify import Notifier
+from edge.parcels import Assembler, Chunk
+from edge.plant.intake import Intake
+from edge.plant.store import Store
+
+log = logging.getLogger(__name__)
+IDS_IN_A_RECEIPT = 40
+# Parcels have a connection and a short queue of their own, so that they never hold results up.
+WAITING_CHUNKS = 32
+
+
+class _ForeignMessage(ValueError):
+    pass
+
+
+class Collector:
+    def __init__(self, broker: BrokerSettings, folder: Path) -> None:
+        self._messages: Inbox[BrokerEvent] = Inbox(5000)
+        self._chunks: Inbox[BrokerEvent] = Inbox(WAITING_CHUNKS)
+        self._assemblers: defaultdict[str, Assembler] = defaultdict(Assembler)
+        self._link_problem: str | None = None
+        with ExitStack() as opened:
+            opened.enter_context(locked(folder, "collector"))
+            self._store = opened.enter_context(closing(Store.for_writing(folder)))
+            self._intake = Intake(self._store)
+            topics = [topic("+", "result"), topic("+", "status")]
+            self._connection = opened.enter_context(closing(Connection(broker, topics, self._messages.put)))
+            opened.enter_context(closing(Connection(broker, [topic("+", "parcel")], self._chunk_arrived)))
+            self._resources = opened.pop_all()
+
+    def run(self, stop: threading.Event) -> None:
+        notifier = Notifier()
+        with self._resources:
+            notifier.send("READY=1")
+            while not stop.is_set():
+                self._messages.wait(0.2)
+                self._store_all(self._messages.take())
+                self._store_all([event for event in self._chunks.take() if isinstance(event, Received)])
+                notifier.feed_watchdog()
+
+    def _chunk_arrived(self, event: BrokerEvent) -> None:
+        self._chunks.put(event)
+        self._messages.wake()
+
+    def _store_all(self, events: list[BrokerEvent]) -> None:
+        """In one transaction, so that a busy plant pays for one sync and not for hundreds."""
+        receipts: defaultdict[str, list[Receipt]] = defaultdict(list)
+        with self._store.database:
+            for event in events:
+                if isinstance(event, Received) and event.payload:
+                    station, leaf = event.topic.split("/")[1:]
+                    try:
+                        receipts[station] += filter(None, [self._store_one(station, leaf, event.payload)])
+                    except (ValueError, RecursionError, OverflowError) as error:
+                        reason = "from another station" if isinstance(error, _ForeignMessage) else "malformed"
+                        log.warning("Skipped a message on %r, %s: %s", event.topic, reason, error)
+                        self._intake.count_skipped(reason, f"{event.topic}: {error}")
+                elif isinstance(event, Connected):
+                    self._link_problem = None
+                    log.info("Connected to the broker.")
+                elif isinstance(event, Disconnected) and event.reason != self._link_problem:
+                    self._link_problem = event.reason
+                    log.warning("No connection to the broker: %s.", event.reason)
+        for station, own in receipts.items():
+            for receipt in _merged(own):
+                # One that is lost costs only a repeat.
+                self._connection.publish(topic(station, "receipt"), msgspec.json.encode(receipt), qos=0)
+
+    def _store_one(self, station: str, leaf: str, payload: bytes) -> Receipt | None:
+        if leaf == "parcel":
+            chunk = msgspec.msgpack.decode(payload, type=Chunk)
+            if not chunk.offset:  # a parcel that is sent again may be cut differently
+                self._assemblers[station] = Assembler()
+            if (content := self._assemblers[station].add(chunk)) is None:
+                return None
+            self._intake.add_parcel(station, chunk, content)
+            return Receipt(parcels=[chunk.name])
+        message = (
+            msgspec.json.decode(payload, type=Result) if leaf == "result" else msgspec.json.decode(payload, type=Status)
+        )
+        if message.station != station:
+            raise _ForeignMessage(f"it names {message.station}")
+        if isinstance(message, Status):
+            return self._intake.add_status(message, payload)
+        self._intake.add_result(message, payload)
+        return Receipt(results=[message.id])
+
+
+def _merged(receipts: list[Receipt]) -> list[Receipt]:
+    """Confirmations in a few messages, and after them the latest request."""
+    results = [result for receipt in receipts for result in receipt.results]
+    starts = range(0, len(results), IDS_IN_A_RECEIPT)
+    return [
+        *(Receipt(results=results[start : start + IDS_IN_A_RECEIPT]) for start in starts),
+        *(receipt for receipt in receipts if receipt.parcels),
+        *[receipt for receipt in receipts if receipt.as_of][-1:],
+    ]

@@ -1,0 +1,116 @@
+"""Puts what stations send into the store, once each, and works out what is still missing."""
+
+from pathlib import Path
+
+from edge.messages import Receipt, Result, Status, utc_text
+from edge.parcels import Chunk
+from edge.plant.store import Store
+from edge.raw_hits import RawHit
+from models.documents import sync_folder, write_durably
+from models.impact.grader import Grader
+
+MOST_GAPS, MOST_WANTED, SEQS_AT_ONCE = 20, 40, 20_000
+
+
+class Intake:
+    """The caller commits, and sends no receipt before it has."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._execute = store, store.database.execute
+
+    def add_result(self, result: Result, body: bytes) -> None:
+        """Results are told apart by ID, never by number, so a restored card's are not taken for repeats."""
+        place = (result.station, result.journal, result.seq)
+        row = (*place, result.id, result.specimen, result.verdict, result.time, body)
+        columns = "station, journal, seq, id, specimen, verdict, time, body"
+        if not self._execute(f"INSERT OR IGNORE INTO results ({columns}) VALUES (?,?,?,?,?,?,?,?)", row).rowcount:
+            return
+        sharing = self._execute("SELECT count(*) FROM results WHERE station = ? AND journal = ? AND seq = ?", place)
+        self._note_journal(*place, forked=sharing.fetchone()[0] > 1)
+        self._want_model(result.station, result.model)
+        for hit in result.hits:
+            self._want(result.station, "hit", hit.id, self._store.hit_path(result.station, hit.id))
+
+    def add_status(self, status: Status, body: bytes) -> Receipt | None:
+        """Returns what to ask of the station."""
+        self._execute("INSERT OR REPLACE INTO stations VALUES (?, ?, ?)", (status.station, utc_text(), body))
+        if not status.online:
+            return None
+        for journal, last_seq in status.journals.items():
+            self._note_journal(status.station, journal, last_seq, forked=False)
+        self._want_model(status.station, status.model)
+        forked = self._execute("SELECT id FROM journals WHERE station = ? AND forked", (status.station,))
+        # While there is a backlog, a gap may only be a result that has not been sent yet.
+        gaps = [
+            gap for each in status.journals.items() if not status.backlog for gap in self._gaps(status.station, *each)
+        ]
+        return Receipt(
+            as_of=status.time,
+            gaps=gaps[:MOST_GAPS],
+            wanted_hits=self._wanted(status.station, "hit"),
+            wanted_models=self._wanted(status.station, "model"),
+            forked_journals=[journal for (journal,) in forked.fetchall() if journal in status.journals],
+        )
+
+    def add_parcel(self, station: str, chunk: Chunk, content: bytes) -> None:
+        """Raises ValueError if it is not what it claims to be."""
+        if content and chunk.kind == "hit":
+            report = RawHit.decode(content).report
+            if (report.station, report.id) != (station, chunk.name):
+                raise ValueError("the hit is another station's, or has another ID")
+            _keep(self._store.hit_path(station, chunk.name), content)
+        elif content:
+            if Grader(content).name != chunk.name:
+                raise ValueError("the model does not have the name that it came under")
+            _keep(self._store.model_path(chunk.name), content)
+        self._execute("DELETE FROM wanted WHERE station = ? AND name = ?", (station, chunk.name))
+
+    def count_skipped(self, reason: str, detail: str) -> None:
+        upsert = (
+            "INSERT INTO skipped VALUES (?, 1, ?) ON CONFLICT DO UPDATE SET count = count + 1, latest = excluded.latest"
+        )
+        self._execute(upsert, (reason, f"{utc_text()} {detail[:300]}"))
+
+    def _note_journal(self, station: str, journal: str, seq: int, forked: bool) -> None:
+        self._execute(
+            "INSERT INTO journals (station, id, last_seq, forked) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE "
+            "SET last_seq = max(last_seq, excluded.last_seq), forked = max(forked, excluded.forked)",
+            (station, journal, seq, forked),
+        )
+
+    def _gaps(self, station: str, journal: str, last_seq: int) -> list[tuple[str, int, int]]:
+        key = (station, journal)
+        (whole_to,) = self._execute("SELECT whole_to FROM journals WHERE station = ? AND id = ?", key).fetchone()
+        end = min(last_seq, whole_to + SEQS_AT_ONCE)
+        if end <= whole_to:
+            return []
+        query = (
+            "SELECT DISTINCT seq FROM results WHERE station = ? AND journal = ? AND seq > ? AND seq <= ? ORDER BY seq"
+        )
+        held = [seq for (seq,) in self._execute(query, (*key, whole_to, end))]
+        gaps = [(journal, a + 1, b - 1) for a, b in zip([whole_to, *held], [*held, end + 1], strict=True) if b > a + 1]
+        self._execute(
+            "UPDATE journals SET whole_to = ? WHERE station = ? AND id = ?", (gaps[0][1] - 1 if gaps else end, *key)
+        )
+        return gaps
+
+    def _want_model(self, station: str, name: str | None) -> None:
+        if name:
+            self._want(station, "model", name, self._store.model_path(name))
+
+    def _want(self, station: str, kind: str, name: str, path: Path) -> None:
+        if not path.exists():
+            self._execute("INSERT OR IGNORE INTO wanted (station, kind, name) VALUES (?, ?, ?)", (station, kind, name))
+
+    def _wanted(self, station: str, kind: str) -> list[str]:
+        query = "SELECT name FROM wanted WHERE station = ? AND kind = ? ORDER BY number LIMIT ?"
+        return [name for (name,) in self._execute(query, (station, kind, MOST_WANTED))]
+
+
+def _keep(path: Path, content: bytes) -> None:
+    for folder in (path.parent.parent, path.parent):
+        if not folder.exists():
+            folder.mkdir()
+            sync_folder(folder.parent)
+    if not path.exists():
+        write_durably(path, content)

@@ -1,0 +1,91 @@
+"""The station's side of MQTT: its connection, and all that goes to the plant."""
+
+import logging
+from collections.abc import Callable
+
+import msgspec
+
+from edge.broker import Acknowledged, BrokerEvent, Connected, Connection, Disconnected, Received
+from edge.messages import Ack, HitReport, Receipt, Result, Status, topic
+from edge.station.config import Config
+from edge.station.courier import Courier
+from edge.station.journal import Journal
+from edge.station.shelf import Shelf
+from edge.station.uplink import Outgoing, Uplink
+
+log = logging.getLogger(__name__)
+
+
+class Link:
+    """`deliver` is called on the network thread, and must bring each event back to `handle`."""
+
+    def __init__(
+        self,
+        config: Config,
+        journal: Journal,
+        shelf: Shelf,
+        deliver: Callable[[BrokerEvent], None],
+        model: Callable[[], str | None],
+    ) -> None:
+        self._station, self._model = config.station, model
+        self._problem: str | None = None
+        self.connection = Connection(config.broker, [self.topic("command"), self.topic("receipt")], deliver, self._will)
+        self.uplink = Uplink(journal, self.connection)
+        self._courier = Courier(journal, self.connection, shelf.text)
+
+    @property
+    def warnings(self) -> list[str | None]:
+        return [self.uplink.warning, self._courier.warning]
+
+    def topic(self, leaf: str) -> str:
+        return topic(self._station, leaf)
+
+    def handle(self, event: BrokerEvent) -> None:
+        match event:
+            case Connected():
+                log.info("Connected to the broker.")
+                self._problem = None
+                self.uplink.connected()
+            case Disconnected(reason):
+                if reason != self._problem:
+                    log.warning("No connection to the broker: %s. Results are kept until there is one.", reason)
+                self._problem = reason
+                self.uplink.disconnected()
+                self._courier.disconnected()
+            case Acknowledged():
+                self.uplink.acknowledged(event)
+                self._courier.acknowledged(event)
+            case Received(retained=False) if event.topic == self.topic("receipt"):
+                try:
+                    receipt = msgspec.json.decode(event.payload, type=Receipt)
+                except (ValueError, RecursionError) as error:
+                    log.warning("Skipped a malformed receipt: %s", error)
+                    return
+                self.uplink.received(receipt)
+                self._courier.received(receipt)
+
+    def publish(self, message: Result | HitReport | Ack | Status) -> None:
+        payload = msgspec.json.encode(message)
+        match message:
+            case Result():
+                self.uplink.send_first(Outgoing(message.id, message.station, payload))
+            case HitReport():
+                self.connection.publish(self.topic("hit"), payload, qos=0)
+            case Ack():
+                self.connection.publish(self.topic("ack"), payload)
+            case Status():
+                self.connection.publish(self.topic("status"), payload, retain=True)
+
+    def pump(self) -> None:
+        self.uplink.pump()
+        self._courier.pump()
+
+    def close(self) -> None:
+        # A clean disconnection suppresses the will.
+        self.connection.publish(*self._will(), retain=True)
+        self.connection.close()
+
+    def _will(self) -> tuple[str, bytes]:
+        return self.topic("status"), msgspec.json.encode(
+            Status(station=self._station, online=False, model=self._model())
+        )
