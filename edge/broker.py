@@ -111,10 +111,15 @@ class Connection:
         """The largest payload that the broker has said it will take. It would hang up on a larger one."""
         return self._max_packet_bytes - len(topic.encode()) - PACKET_OVERHEAD_BYTES
 
-    def subscribe(self, topic: str) -> None:
-        """For this connection only."""
+    def subscribe(self, topic: str) -> bool:
+        """For this connection only. False if there is none."""
         if current := self._open:
             current[1].subscribe(topic, qos=1)
+        return bool(current)
+
+    def unsubscribe(self, topic: str) -> None:
+        if current := self._open:
+            current[1].unsubscribe(topic)
 
     def renew(self) -> None:
         """Leave cleanly and connect again, which is the only way to change a will."""

@@ -17,6 +17,8 @@ ModelName = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}$(?!\n)")]
 Seq = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 # Always UTC and always this long, so that times sort as text.
 Time = Annotated[str, msgspec.Meta(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$(?!\n)")]
+ReleaseNumber = Annotated[int, msgspec.Meta(ge=1, lt=2**53)]
+EVERY_STATION = "_all"  # no station's name starts with an underscore
 Source = Literal["live", "replay", "simulated"]
 HitRole = Literal["counted", "refused", "discarded", "unassigned"]
 
@@ -142,3 +144,28 @@ class Ack(msgspec.Struct, frozen=True, kw_only=True):
     id: str | None
     accepted: bool
     reason: str | None = None
+
+
+class Offer(msgspec.Struct, frozen=True, kw_only=True):
+    """Retained on `release/<sha256>`, with the file's parts on `release/<sha256>/0` and so on. It is not signed."""
+
+    version: Literal[1] = 1
+    number: ReleaseNumber
+    model: str
+    key: str
+    sha256: Identifier
+    total_bytes: int
+    chunks: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
+
+
+class Update(msgspec.Struct, frozen=True, kw_only=True):
+    """Retained on `update`: what became of the last release, and the `model` that is active since."""
+
+    version: Literal[1] = 1
+    station: StationName
+    time: Time
+    outcome: Literal["installed", "refused", "fell back"]
+    reason: str | None
+    number: int | None
+    sha256: str | None
+    model: ModelName | None

@@ -9,7 +9,7 @@ import msgspec
 from edge.messages import Identifier
 from models.documents import MAX_DOCUMENT_BYTES
 
-Kind = Literal["hit", "model", "release"]
+Kind = Literal["hit", "model"]
 CHUNK_OVERHEAD_BYTES = 400
 
 

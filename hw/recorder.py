@@ -4,6 +4,8 @@ import math
 from collections import deque
 from contextlib import ExitStack, closing
 
+import numpy as np
+
 from hw.adc import Block
 from hw.host import Host
 from hw.settings import Converter
@@ -50,11 +52,14 @@ class Recorder:
             self._ring.popleft()
         return captures
 
-    def listen(self, seconds: float) -> Capture | None:
-        """The next stretch of signal, blow or no blow. None where the converter waits for its own trigger."""
+    def listen(self, seconds: float) -> Capture:
+        """The next stretch of signal, blow or no blow. It is empty where the converter waits for its own trigger."""
         blocks = [self._adc.read()]
         start_ns, length_ns = blocks[0].end_ns, seconds * 1e9
         while blocks[-1].end_ns < start_ns + length_ns + blocks[-1].period_ns:
             blocks.append(self._adc.read())
-        streaming = all(len(block.codes) for block in blocks)
-        return cut_window(blocks, round(start_ns), start_ns, length_ns) if streaming else None
+        if len(blocks[-1].codes):
+            self._trigger.firings_ns(blocks[-1])  # the ring has no samples for these
+        if all(len(block.codes) for block in blocks):
+            return cut_window(blocks, round(start_ns), start_ns, length_ns)
+        return Capture(round(start_ns), np.empty((0, 0), np.float32), 1e9 / blocks[0].period_ns)

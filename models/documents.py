@@ -46,6 +46,13 @@ class _Header(msgspec.Struct):
     version: int = 0
 
 
+def format_of(text: bytes) -> str | None:
+    try:
+        return msgspec.json.decode(text, type=_Header).format
+    except (ValueError, RecursionError):
+        return None
+
+
 def decode_document(text: bytes, kind: type[T], format_name: str, origin: object) -> T:
     """Parse and validate a document. `origin` says in errors where it came from."""
     try:

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from edge.cli import assay, demo, impact, model, plant, station, training
+from edge.cli import assay, demo, impact, model, plant, releases, station, training
 from hw.errors import HardwareError
 from models.errors import InputError
 
@@ -19,6 +19,8 @@ app = typer.Typer(
 )
 for group in (demo, training, impact, station):
     app.add_typer(group.app)
+model.app.add_typer(releases.app)
+plant.app.add_typer(releases.plant_app)
 app.add_typer(assay.app, name="assay")
 app.add_typer(model.app, name="model")
 app.add_typer(plant.app, name="plant")

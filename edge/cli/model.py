@@ -1,4 +1,4 @@
-"""tapstone model"""
+"""tapstone model show, compare and tune"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -6,12 +6,22 @@ from typing import TYPE_CHECKING
 import typer
 
 from edge.cli import options as opt
-from edge.cli.console import check_output, print_table
+from edge.cli.console import check_output, print_table, progress
 
 if TYPE_CHECKING:
     from models.impact.grader import Grader
 
 app = typer.Typer(help="Tune, sign and roll out models.", no_args_is_help=True)
+
+
+def load_grader(path: Path) -> "Grader":
+    """From a model file or a release."""
+    from edge.releases.release import FORMAT, open_release
+    from models.documents import format_of, read_document
+    from models.impact.grader import Grader
+
+    text = read_document(path)
+    return Grader(bytes(open_release(text, path, trusted=None)[1].model) if format_of(text) == FORMAT else text, path)
 
 
 def describe(grader: "Grader") -> None:
@@ -51,6 +61,45 @@ def tune(
     from models.training import tuning
 
     check_output(output, model)
-    tuned = tuning.tune(Grader.load(model).model, opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge))
+    tuned = tuning.tune(load_grader(model).model, opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge))
     write_durably(output, text := encode_document(tuned))
     describe(Grader(text))
+
+
+@app.command()
+def show(file: Path) -> None:
+    """Say what a model or a release holds."""
+    from edge.releases.release import FORMAT, key_name, open_release
+    from models.documents import format_of, read_document
+
+    if format_of(text := read_document(file)) == FORMAT:
+        key, contents = open_release(text, file, trusted=None)
+        stations = ", ".join(contents.stations) or "every station"
+        print(f"Release {contents.number}, for {stations}, whole as key {key_name(key)} signed it.")
+        print(f"It has {len(contents.test_hits)} test hits, and revokes {', '.join(contents.revokes) or 'nothing'}.")
+    describe(load_grader(file))
+
+
+@app.command()
+def compare(
+    old: Path, new: Path, manifest: Path, sample_rate: opt.SampleRate = None, variable: opt.Variables = None
+) -> None:
+    """List the specimens whose verdict would change, first of all the known defects that the new model passes."""
+    from models.files.manifest import read_manifest
+    from models.impact.comparison import KINDS, compare
+
+    specimens = read_manifest(manifest, opt.hints(None, sample_rate, variable))
+    found = compare(
+        load_grader(old),
+        load_grader(new),
+        ((each.id, each.label, list(each.hits())) for each in progress(specimens, "Grading")),
+    )
+    for kind in KINDS:
+        print(f"{kind}: {sum(change.kind == kind for change in found)}")
+    print(f"Specimens: {len(specimens)}\n")
+    if found:
+        rows = [
+            (each.specimen, each.label, each.old.verdict, each.new.verdict, each.kind, each.new.reason)
+            for each in found
+        ]
+        print_table(["specimen", "label", "old", "new", "kind", "new reason"], rows)

@@ -13,6 +13,7 @@ from edge.session import Session
 from edge.station.config import Config, ReplaySettings
 from edge.station.live import hit_of
 from edge.station.panel import Panel
+from edge.station.shelf import Shelf
 from hw.errors import HardwareError
 from hw.host import Host
 from hw.recorder import Recorder
@@ -58,7 +59,7 @@ class Checkup:
             yield Finding(True, "Connected to {}:{}.".format(*self._config.broker.address))
 
     def model(self) -> Iterator[Finding]:
-        self._grader = grader = Grader.load(self._config.model) if self._config.model else None
+        self._grader = grader = next(Shelf(self._config.state_dir, self._config.model).usable(), None)
         if not grader:
             yield Finding(True, "None. The station will collect hits, and say ungraded.")
             return
@@ -90,7 +91,7 @@ class Checkup:
             return
         with closing(Recorder(self._host, hardware)) as recorder:
             capture = recorder.listen(0.5)
-        if not capture:
+        if not capture.samples.size:
             yield Finding(True, "The converter is waiting for its trigger. Use --strike to see the channels.")
             return
         hit = hit_of(capture, self._config.hammer_channel, self._host.simulated)

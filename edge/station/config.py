@@ -68,6 +68,7 @@ class Config(Settings, frozen=True, kw_only=True):
     state_dir: Path
     hardware: Hardware
     model: Path | None = None
+    trusted_keys: list[Path] = []
     hammer_channel: Channel | None = None
     hits_per_test: Annotated[int, msgspec.Meta(ge=1, le=100)] = 3
     discard_first_hits: Annotated[int, msgspec.Meta(ge=0, le=20)] = 0

@@ -12,9 +12,9 @@ from edge.station.config import Config
 from edge.station.feed import Struck
 from edge.station.health import HitHealth
 from edge.station.journal import Journal, Unfinished
-from edge.station.sequencer import CarriedOut, Closed, Decision, Open, Opened, Sequencer, Test
+from edge.station.sequencer import Cancel, CarriedOut, Closed, Decision, Open, Opened, Sequencer, Test
 from hw.host import Host
-from models.impact.grader import Grader
+from models.impact.grader import Grader, ModelFailure
 from models.impact.hit import Hit, Refusal
 from models.impact.quality import refusal_of
 from models.impact.verdict import Judgement, Score, judge, too_few_hits, ungraded
@@ -30,6 +30,8 @@ class Examiner:
         self.grader = grader
         self.sequencer = Sequencer(config.hits_per_test, config.test_timeout_s, config.discard_first_hits)
         self.health = HitHealth()
+        self.failed_on: Hit | None = None
+        """A good hit that the model could not score."""
         self.last_active_ns = 0
         """When the latest hit landed, or the latest closed test last saw anything."""
         self._unwritten: list[RawHit | tuple[Unfinished, Judgement] | Opened | CarriedOut] = []
@@ -69,6 +71,9 @@ class Examiner:
         )
         self._unwritten.append(RawHit.of(hit, report, self._source))
         self._follow(decisions)
+        if self.failed_on is hit:  # so that another model can take over
+            self.sequencer.request(Cancel(struck.at_ns, None))
+            self.advance(struck.at_ns)
 
     def commit(self) -> list[Outcome]:
         """If the journal fails, all of it is kept for the next call."""
@@ -94,6 +99,8 @@ class Examiner:
         try:
             return (None, self.grader.score(hit)) if self.grader else (refusal_of(hit), None)
         except Refusal as refusal:
+            if isinstance(refusal, ModelFailure):
+                self.failed_on = hit
             return str(refusal), None
 
     def _automatic_id(self) -> str:

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from edge.messages import Source
 from edge.station.sequencer import Request
+from models.impact.grader import Grader
 from models.impact.hit import Hit
 
 
@@ -24,6 +25,9 @@ class Feed(Protocol):
 
     def take(self, test_is_open: bool) -> tuple[list[Struck | Request], int]:
         """What has happened since the last call, and the time before which no more blows will come."""
+
+    def misfit(self, grader: Grader) -> str | None:
+        """Why the model could not grade this feed's hits, if it could not."""
 
     def is_progressing(self) -> bool: ...
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import msgspec
 
 from edge.broker import Acknowledged, BrokerEvent, Connected, Connection, Disconnected, Received
-from edge.messages import Ack, HitReport, Receipt, Result, Status, topic
+from edge.messages import EVERY_STATION, Ack, HitReport, Receipt, Result, Status, Update, topic
 from edge.station.config import Config
 from edge.station.courier import Courier
 from edge.station.journal import Journal
@@ -29,7 +29,8 @@ class Link:
     ) -> None:
         self._station, self._model = config.station, model
         self._problem: str | None = None
-        self.connection = Connection(config.broker, [self.topic("command"), self.topic("receipt")], deliver, self._will)
+        topics = [*map(self.topic, ["command", "receipt", "release/+"]), topic(EVERY_STATION, "release/+")]
+        self.connection = Connection(config.broker, topics, deliver, self._will)
         self.uplink = Uplink(journal, self.connection)
         self._courier = Courier(journal, self.connection, shelf.text)
 
@@ -64,7 +65,7 @@ class Link:
                 self.uplink.received(receipt)
                 self._courier.received(receipt)
 
-    def publish(self, message: Result | HitReport | Ack | Status) -> None:
+    def publish(self, message: Result | HitReport | Ack | Status | Update) -> None:
         payload = msgspec.json.encode(message)
         match message:
             case Result():
@@ -75,6 +76,8 @@ class Link:
                 self.connection.publish(self.topic("ack"), payload)
             case Status():
                 self.connection.publish(self.topic("status"), payload, retain=True)
+            case Update():
+                self.connection.publish(self.topic("update"), payload, retain=True)
 
     def pump(self) -> None:
         self.uplink.pump()

@@ -14,6 +14,7 @@ from hw.host import Host
 from hw.recorder import Recorder
 from hw.settings import Converter
 from hw.window import Capture
+from models.impact.grader import Grader
 from models.impact.hit import Hit
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,12 @@ class LiveFeed:
         self._closing = threading.Event()
         # Opened here, so that hardware that is missing stops the start.
         self._recorder: Recorder | None = Recorder(host, settings)
+        try:
+            quiet = self._recorder.listen(settings.window_ms / 1000)
+        except HardwareError:
+            self._release()
+            raise
+        self._usable_band_hz = hit_of(quiet, None, host.simulated).usable_band_hz
         self._thread = threading.Thread(target=self._capture, name="capture", daemon=True)
         self._thread.start()
 
@@ -54,6 +61,12 @@ class LiveFeed:
             raise HardwareError("Capture stopped on an unexpected error, shown above. Please report it.")
         settled_ns = self._settled_ns  # read first: a hit is always queued before the time moves past it
         return [self._hits.popleft() for _ in range(len(self._hits))], settled_ns
+
+    def misfit(self, grader: Grader) -> str | None:
+        if grader.model.simulated and self.source == "live":
+            return "it was trained only on simulation, and would pass nothing"
+        shape = grader.misfit(self._settings.channels, self._hammer_channel, self._settings.window_ms / 1000)
+        return shape or grader.band_misfit(self._usable_band_hz)
 
     def is_progressing(self) -> bool:
         return time.monotonic() - self._progress_s < STALLED_AFTER_S

@@ -11,6 +11,7 @@ from hw.host import Host
 from models.errors import InputError
 from models.files.manifest import Specimen, read_manifest
 from models.files.recordings import Hints
+from models.impact.grader import Grader
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,8 @@ class ReplayFeed:
 
     def __init__(self, host: Host, manifest: Path, hammer_channel: int | None) -> None:
         self._host = host
-        self._events = self._play(read_manifest(manifest, Hints(hammer_channel)))
+        specimens = read_manifest(manifest, Hints(hammer_channel))
+        self._events, self._first = self._play(specimens), specimens[0]
         self._test_is_open = False
         self.playing = True
 
@@ -31,6 +33,10 @@ class ReplayFeed:
         event = next(self._events, None)
         self.playing = event is not None
         return [event] if event else [], self._host.now_ns()
+
+    def misfit(self, grader: Grader) -> str | None:
+        hit = next(self._first.hits())
+        return grader.misfit(hit.channels, hit.hammer_channel) or grader.band_misfit(hit.usable_band_hz)
 
     def is_progressing(self) -> bool:
         return True

@@ -25,8 +25,8 @@ from edge.station.pruning import Pruner
 from edge.station.scanning import Scanned, Scanning
 from edge.station.sequencer import Cancel
 from edge.station.shelf import Shelf
+from edge.station.updater import Updater
 from hw.host import Host
-from models.impact.grader import Grader
 
 log = logging.getLogger(__name__)
 TICK_S = 0.05
@@ -50,8 +50,8 @@ class Station:
         with ExitStack() as opened:
             opened.enter_context(locked(config.state_dir, "station"))
             self._panel = opened.enter_context(closing(Panel(host, config)))  # first, to clear a pass left by a crash
-            shelf = Shelf(config.state_dir)
-            if grader := Grader.load(config.model) if config.model else None:
+            shelf = Shelf(config.state_dir, config.model)
+            if grader := next(shelf.usable(), None):
                 shelf.keep(grader)
             self._feed = opened.enter_context(closing(open_feed(self._inbox.wake)))
             self._journal = opened.enter_context(
@@ -67,6 +67,7 @@ class Station:
                 self._scanning = opened.enter_context(closing(Scanning(host, config.ids.scanner, self._arrive)))
             link = Link(config, self._journal, shelf, self._arrive, lambda: self._examiner.model_name)
             self._link = opened.enter_context(closing(link))
+            self._updater = opened.enter_context(closing(Updater(config, shelf, link, self._feed, self._examiner)))
             opened.callback(self._panel.show, set())
             self._resources = opened.pop_all()
 
@@ -105,6 +106,7 @@ class Station:
             for outcome in examiner.commit():
                 self._announce(outcome)
             self._link.pump()
+        self._updater.pump()
         self._show_lamps()
         if time.monotonic() >= self._status_due_s:
             self._publish_status()
@@ -143,6 +145,7 @@ class Station:
                 if isinstance(arrival, Connected):
                     self._gate.forget_tokens()
                     self._status_due_s = 0
+                self._updater.handle(arrival)
                 self._link.handle(arrival)
 
     def _identify(self, at_ns: int, code: str | None, command_id: str | None) -> None:
@@ -195,7 +198,7 @@ class Station:
             self._link.uplink.write_outcomes()
         with self._using_journal():
             journals, backlog = self._journal.positions(), self._link.uplink.backlog
-            warnings = list(filter(None, [self._pruner.warning, *self._link.warnings]))
+            warnings = list(filter(None, [self._updater.alarm, self._pruner.warning, *self._link.warnings]))
         for warning in set(warnings) - set(self._warnings):
             log.warning("%s", warning)
         self._warnings = warnings

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from models.documents import content_name, decode_document, read_document
 from models.impact.guards import remainder
 from models.impact.hit import Hit, Refusal
@@ -49,19 +51,25 @@ class Grader:
 
     def score_checked(self, hit: Hit) -> Score:
         """For a hit that is known to be good and to fit."""
+        try:
+            with np.errstate(all="ignore"):
+                score = self._score(hit)
+        except (ArithmeticError, LookupError, ValueError, MemoryError) as error:
+            raise ModelFailure(f"model failure: {self.name}: {error}") from error
+        if not math.isfinite(score.logits.sum() + score.strangeness):
+            raise ModelFailure(f"model failure: {self.name} gave a score that is not a number")
+        return score
+
+    def _score(self, hit: Hit) -> Score:
         model, features = self.model, self.model.spectrum.features(hit)
         centred = features.vector - self._mean
         point = self._axes @ centred
         if not (model.calibration and model.guards and features.logs is not None):
-            score = Score(self._mixture.log_joint(point[None])[0], point)
-        else:
-            left = remainder(centred, point)
-            logits = model.calibration.logits(self._mixture.log_likelihoods(point[None])[0], left)
-            strangeness = model.guards.sound_blocks.strangeness(features.logs)
-            score = Score(logits, point, left, strangeness, features.wave_speed_ratio, features.logs)
-        if not math.isfinite(score.logits.sum() + score.strangeness):
-            raise ModelFailure(f"model failure: {self.name} gave a score that is not a number")
-        return score
+            return Score(self._mixture.log_joint(point[None])[0], point)
+        left = remainder(centred, point)
+        logits = model.calibration.logits(self._mixture.log_likelihoods(point[None])[0], left)
+        strangeness = model.guards.sound_blocks.strangeness(features.logs)
+        return Score(logits, point, left, strangeness, features.wave_speed_ratio, features.logs)
 
     def score_all(self, hits: Iterable[Hit]) -> tuple[list[Score], list[str]]:
         """The good hits' scores, and the reasons for refusing the others."""

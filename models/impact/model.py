@@ -59,14 +59,22 @@ class Calibration(msgspec.Struct, frozen=True):
         return log_likelihoods / self.temperature + self.offsets + np.multiply.outer(clipped, self.slopes)
 
 
+class Example(msgspec.Struct, frozen=True):
+    """A training hit, which a release carries to prove that a station computes the same as the office."""
+
+    samples: Array
+    sample_rate_hz: Annotated[float, msgspec.Meta(gt=0)]
+
+
 class Training(msgspec.Struct, frozen=True, kw_only=True):
-    """For people. Scoring does not use it."""
+    """Scoring does not use it."""
 
     specimens: dict[str, int]
     unlabelled_specimens: int
     hits: int
     seed: int
     notes: list[str] = []
+    examples: list[Example] = []
 
 
 class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

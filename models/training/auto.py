@@ -62,9 +62,8 @@ def train_auto(dataset: Dataset, options: Options, progress: Progress, choice: C
     # Until the plant's own rate is given, every class starts out equally likely.
     rate = 1 - 1 / len(dataset.label_names)
     return Model(
-        **dataset.description(options, notes),
+        **dataset.description(options, choice.spectrum, notes),
         policy=Policy(defect_rate=rate, pass_evidence=held_out.threshold(rate, None, None)) if rate else Policy(),
-        spectrum=choice.spectrum,
         pca_mean=Array.of(fit.mean),
         pca_axes=Array.of(fit.axes),
         gaussians=Gaussians.of(fit.mixture),

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from models.documents import Ints
+from models.documents import Array, Ints
 from models.errors import InputError, did_you_mean
 from models.files.manifest import Specimen
+from models.impact.features import LogSpectrum, PlainSpectrum
 from models.impact.hit import Hit
-from models.impact.model import Training
+from models.impact.model import Example, Training
 from models.impact.quality import refusal_of
 from models.training.em import UNLABELLED
 from models.training.options import Options
@@ -121,12 +122,14 @@ class Dataset:
         hits_each = max(1, most_hits // len(kept))
         return replace(self, samples=[Sample(sample.specimen, sample.entries[:hits_each]) for sample in kept])
 
-    def description(self, options: Options, notes: list[str]) -> dict[str, Any]:
+    def description(self, options: Options, spectrum: PlainSpectrum | LogSpectrum, notes: list[str]) -> dict[str, Any]:
         """The fields of a model that say what it was trained on."""
         counts = Counter(sample.specimen.label or "" for sample in self.samples)
         sound = [sample for sample in self.samples if sample.specimen.label == options.sound_label]
+        others = [sample for sample in self.samples if sample.specimen.label not in (None, options.sound_label)]
         return {
             "recipe": options.recipe,
+            "spectrum": spectrum,
             # What a model passes is what it learnt to be sound.
             "simulated": all(entry.simulated for sample in sound for entry in sample.entries),
             "labels": self.label_names,
@@ -140,6 +143,10 @@ class Dataset:
                 hits=len(self.entries),
                 seed=options.seed,
                 notes=notes,
+                examples=[
+                    Example(Array.of(hit.window(spectrum.lead_s, spectrum.window_s)), hit.sample_rate_hz)
+                    for hit in (next(sample.hits()) for sample in sound[:1] + others[:1])
+                ],
             ),
         }
 

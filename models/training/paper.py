@@ -37,8 +37,7 @@ def train_paper(dataset: Dataset, options: Options, progress: Progress) -> Model
     mean, axes = principal_axes(spool, DIMENSIONS, rng)
     mixture = fit_mixture(project(spool, mean, axes), dataset.labels[dataset.owners], COMPONENTS, rng)
     return Model(
-        **dataset.description(options, [NOTE]),
-        spectrum=spectrum,
+        **dataset.description(options, spectrum, [NOTE]),
         pca_mean=Array.of(mean),
         pca_axes=Array.of(axes),
         gaussians=Gaussians.of(mixture),

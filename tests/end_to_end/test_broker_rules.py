@@ -9,8 +9,8 @@ from tests.support.processes import eventually
 
 MANUAL = Path(__file__).parents[2] / "docs/mosquitto"
 OWN = ["result", "status", "hit", "ack", "parcel", "update"]
-LEAVES = [*OWN, "command", "receipt", "release"]
-RELEASES = {"_all/release", "_releases/x/0"}
+LEAVES = [*OWN, "command", "receipt", "release/x"]
+RELEASES = {"_all/release/x", "_all/release/x/0"}
 
 
 def at(stations, leaves):
@@ -21,11 +21,11 @@ ONE, BOTH = ["gate-1"], ["gate-1", "gate-2"]
 TOPICS = at(BOTH, LEAVES) | RELEASES | {"lab/assay"}
 # What each may write, and what each may read.
 ROLES = {
-    "gate-1": (at(ONE, OWN), at(ONE, ["command", "receipt", "release"]) | RELEASES),
+    "gate-1": (at(ONE, OWN), at(ONE, ["command", "receipt", "release/x"]) | RELEASES),
     "controller": (at(ONE, ["command"]), at(ONE, ["status", "ack", "result"])),
     "collector": (at(BOTH, ["receipt"]), at(BOTH, ["result", "status", "parcel"])),
     "reader": (set(), at(BOTH, ["result", "status", "hit", "update"]) | {"lab/assay"}),
-    "engineer": (at(BOTH, ["release"]) | RELEASES, at(BOTH, ["release", "status", "update"]) | RELEASES),
+    "engineer": (at(BOTH, ["release/x"]) | RELEASES, at(BOTH, ["release/x", "status", "update"]) | RELEASES),
     "lab": ({"lab/assay"}, set()),
 }
 

@@ -91,7 +91,9 @@ class Client:
     def __init__(self, port, topic="tapstone/#", login=None, ca_file=None):
         self.messages, self.answers, subscribed = [], {}, []
         self.mqtt = client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, protocol=mqtt.MQTTv5)
-        client.on_connect = lambda *_: client.subscribe(topic, qos=1)
+        client.on_connect = lambda *_: (
+            client.subscribe(topic) if isinstance(topic, list) else client.subscribe(topic, 1)
+        )
         client.on_subscribe = lambda *_: subscribed.append(True)
         client.on_message = lambda _c, _d, message: self.messages.append(message)
         client.on_publish = lambda _c, _d, mid, reason, _p: self.answers.update({mid: str(reason)})

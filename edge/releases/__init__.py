@@ -1,0 +1,1 @@
+"""Signed models, and their way to the stations."""

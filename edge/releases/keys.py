@@ -1,0 +1,42 @@
+"""Ed25519 keys, as PEM files."""
+
+import os
+from pathlib import Path
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from models.documents import read_document
+from models.errors import InputError
+
+PEM = serialization.Encoding.PEM
+
+
+def generate(name: Path) -> tuple[Path, Path]:
+    private_path, public_path = Path(f"{name}.key"), Path(f"{name}.pub")
+    if private_path.exists() or public_path.exists():
+        raise InputError(f"{private_path} or {public_path} exists, and stations may trust it. Choose another name.")
+    key = Ed25519PrivateKey.generate()
+    with open(private_path, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        file.write(key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
+    public_path.write_bytes(key.public_key().public_bytes(PEM, serialization.PublicFormat.SubjectPublicKeyInfo))
+    return private_path, public_path
+
+
+def load_private(path: Path) -> Ed25519PrivateKey:
+    try:
+        if isinstance(key := serialization.load_pem_private_key(read_document(path), None), Ed25519PrivateKey):
+            return key
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        pass
+    raise InputError(f"{path} is not a signing key. Use the .key file that `tapstone model keygen` wrote.")
+
+
+def load_public(path: Path) -> bytes:
+    try:
+        if isinstance(key := serialization.load_pem_public_key(read_document(path)), Ed25519PublicKey):
+            return key.public_bytes_raw()
+    except (ValueError, UnsupportedAlgorithm, OSError):
+        pass
+    raise InputError(f"`trusted_keys`: {path} is not a public key. Use the .pub file from `tapstone model keygen`.")

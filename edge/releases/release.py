@@ -1,0 +1,110 @@
+"""The release file: a model, with its thresholds, and what a station needs in order to trust it."""
+
+import math
+from collections.abc import Collection, Sequence
+from typing import Annotated, Literal
+
+import msgspec
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from edge.messages import ModelName, ReleaseNumber, StationName
+from models.documents import decode_document
+from models.errors import InputError
+from models.impact.grader import Grader
+from models.impact.hit import Hit, Refusal
+from models.impact.model import Example
+from models.impact.verdict import judge
+
+FORMAT = "tapstone release"
+# Signed along with the contents, so that nothing else that the key has signed can pass for a release.
+PURPOSE = b"tapstone release 1\n"
+# Another processor rounds differently.
+TOLERANCE = 5e-3
+
+
+class TestHit(msgspec.Struct, frozen=True):
+    """Posteriors are often 0 or 1, which would hide a small error, so the logits are checked too."""
+
+    hit: Example
+    posterior: dict[str, float]
+    logits: list[float]
+
+
+class Contents(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """With no `stations`, it is for all."""
+
+    number: ReleaseNumber
+    stations: list[StationName] = []
+    revokes: list[ModelName] = []
+    test_hits: Annotated[list[TestHit], msgspec.Meta(min_length=1)]
+    model: msgspec.Raw
+
+
+class Release(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The signature covers `contents` byte for byte."""
+
+    format: Literal["tapstone release"] = "tapstone release"
+    version: Literal[1] = 1
+    key: Annotated[bytes, msgspec.Meta(min_length=32, max_length=32)]
+    signature: bytes
+    contents: msgspec.Raw
+
+
+def test_hit(grader: Grader, example: Example) -> TestHit:
+    score = grader.score_checked(Hit(example.samples.values, example.sample_rate_hz, grader.model.hammer_channel))
+    return TestHit(example, judge(grader.model, [score]).posterior or {}, score.logits.tolist())
+
+
+def contents_for(grader: Grader, number: int, stations: Sequence[str] = (), revokes: Sequence[str] = ()) -> Contents:
+    if grader.name in revokes:
+        raise InputError(f"Model {grader.name} has been revoked, and stations would refuse it. Sign another.")
+    try:
+        test_hits = [test_hit(grader, example) for example in grader.model.training.examples]
+    except Refusal as refusal:
+        raise InputError(f"The model cannot score its own example hits: {refusal}. Train it again.") from refusal
+    model = msgspec.Raw(msgspec.json.format(grader.text, indent=-1))
+    return Contents(number=number, stations=list(stations), revokes=list(revokes), test_hits=test_hits, model=model)
+
+
+def sign(contents: Contents, key: Ed25519PrivateKey) -> bytes:
+    text = msgspec.json.encode(contents)
+    release = Release(
+        key=key.public_key().public_bytes_raw(), signature=key.sign(PURPOSE + text), contents=msgspec.Raw(text)
+    )
+    return msgspec.json.encode(release) + b"\n"
+
+
+def open_release(text: bytes, origin: object, trusted: Collection[bytes] | None) -> tuple[bytes, Contents]:
+    """The signer's key, and the contents. With `trusted` None, any key that it names will do."""
+    release = decode_document(text, Release, FORMAT, origin)
+    if trusted is not None and release.key not in trusted:
+        raise InputError(f"{origin} is signed with key {key_name(release.key)}, which is not among `trusted_keys`.")
+    try:
+        Ed25519PublicKey.from_public_bytes(release.key).verify(release.signature, PURPOSE + bytes(release.contents))
+        return release.key, msgspec.json.decode(release.contents, type=Contents)
+    except InvalidSignature:
+        raise InputError(f"{origin} has been changed since it was signed. Sign the model again.") from None
+    except msgspec.DecodeError as error:
+        raise InputError(f"{origin} has contents that are not valid: {error}. Sign the model again.") from error
+
+
+def key_name(key: bytes) -> str:
+    return key[:6].hex()
+
+
+def proven_grader(contents: Contents) -> Grader:
+    """The release's model, once it has given the expected answers on this machine."""
+    grader = Grader(bytes(contents.model), "Its model")
+    for expected in contents.test_hits:
+        try:
+            found = test_hit(grader, expected.hit)
+        except Refusal as refusal:
+            raise InputError(f"Its model fails on a test hit: {refusal}.") from refusal
+        ours, theirs = ([*each.posterior.values(), *each.logits] for each in (found, expected))
+        close = (math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=TOLERANCE) for a, b in zip(ours, theirs, strict=True))
+        if list(found.posterior) != list(expected.posterior) or len(ours) != len(theirs) or not all(close):
+            raise InputError(
+                "Its model gives another answer for a test hit here. Use one version of Tapstone throughout."
+            )
+    return grader

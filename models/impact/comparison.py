@@ -1,0 +1,31 @@
+"""Two models' verdicts on the same specimens."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from models.impact.grader import Grader
+from models.impact.hit import Hit
+from models.impact.verdict import Judgement
+
+KINDS = ["Known defects that the new model passes", "Others that it newly passes", "Other changes"]
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str
+    specimen: str
+    label: str | None
+    old: Judgement
+    new: Judgement
+
+
+def compare(old: Grader, new: Grader, specimens: Iterable[tuple[str, str | None, list[Hit]]]) -> list[Change]:
+    """The most dangerous first. A known defect that passes is listed even if the old model passed it too."""
+    changes = []
+    for specimen, label, hits in specimens:
+        before, after = old.grade(hits), new.grade(hits)
+        if after.verdict == "pass" and label not in (None, new.model.sound_label):
+            changes.append(Change(KINDS[0], specimen, label, before, after))
+        elif after.verdict != before.verdict:
+            changes.append(Change(KINDS[1 if after.verdict == "pass" else 2], specimen, label, before, after))
+    return sorted(changes, key=lambda change: KINDS.index(change.kind))
