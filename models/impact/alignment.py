@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.documents import Array, Floats
+from models.signals import row_spectra
 
 
 class Alignment(msgspec.Struct, frozen=True, dict=True):
@@ -31,7 +32,7 @@ class Alignment(msgspec.Struct, frozen=True, dict=True):
 
     def shift(self, logs: Floats) -> float:
         """In bins, and between them: the peak of the cross-correlation, summed over sensors."""
-        match = np.fft.irfft((np.fft.rfft(logs, self._size, norm="forward") * self._conjugate).sum(axis=0))
+        match = np.fft.irfft((row_spectra(logs, self._size) * self._conjugate).sum(axis=0))
         match = np.concatenate([match[-self.reach :], match[: self.reach + 1]])
         best = int(match[1:-1].argmax()) + 1
         before, at, after = match[best - 1 : best + 2].tolist()

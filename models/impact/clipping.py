@@ -15,7 +15,9 @@ COINCIDENCE = 4e-3
 def clipped_channel(hit: Hit) -> int | None:
     extremes = np.concatenate([hit.highs - hit.offsets, hit.lows - hit.offsets])
     # A hammer pulls one way only, and its other side is noise.
-    limits = np.where(np.abs(extremes) > 0.1 * np.tile(hit.peaks, 2), (1 - SHOULDER) * extremes, 2 * extremes)
+    limits = np.where(
+        np.abs(extremes) > 0.1 * np.concatenate([hit.peaks, hit.peaks]), (1 - SHOULDER) * extremes, 2 * extremes
+    )
     above, below = limits.reshape(2, -1, 1)
     places = np.flatnonzero((hit.centred > above) | (hit.centred < below))
     values = hit.centred.ravel()[places]

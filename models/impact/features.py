@@ -11,10 +11,10 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from models.documents import Floats, Ints
+from models.documents import Floats
 from models.impact.alignment import Alignment, unshifted
 from models.impact.hit import Hit
-from models.signals import fade_out, running_mean
+from models.signals import fade_out, row_means, row_spectra, running_mean
 
 Hertz = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 Scale = Literal["log", "peaks", "linear"]
@@ -22,6 +22,7 @@ FADE_SHARE = 0.25
 # Floors under the logarithms, so that noise in empty bands does not count as signal.
 SENSOR_FLOOR, HAMMER_FLOOR = 1e-6, 1e-3
 PEAK_BACKGROUND_BINS = 25
+BANDS_IN_A_PIECE = 48
 
 
 class Features(NamedTuple):
@@ -44,10 +45,17 @@ class PlainSpectrum(_Spectrum, frozen=True, kw_only=True, tag="plain", dict=True
         return int(self.high_hz * self.window_s + 1e-6) + 1
 
     def features(self, hit: Hit) -> Features:
-        window = hit.window(self.lead_s, self.window_s)
-        magnitudes = np.abs(np.fft.rfft(window[hit.sensor_channels], norm="forward")[:, : self.bins]).ravel()
-        magnitudes /= np.linalg.norm(magnitudes) if hit.hammer_channel is None else hit.peaks[hit.hammer_channel]
-        return Features(magnitudes)
+        frames = round(self.window_s * hit.sample_rate_hz)
+        window = hit.samples if frames == hit.frames else hit.window(self.lead_s, self.window_s)
+        magnitudes = np.abs(row_spectra(window, frames))
+        magnitudes[:, 0] = 0  # the input's offset
+        sensors = hit.of_sensors(magnitudes)[:, : self.bins].ravel()
+        if hit.hammer_channel is None:
+            return Features(sensors / np.linalg.norm(sensors))
+        hammer = window[hit.hammer_channel]
+        offset = row_means(hammer)
+        sensors *= 1 / max(hammer.max() - offset, offset - hammer.min())
+        return Features(sensors)
 
 
 class LogSpectrum(_Spectrum, frozen=True, kw_only=True, tag="log", dict=True):
@@ -78,19 +86,20 @@ class LogSpectrum(_Spectrum, frozen=True, kw_only=True, tag="log", dict=True):
     def logs(self, hit: Hit) -> Floats:
         """Natural logarithms less their mean, shaped (sensors, bins), before any alignment."""
         window = hit.window(self.lead_s, self.window_s)
-        spectra = np.fft.rfft(window * fade_out(window.shape[1], FADE_SHARE), norm="forward")
+        spectra = row_spectra(window * fade_out(window.shape[1], FADE_SHARE), window.shape[1])
         power = self._band_means(np.abs(spectra[:, : self._fft_bins]))
-        sensors = power[hit.sensor_channels]
-        sensors += SENSOR_FLOOR * sensors.mean()
+        sensors = hit.of_sensors(power)
+        sensors += SENSOR_FLOOR * row_means(sensors.ravel())
         if hit.hammer_channel is not None:
             sensors /= power[hit.hammer_channel] + HAMMER_FLOOR * power[hit.hammer_channel].max()
-        logs = np.log(sensors).astype(np.float32)
-        return logs - logs.mean()
+        logs = np.log(sensors)
+        logs -= row_means(logs.ravel())
+        return logs
 
     def _scaled(self, logs: Floats) -> Floats:
         if self.scale == "peaks":  # where the modes lie, without the valleys, which move with every sensor
             peaks = np.maximum(logs - running_mean(logs, PEAK_BACKGROUND_BINS), 0)
-            return peaks / (np.linalg.norm(peaks, axis=1, keepdims=True) + 1e-6)
+            return peaks / (np.sqrt(np.vecdot(peaks, peaks))[:, None] + 1e-6)
         if self.scale == "linear":
             magnitudes = np.exp(logs / 2)
             return magnitudes / np.linalg.norm(magnitudes)
@@ -101,15 +110,21 @@ class LogSpectrum(_Spectrum, frozen=True, kw_only=True, tag="log", dict=True):
         return int(self.high_hz * self.window_s) + 1
 
     @cached_property
-    def _edges(self) -> tuple[Ints, Floats, Floats]:
-        """Each band's two edges, as a whole FFT bin and a share of it, and its width. None is under a bin wide."""
+    def _bands(self) -> list[tuple[slice, Floats]]:
+        """The banded matrix that averages FFT bins into bands, as dense pieces. No band is under a bin wide."""
         centres = self.frequencies_hz * self.window_s + 0.5
         widths = np.maximum(1, centres * self.step)
-        edges = np.clip(centres + widths * [[-0.5], [0.5]], 0, self._fft_bins - 1e-6)
-        return edges.astype(int), edges % 1, np.maximum(edges[1] - edges[0], 1e-6)
+        edges = np.clip(centres + widths * [[-0.5], [0.5]], 0, self._fft_bins)
+        pieces = []
+        for lows, highs in np.array_split(edges, math.ceil(self.bins / BANDS_IN_A_PIECE), axis=1):
+            starts = np.arange(int(lows[0]), math.ceil(highs[-1]))[:, None]
+            overlaps = np.maximum(0, np.minimum(starts + 1, highs) - np.maximum(starts, lows))
+            pieces.append(
+                (slice(int(lows[0]), math.ceil(highs[-1])), (overlaps / overlaps.sum(axis=0)).astype(np.float32))
+            )
+        return pieces
 
     def _band_means(self, magnitudes: Floats) -> Floats:
-        whole, share, widths = self._edges
-        power = np.square(magnitudes, dtype=float)
-        below = power.cumsum(axis=1).take(whole, axis=1) - power.take(whole, axis=1) * (1 - share)
-        return np.maximum(below[:, 1] - below[:, 0], 0) / widths
+        # Scaled first, since squares of a file's own units may not fit in float32.
+        power = np.square(magnitudes * (1 / magnitudes.max()))
+        return np.concatenate([power[:, bins] @ weights for bins, weights in self._bands], axis=1)

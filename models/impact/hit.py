@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from models.documents import Floats
+from models.signals import row_means
 
 # A sine sampled with this much phase error, in radians rms, keeps about nine tenths of its power.
 PHASE_ERROR_LIMIT = 0.3
@@ -39,6 +40,10 @@ class Hit:
     def sensor_channels(self) -> list[int]:
         return [channel for channel in range(self.channels) if channel != self.hammer_channel]
 
+    def of_sensors(self, rows: Floats) -> Floats:
+        """From a row for each channel. It is a view where it can be."""
+        return rows[1:] if self.hammer_channel == 0 else rows[self.sensor_channels]
+
     @property
     def usable_band_hz(self) -> float:
         if not self.timing_error_s:
@@ -48,7 +53,7 @@ class Hit:
 
     @cached_property
     def offsets(self) -> Floats:
-        return self.samples.mean(axis=1)
+        return row_means(self.samples)
 
     @cached_property
     def centred(self) -> Floats:

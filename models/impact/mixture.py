@@ -33,6 +33,10 @@ class Mixture:
         return np.log(self.weights) + log_determinants - self.means.shape[1] / 2 * np.log(2 * np.pi)
 
     @cached_property
+    def _log_priors(self) -> Floats:
+        return np.log(np.add.reduceat(self.weights, self.class_starts))
+
+    @cached_property
     def _whitened_means(self) -> Floats:
         return np.einsum("mij,mj->mi", self.whiteners, self.means)
 
@@ -40,7 +44,7 @@ class Mixture:
         """Mahalanobis, shaped (points, components)."""
         whitened = points @ self.whiteners.reshape(-1, self.means.shape[1]).T
         offsets = whitened.reshape(len(points), *self.means.shape) - self._whitened_means
-        return np.einsum("nmi,nmi->nm", offsets, offsets)
+        return np.vecdot(offsets, offsets)
 
     def log_joint(self, points: Floats) -> Floats:
         """log p(point, class), shaped (points, classes)."""
@@ -49,4 +53,4 @@ class Mixture:
 
     def log_likelihoods(self, points: Floats) -> Floats:
         """log p(point | class), shaped (points, classes)."""
-        return self.log_joint(points) - np.log(np.add.reduceat(self.weights, self.class_starts))
+        return self.log_joint(points) - self._log_priors

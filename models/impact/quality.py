@@ -11,6 +11,7 @@ from models.documents import Floats
 from models.impact.clipping import clipped_channel
 from models.impact.hit import Hit, Refusal
 from models.impact.second_blow import has_echo, has_second_pulse
+from models.signals import row_means
 
 MIN_FRAMES = 64
 LARGEST_SAMPLE = 1e12
@@ -53,14 +54,14 @@ def _loudest(hit: Hit) -> int:
 def _check_levels(hit: Hit) -> None:
     # Noise is judged from the quieter end, since a recording may start mid-blow or end mid-ring.
     lead, tail = hit.onset * 3 // 4, max(MIN_QUIET_FRAMES, hit.frames // 16)
-    noise = hit.centred[:, -tail:].std(axis=1)
+    noise = _spread(hit.centred[:, -tail:])
     if lead >= MIN_QUIET_FRAMES:
-        noise = np.minimum(noise, hit.centred[:, :lead].std(axis=1))
+        noise = np.minimum(noise, _spread(hit.centred[:, :lead]))
     silent = hit.peaks <= NOISE_CREST * noise
     if silent.any():
         # A slow swing can outlast a short recording. Steps between samples show the blow all the same.
         steps = np.diff(hit.centred)
-        silent &= np.abs(steps).max(axis=1) <= NOISE_CREST * steps[:, -4 * tail :].std(axis=1)
+        silent &= np.abs(steps).max(axis=1) <= NOISE_CREST * _spread(steps[:, -4 * tail :])
     silent |= hit.highs == hit.lows
     channel = _loudest(hit)
     if silent.all():
@@ -74,24 +75,27 @@ def _check_levels(hit: Hit) -> None:
         raise Refusal(f"dead sensor: channel {silent.argmax()} did not answer the blow; check its cable and mount")
 
 
+def _spread(rows: Floats) -> Floats:
+    return np.sqrt(row_means((rows - row_means(rows)[:, None]) ** 2))
+
+
 def _check_hum(hit: Hit) -> None:
     per_mean = max(1, int(hit.sample_rate_hz // 1000))
     count = hit.frames // per_mean
     if hit.frames / hit.sample_rate_hz < 0.02 or count < 16:  # under one cycle, hum looks like any slow mode
         return
-    slow = hit.centred[:, : count * per_mean].reshape(hit.channels, count, per_mean).sum(axis=2) / per_mean
+    slow = row_means(hit.centred[:, : count * per_mean].reshape(hit.channels, count, per_mean))
     if hit.hammer_channel is not None:  # the pulse would outweigh a hum that matters
         slow[hit.hammer_channel, max(0, hit.onset // per_mean - 1) : hit.onset // per_mean + 2] = 0
-    for mains_hz in (50, 60):
-        steady_energy = ((slow @ _sine_basis(mains_hz * per_mean / hit.sample_rate_hz, count)) ** 2).sum(axis=1)
-        dominant = steady_energy > 0.5 * (slow**2).sum(axis=1)
-        humming = dominant & (np.sqrt(2 * steady_energy / count) > HUM_SHARE_OF_PEAK * hit.peaks)
-        if humming.any():
-            raise Refusal(f"mains hum: channel {humming.argmax()} carries it; check its shield and earth")
+    steady_energy = ((slow @ _mains_bases(per_mean / hit.sample_rate_hz, count)) ** 2).sum(axis=2).max(axis=0)
+    dominant = steady_energy > 0.5 * np.vecdot(slow, slow)
+    humming = dominant & (steady_energy > count / 2 * (HUM_SHARE_OF_PEAK * hit.peaks) ** 2)
+    if humming.any():
+        raise Refusal(f"mains hum: channel {humming.argmax()} carries it; check its shield and earth")
 
 
 @lru_cache(maxsize=16)
-def _sine_basis(cycles_per_point: float, count: int) -> Floats:
-    """Orthonormal columns that span a sine of any phase, less its mean."""
-    phase = 2 * np.pi * cycles_per_point * np.arange(count)
-    return np.linalg.qr(np.column_stack([np.ones(count), np.sin(phase), np.cos(phase)])).Q[:, 1:]
+def _mains_bases(interval_s: float, count: int) -> Floats:
+    """For 50 and for 60 Hz, two orthonormal columns that span a sine of any phase, less its mean."""
+    phases = 2 * np.pi * np.outer((50, 60), interval_s * np.arange(count))
+    return np.linalg.qr(np.stack([np.ones_like(phases), np.sin(phases), np.cos(phases)], axis=2)).Q[:, :, 1:]

@@ -52,18 +52,18 @@ def too_few_hits(good: int, needed: int, refusals: Sequence[str]) -> Judgement:
 
 def evidence(logits: Floats, sound: int) -> float:
     """The log odds of sound against defective. A model that knows no defects has none either way."""
-    defects = np.delete(logits, sound)
+    defects = np.concatenate([logits[:sound], logits[sound + 1 :]])
     return float(logits[sound] - np.logaddexp.reduce(defects) + math.log(len(defects))) if len(defects) else 0.0
 
 
 def judge(model: Model, scores: Sequence[Score]) -> Judgement:
     # Hits on one block are not independent, so their evidence is averaged and not multiplied.
-    logits = np.mean([score.logits for score in scores], axis=0)
-    posterior = _posterior(model, logits)
-    label = max(posterior, key=posterior.__getitem__)
-    verdict, reason = _decide(model, scores, logits, posterior)
+    logits = np.add.reduce([score.logits for score in scores]) / len(scores)
+    found = posterior(model, logits)
+    label = max(found, key=found.__getitem__)
+    verdict, reason = _decide(model, scores, logits, found)
     speed = _wave_speed_ratio(scores)
-    return Judgement(verdict=verdict, reason=reason, label=label, posterior=posterior, wave_speed_ratio=speed)
+    return Judgement(verdict=verdict, reason=reason, label=label, posterior=found, wave_speed_ratio=speed)
 
 
 def unlike_sound_blocks(guards: Guards, scores: Sequence[Score]) -> str | None:
@@ -83,16 +83,19 @@ def unlike_sound_blocks(guards: Guards, scores: Sequence[Score]) -> str | None:
     return None
 
 
-def _posterior(model: Model, logits: Floats) -> dict[str, float]:
+def posterior(model: Model, logits: Floats) -> dict[str, float]:
     if (rate := model.policy.defect_rate) and len(logits) > 1:
         logits = logits + np.log(
             [1 - rate if label == model.sound_label else rate / (len(logits) - 1) for label in model.labels]
         )
-    posterior: dict[str, float] = {}
-    for label, probability in zip(model.labels, softmax(logits).tolist(), strict=True):
+    found = dict(zip(model.labels, softmax(logits).tolist(), strict=True))
+    if not model.policy.merged:
+        return found
+    merged: dict[str, float] = {}
+    for label, probability in found.items():
         name = model.policy.merged.get(label, label)
-        posterior[name] = min(1, posterior.get(name, 0) + probability)
-    return posterior
+        merged[name] = min(1, merged.get(name, 0) + probability)
+    return merged
 
 
 def _decide(
@@ -119,6 +122,8 @@ def _decide(
 
 
 def _mixed_up(guards: Guards, scores: Sequence[Score]) -> str | None:
+    if len(scores) == 1:
+        return None
     speeds = [score.wave_speed_ratio or 1 for score in scores]
     distance = widest_distance(np.array([score.point for score in scores]))
     if _beyond(distance, guards.most_hit_distance) or _beyond(max(speeds) - min(speeds), guards.most_speed_spread):

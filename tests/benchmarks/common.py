@@ -1,13 +1,17 @@
 """What the benchmarks share."""
 
+import atexit
+import shutil
 import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 
 from models.files.manifest import read_manifest
 from models.files.recordings import Hints
+from models.impact.grader import Grader
 from tests.support import toy
 from tests.support.processes import tapstone
 from tests.support.site import Site
@@ -60,3 +64,12 @@ def toy_model(folder):
     manifest = toy.write_set(folder / "toy", ["sound", "sound", "crack", "hole"] * 16)
     tapstone("train", manifest, "-o", folder / "toy.json")
     return folder / "toy.json"
+
+
+@cache
+def block_model(data, recipe):
+    """Trained on the 300 blocks. The grader, and its file."""
+    path = Path(tempfile.mkdtemp(prefix="tapstone-"), "model.json")
+    atexit.register(shutil.rmtree, path.parent)
+    tapstone("train", blocks_manifest(data, "300"), "--hammer-channel", 0, "--recipe", recipe, "-o", path)
+    return Grader.load(path), path

@@ -23,6 +23,15 @@ class Site:
         self._stack.callback(client.close)
         return client
 
+    def listener(self, broker, topic):
+        """mosquitto_sub, whose log has each message's time and payload."""
+        process = Process(
+            ["mosquitto_sub", "-h", "127.0.0.1", "-p", broker.port, "-t", topic, "-F", "%U %p"],
+            self.folder / "heard.log",
+        )
+        self._stack.callback(process.kill)
+        return process.start()
+
     def service(self, name, *arguments):
         process = Process([TAPSTONE, *arguments], self.folder / f"{name}.log")
         self._stack.callback(process.kill)
