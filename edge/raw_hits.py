@@ -10,6 +10,12 @@ from edge.messages import HitReport, Source
 from models.impact.hit import Hit
 
 
+def compressed(hit: Hit) -> bytes:
+    # Like bytes compress far better side by side.
+    planes = np.ascontiguousarray(hit.samples, "<f4").view(np.uint8).reshape(-1, 4).T
+    return zstandard.compress(planes.tobytes(), 1)
+
+
 class RawHit(msgspec.Struct, frozen=True, kw_only=True):
     version: Literal[1] = 1
     report: HitReport
@@ -25,9 +31,8 @@ class RawHit(msgspec.Struct, frozen=True, kw_only=True):
     """Little-endian float32, channel after channel, split into its four byte planes, in Zstandard."""
 
     @classmethod
-    def of(cls, hit: Hit, report: HitReport, source: Source) -> Self:
-        # Like bytes compress far better side by side.
-        planes = np.ascontiguousarray(hit.samples, "<f4").view(np.uint8).reshape(-1, 4).T
+    def of(cls, hit: Hit, samples: bytes, report: HitReport, source: Source) -> Self:
+        """`samples` comes from `compressed`."""
         return cls(
             report=report,
             source=source,
@@ -38,7 +43,7 @@ class RawHit(msgspec.Struct, frozen=True, kw_only=True):
             simulated=hit.simulated,
             channels=hit.channels,
             frames=hit.frames,
-            samples=zstandard.compress(planes.tobytes(), 1),
+            samples=samples,
         )
 
     @classmethod

@@ -1,13 +1,11 @@
 """The contract of a converter: a stream of timed blocks of frames."""
 
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """Evenly spaced frames. `codes` is shaped (frames, channels), and is zero at rest.
 
     `uncertainty_ns` is None where one clock paces all blocks, so that they join without a seam.

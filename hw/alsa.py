@@ -1,6 +1,6 @@
 """A multi-channel sound card through ALSA. A HiFiBerry ADC8x on a Pi 5 is the reference build."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 import numpy as np
@@ -11,7 +11,7 @@ from hw.frame_clock import FrameClock
 from hw.host import Host
 from hw.settings import Converter
 
-PERIOD_S, PERIODS = 0.005, 100
+PERIOD_S, PERIODS = 0.003, 160
 I2S_PINS = (18, 19, 20, 22, 24, 26)
 # Converters mute themselves for a moment after starting.
 LONGEST_SILENCE_S = 1.0
@@ -19,6 +19,8 @@ REMEDY = "List the cards with `arecord -l`, and check that the user is in the au
 
 
 class AlsaSettings(Converter, frozen=True, kw_only=True, tag="alsa"):
+    idle_pause_s: ClassVar[float] = 0.025
+
     device: str = "hw:0"
     sample_rate_hz: Annotated[int, msgspec.Meta(ge=8000, le=384_000)] = 192_000
 

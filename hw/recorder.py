@@ -14,11 +14,14 @@ from hw.window import Capture, cut_window
 
 # A blow is known only once its block has been read, and a callback's edge may be later still.
 SPARE_HISTORY_NS = 50e6
+# A read that takes this long has waited for the converter.
+WAITED_NS = 300e3
 
 
 class Recorder:
     def __init__(self, host: Host, settings: Converter) -> None:
         self._before_ns, self._after_ns = settings.lead_ns, settings.window_ms * 1e6
+        self._host, self._pause_s, self._caught_up = host, settings.idle_pause_s, False
         self._hold_off_ns = settings.hold_off_ms * 1e6
         self._ring: deque[Block] = deque()
         self._awaited_ns: deque[int] = deque()
@@ -33,7 +36,11 @@ class Recorder:
 
     def poll(self) -> list[Capture]:
         """Wait for the next block, and return the hits that it completes."""
+        if self._pause_s and self._caught_up and not self._awaited_ns:
+            self._host.sleep(self._pause_s)
+        asked_ns = self._host.now_ns()
         block = self._adc.read()
+        self._caught_up = self._host.now_ns() - asked_ns > WAITED_NS
         if len(block.codes):
             self._ring.append(block)
         for fired_ns in self._trigger.firings_ns(block) if len(block.codes) else []:

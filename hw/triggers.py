@@ -60,11 +60,16 @@ class _Level:
         self._baseline: float | None = None
 
     def firings_ns(self, block: Block) -> list[float]:
-        signal = block.codes[:, self._settings.channel].astype(np.float32)
-        mean = float(signal.mean())
-        baseline = mean if self._baseline is None else self._baseline
-        self._baseline = baseline + (mean - baseline) * (block.end_ns - block.first_ns) / BASELINE_SETTLING_NS
-        beyond = np.flatnonzero(np.abs(signal - baseline) > self._settings.level * block.full_scale)
+        signal, level = block.codes[:, self._settings.channel], self._settings.level * block.full_scale
+        # Nearly every block is quiet, and must cost next to nothing.
+        low, high = float(signal[signal.argmin()]), float(signal[signal.argmax()])
+        baseline = (low + high) / 2 if self._baseline is None else self._baseline
+        quiet = baseline - level <= low and high <= baseline + level
+        middle = (low + high) / 2 if quiet else float(signal.mean())
+        self._baseline = baseline + (middle - baseline) * len(signal) * block.period_ns / BASELINE_SETTLING_NS
+        if quiet:
+            return []
+        beyond = np.flatnonzero(np.abs(signal - baseline) > level)
         # The last crossing matters too: it keeps the hold-off going while the block rings.
         return [block.first_ns + frame * block.period_ns for frame in (*beyond[:1], *beyond[-1:])]
 

@@ -56,5 +56,5 @@ def _equal_shares(count: int) -> Floats:
 
 
 def softmax(logs: Floats) -> Floats:
-    shares = np.exp(logs - logs.max(axis=-1, keepdims=True))
-    return shares / shares.sum(axis=-1, keepdims=True)
+    shares = np.exp(logs - np.maximum.reduce(logs, axis=-1, keepdims=True))
+    return shares / np.add.reduce(shares, axis=-1, keepdims=True)

@@ -1,5 +1,6 @@
 """tapstone run, check, open, cancel and export"""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -31,8 +32,10 @@ def run(config: ConfigFile) -> None:
     """Run a station."""
     stop = become_service()
     from edge.station.launch import run_station
-    from hw.host import Host
+    from hw.host import Host, settle_allocator
 
+    settle_allocator()
+    sys.setswitchinterval(0.001)  # capture must not wait 5 ms for the interpreter
     run_station(read_config(config), Host(), stop)
 
 

@@ -1,13 +1,14 @@
 """Runs tests: scores each hit, follows the sequencer, and writes what happens to the journal."""
 
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import msgspec
 
 from edge.conclusion import conclude
 from edge.messages import Ack, HitReport, Result, Source, utc_text
-from edge.raw_hits import RawHit
+from edge.raw_hits import RawHit, compressed
 from edge.station.config import Config
 from edge.station.feed import Struck
 from edge.station.health import HitHealth
@@ -29,6 +30,7 @@ class Examiner:
         self._config, self._host, self._journal, self._source = config, host, journal, source
         self.grader = grader
         self.sequencer = Sequencer(config.hits_per_test, config.test_timeout_s, config.discard_first_hits)
+        self._compressor = ThreadPoolExecutor(1, "compress")  # it takes as long as scoring, and can run beside it
         self.health = HitHealth()
         self.failed_on: Hit | None = None
         """A good hit that the model could not score."""
@@ -53,6 +55,7 @@ class Examiner:
     def strike(self, struck: Struck) -> None:
         self.advance(struck.at_ns)
         hit = self.grader.with_hammer(struck.hit) if self.grader else struck.hit
+        compressing = self._compressor.submit(compressed, hit)
         refusal, score = self._assess(hit)
         if self._config.ids.automatic and not self.sequencer.test and not refusal:
             self.sequencer.request(Open(struck.at_ns, self._automatic_id()))
@@ -69,7 +72,7 @@ class Examiner:
             role=role,
             refusal=refusal,
         )
-        self._unwritten.append(RawHit.of(hit, report, self._source))
+        self._unwritten.append(RawHit.of(hit, compressing.result(), report, self._source))
         self._follow(decisions)
         if self.failed_on is hit:  # so that another model can take over
             self.sequencer.request(Cancel(struck.at_ns, None))

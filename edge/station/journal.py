@@ -87,6 +87,10 @@ class Journal:
         with self.database:
             return self.database.executemany(statement, rows).rowcount
 
+    def checkpoint(self) -> None:
+        """Done at a quiet moment, so that SQLite seldom has to do it in the middle of a result's commit."""
+        self.database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
     def begin_new_journal(self) -> None:
         self.change(
             "INSERT INTO journals (id, station, home) VALUES (?, ?, ?)", [(uuid.uuid4().hex, self.station, self._home)]
@@ -167,6 +171,7 @@ class Journal:
 
     def _open(self) -> None:
         self.database = open_database(self.path, SCHEMA)
+        self.database.execute("PRAGMA wal_autocheckpoint = 3000")
         if self.path.stat().st_size < CHECKED_BYTES and (problem := self.value("PRAGMA quick_check(1)")) != "ok":
             error = sqlite3.DatabaseError(problem)
             error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT

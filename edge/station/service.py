@@ -105,9 +105,12 @@ class Station:
             examiner.advance(settled_ns)
             for outcome in examiner.commit():
                 self._announce(outcome)
+        self._show_lamps()
+        if 0 < settled_ns <= self._feed.last_blow_ns:
+            return  # a hit is being recorded, and chores must not be in its way
+        with self._using_journal():
             self._link.pump()
         self._updater.pump()
-        self._show_lamps()
         if time.monotonic() >= self._status_due_s:
             self._publish_status()
 
@@ -196,6 +199,7 @@ class Station:
         with self._using_journal():
             self._pruner.prune()
             self._link.uplink.write_outcomes()
+            self._journal.checkpoint()
         with self._using_journal():
             journals, backlog = self._journal.positions(), self._link.uplink.backlog
             warnings = list(filter(None, [self._updater.alarm, self._pruner.warning, *self._link.warnings]))

@@ -32,7 +32,7 @@ class Uplink:
         self._connected = False
         self._in_flight: dict[Ticket, str] = {}
         self._ahead: deque[Outgoing] = deque()
-        self._read_up_to = 0
+        self._read_up_to, self._read_all = 0, False
         self._outcomes: dict[str, tuple[str, str]] = {}
         self._hang_ups: Counter[str] = Counter()
         self._write_due_s = self._retry_due_s = 0.0
@@ -49,6 +49,7 @@ class Uplink:
 
     def connected(self) -> None:
         self._connected = True
+        self._rewind()
 
     def disconnected(self) -> None:
         for result_id in list(self._in_flight.values())[:1]:
@@ -83,9 +84,12 @@ class Uplink:
 
     def send_first(self, result: Outgoing) -> None:
         """A new result overtakes the backlog."""
-        self.pump()
+        if not self._read_all:
+            self.pump()
         if len(self._in_flight) < WINDOW:
             self._send(result)
+        else:
+            self._read_all = False
 
     def pump(self) -> None:
         now_s = time.monotonic()
@@ -125,7 +129,7 @@ class Uplink:
         self._outcomes[result_id] = ("denied", utc_text())
 
     def _read_ahead(self) -> bool:
-        if not self._connected:
+        if not self._connected or self._read_all:
             return False
         query = (
             "SELECT number, id, station, body FROM results WHERE state = 'waiting' AND number > ? ORDER BY 1 LIMIT ?"
@@ -133,6 +137,7 @@ class Uplink:
         for number, *row in self._journal.database.execute(query, (self._read_up_to, READ_AHEAD)).fetchall():
             self._read_up_to = number
             self._ahead.append(Outgoing(*row))
+        self._read_all = not self._ahead
         return bool(self._ahead)
 
     def _queue_again(self, condition: str, values: list[tuple[object, ...]]) -> None:
@@ -142,4 +147,4 @@ class Uplink:
 
     def _rewind(self) -> None:
         self._ahead.clear()
-        self._read_up_to = 0
+        self._read_up_to, self._read_all = 0, False

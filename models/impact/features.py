@@ -11,7 +11,7 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from models.documents import Floats
+from models.documents import Floats, Ints
 from models.impact.alignment import Alignment, unshifted
 from models.impact.hit import Hit
 from models.signals import fade_out, row_means, row_spectra, running_mean
@@ -22,7 +22,7 @@ FADE_SHARE = 0.25
 # Floors under the logarithms, so that noise in empty bands does not count as signal.
 SENSOR_FLOOR, HAMMER_FLOOR = 1e-6, 1e-3
 PEAK_BACKGROUND_BINS = 25
-BANDS_IN_A_PIECE = 48
+BANDS_IN_A_PIECE = 16
 
 
 class Features(NamedTuple):
@@ -47,9 +47,9 @@ class PlainSpectrum(_Spectrum, frozen=True, kw_only=True, tag="plain", dict=True
     def features(self, hit: Hit) -> Features:
         frames = round(self.window_s * hit.sample_rate_hz)
         window = hit.samples if frames == hit.frames else hit.window(self.lead_s, self.window_s)
-        magnitudes = np.abs(row_spectra(window, frames))
+        magnitudes = np.abs(hit.of_sensors(row_spectra(window, frames))[:, : self.bins])
         magnitudes[:, 0] = 0  # the input's offset
-        sensors = hit.of_sensors(magnitudes)[:, : self.bins].ravel()
+        sensors = magnitudes.ravel()
         if hit.hammer_channel is None:
             return Features(sensors / np.linalg.norm(sensors))
         hammer = window[hit.hammer_channel]
@@ -110,21 +110,22 @@ class LogSpectrum(_Spectrum, frozen=True, kw_only=True, tag="log", dict=True):
         return int(self.high_hz * self.window_s) + 1
 
     @cached_property
-    def _bands(self) -> list[tuple[slice, Floats]]:
-        """The banded matrix that averages FFT bins into bands, as dense pieces. No band is under a bin wide."""
-        centres = self.frequencies_hz * self.window_s + 0.5
-        widths = np.maximum(1, centres * self.step)
-        edges = np.clip(centres + widths * [[-0.5], [0.5]], 0, self._fft_bins)
-        pieces = []
-        for lows, highs in np.array_split(edges, math.ceil(self.bins / BANDS_IN_A_PIECE), axis=1):
-            starts = np.arange(int(lows[0]), math.ceil(highs[-1]))[:, None]
-            overlaps = np.maximum(0, np.minimum(starts + 1, highs) - np.maximum(starts, lows))
-            pieces.append(
-                (slice(int(lows[0]), math.ceil(highs[-1])), (overlaps / overlaps.sum(axis=0)).astype(np.float32))
-            )
-        return pieces
+    def _bands(self) -> tuple[Ints, Floats]:
+        """The banded matrix that averages FFT bins into bands, as a stack of small dense pieces.
+
+        Gives each piece's bins, and its weights shaped (pieces, bins, bands). No band is under a bin wide.
+        """
+        places = np.minimum(np.arange(BANDS_IN_A_PIECE * math.ceil(self.bins / BANDS_IN_A_PIECE)), self.bins - 1)
+        centres = (self.frequencies_hz[places] * self.window_s + 0.5).reshape(-1, 1, BANDS_IN_A_PIECE)
+        halves = np.maximum(1, centres * self.step) / 2
+        lows, highs = np.maximum(centres - halves, 0), np.minimum(centres + halves, self._fft_bins)
+        firsts = lows[:, :, :1].astype(int)
+        bins = firsts + np.arange(math.ceil((highs - firsts).max()))[:, None]
+        overlaps = np.maximum(0, np.minimum(bins + 1, highs) - np.maximum(bins, lows))
+        return np.minimum(bins[:, :, 0], self._fft_bins - 1), (overlaps / (highs - lows)).astype(np.float32)
 
     def _band_means(self, magnitudes: Floats) -> Floats:
+        bins, weights = self._bands
         # Scaled first, since squares of a file's own units may not fit in float32.
-        power = np.square(magnitudes * (1 / magnitudes.max()))
-        return np.concatenate([power[:, bins] @ weights for bins, weights in self._bands], axis=1)
+        power = np.square(magnitudes * (1 / magnitudes.max())).T.take(bins, axis=0)
+        return (power.mT @ weights).swapaxes(0, 1).reshape(len(magnitudes), -1)[:, : self.bins]

@@ -29,6 +29,8 @@ class Grader:
         self.name = content_name(text)
         self._mixture = self.model.gaussians.mixture()
         self._mean, self._axes = self.model.pca_mean.values, self.model.pca_axes.values
+        with np.errstate(all="ignore"):
+            self._projected_mean = self._axes @ self._mean
 
     @classmethod
     def load(cls, path: Path) -> "Grader":
@@ -56,16 +58,17 @@ class Grader:
                 score = self._score(hit)
         except (ArithmeticError, LookupError, ValueError, MemoryError) as error:
             raise ModelFailure(f"model failure: {self.name}: {error}") from error
-        if not math.isfinite(score.logits.sum() + score.strangeness):
+        if not math.isfinite(sum(score.logits.tolist()) + score.strangeness):
             raise ModelFailure(f"model failure: {self.name} gave a score that is not a number")
         return score
 
     def _score(self, hit: Hit) -> Score:
         model, features = self.model, self.model.spectrum.features(hit)
+        if not (model.calibration and model.guards and features.logs is not None):
+            point = self._axes @ features.vector - self._projected_mean
+            return Score(self._mixture.log_joint(point[None])[0], point)
         centred = features.vector - self._mean
         point = self._axes @ centred
-        if not (model.calibration and model.guards and features.logs is not None):
-            return Score(self._mixture.log_joint(point[None])[0], point)
         left = remainder(centred, point)
         logits = model.calibration.logits(self._mixture.log_likelihoods(point[None])[0], left)
         strangeness = model.guards.sound_blocks.strangeness(features.logs)

@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.documents import Floats
 from models.signals import row_means
@@ -40,7 +42,7 @@ class Hit:
     def sensor_channels(self) -> list[int]:
         return [channel for channel in range(self.channels) if channel != self.hammer_channel]
 
-    def of_sensors(self, rows: Floats) -> Floats:
+    def of_sensors(self, rows: NDArray[Any]) -> NDArray[Any]:
         """From a row for each channel. It is a view where it can be."""
         return rows[1:] if self.hammer_channel == 0 else rows[self.sensor_channels]
 

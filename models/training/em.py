@@ -68,9 +68,10 @@ class SemiSupervisedEM:
             allowed = (mixture.classes == label) | (label == UNLABELLED)
             logs = coefficients[allowed] @ terms.T
             top = logs.max(axis=0)
-            shares = np.exp(logs - top)
+            logs -= top
+            shares = np.exp(logs, out=logs)
             totals = shares.sum(axis=0)
-            sums[allowed] += (shares * (weight / totals)) @ terms
+            sums[allowed] += shares @ (terms * (weight / totals)[:, None])
             objective += weight * (top + np.log(totals)).sum()
 
         dimensions = self._points.shape[1]

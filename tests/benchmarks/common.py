@@ -9,6 +9,10 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+import soundfile
+from scipy.signal import resample_poly
+
 from models.files.manifest import read_manifest
 from models.files.recordings import Hints
 from models.impact.grader import Grader
@@ -67,9 +71,14 @@ def toy_model(folder):
 
 
 @cache
-def block_model(data, recipe):
-    """Trained on the 300 blocks. The grader, and its file."""
-    path = Path(tempfile.mkdtemp(prefix="tapstone-"), "model.json")
-    atexit.register(shutil.rmtree, path.parent)
-    tapstone("train", blocks_manifest(data, "300"), "--hammer-channel", 0, "--recipe", recipe, "-o", path)
-    return Grader.load(path), path
+def block_model(data, recipe, rate_hz=100_000):
+    """Trained on the 300 blocks, as if they had been recorded at this rate. The grader, and its file."""
+    folder = Path(tempfile.mkdtemp(prefix="tapstone-"))
+    atexit.register(shutil.rmtree, folder)
+    shutil.copy(manifest := blocks_manifest(data, "300"), folder)
+    rng = np.random.default_rng(0)
+    for path in manifest.parent.glob("*.wav"):
+        frames = resample_poly(soundfile.read(path)[0], rate_hz, 100_000)
+        soundfile.write(folder / path.name, frames + rng.normal(0, 1e-4 * (rate_hz != 100_000), frames.shape), rate_hz)
+    tapstone("train", folder / "manifest.csv", "--hammer-channel", 0, "--recipe", recipe, "-o", folder / "model.json")
+    return Grader.load(folder / "model.json"), folder / "model.json"

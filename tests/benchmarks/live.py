@@ -42,8 +42,10 @@ class LiveStation:
         self.site, rng, folder = site, np.random.default_rng(0), site.folder
         self.quiet = periods(rng.normal(0, 1e-4, (8, PERIOD_FRAMES)))
         self.blows = []
-        for offset, hit in zip(range(0, PERIOD_FRAMES, 200), blocks(data, "76")[0].hits(), strict=False):
-            samples = rng.normal(0, 1e-4, (8, 16 * PERIOD_FRAMES))
+        for offset, hit in zip(
+            range(0, PERIOD_FRAMES, PERIOD_FRAMES // 10)[:10], blocks(data, "76")[0].hits(), strict=False
+        ):
+            samples = rng.normal(0, 1e-4, (8, round(0.07 / PERIOD_S) * PERIOD_FRAMES))
             samples[:, PERIOD_FRAMES + offset :][:, :9600] += resample_poly(hit.samples, 48, 25, axis=1)
             self.blows.append((periods(samples), np.argmax(np.abs(samples[0]) > 0.05) + round(WINDOW_S * RATE_HZ)))
 
@@ -59,7 +61,11 @@ class LiveStation:
             records.fill_journal(folder / "gate-1/state", backlog)
         self.broker, (self.key, public) = site.broker(), keys.generate(folder / "plant")
         hardware = {"backend": "alsa", "device": "pipe", "hold_off_ms": 10}
-        settings |= {"model": block_model(data, "auto")[1], "trusted_keys": [public], "ids": {"automatic": True}}
+        settings |= {
+            "model": block_model(data, "auto", RATE_HZ)[1],
+            "trusted_keys": [public],
+            "ids": {"automatic": True},
+        }
         config = write_config(folder / "gate-1", self.broker.port, hardware=hardware, hammer_channel=0, **settings)
         start_s, self.service = time.monotonic(), site.service("station", "run", config)
         self._due_s, self.worst_lag_s = time.monotonic(), 0
@@ -90,11 +96,11 @@ class LiveStation:
             os.write(self.pipe, chunk)
         return written_s
 
-    def strike(self, number):
+    def strike(self, number, pause):
         """Returns when the window's last sample was taken."""
         chunks, last_frame = self.blows[number % len(self.blows)]
         period, frame = divmod(last_frame, PERIOD_FRAMES)
-        return self.play(chunks)[period] - (PERIOD_FRAMES - frame) / RATE_HZ
+        return self.play(chunks + self.quiet * pause)[period] - (PERIOD_FRAMES - frame) / RATE_HZ
 
 
 def latencies(data, name, backlog=0, update=False):
@@ -107,7 +113,7 @@ def latencies(data, name, backlog=0, update=False):
             tapstone(
                 "model",
                 "sign",
-                block_model(data, "auto")[1],
+                block_model(data, "auto", RATE_HZ)[1],
                 "--key",
                 station.key,
                 "--version",
@@ -120,10 +126,10 @@ def latencies(data, name, backlog=0, update=False):
             ).start()
         station.resume()
         used_s = sum(station.process.cpu_times()[:2])
-        station.play(station.quiet * (100 if backlog else 2000))
+        station.play(station.quiet * round((0.5 if backlog else 10) / PERIOD_S))
         share = (sum(station.process.cpu_times()[:2]) - used_s) / 10
         wall_s = time.time() - time.monotonic()
-        ends_s = [station.strike(number) + wall_s for number in range(3 * (80 if backlog else 200))][2::3]
+        ends_s = [station.strike(number, pause=16) + wall_s for number in range(3 * (80 if backlog else 200))][2::3]
         draining = site.stored("SELECT count(*) FROM results WHERE state = 'waiting'", "gate-1/state/journal.sqlite")[0]
         station.play(station.quiet * 100)
         assert bool(draining) or not backlog, "the backlog ran out"
@@ -152,7 +158,7 @@ def under_load(data):
     ]
     heading("A station on 8 × 192 kS/s", "while", *columns)
     latencies(data, "nothing else moves")
-    latencies(data, "a backlog drains", backlog=400_000)
+    latencies(data, "a backlog drains", backlog=600_000)
     latencies(data, "raw hits and an update move", update=True)
 
 

@@ -15,7 +15,7 @@ from hw.alsa import AlsaSettings
 from hw.host import Host
 from hw.recorder import Recorder
 recorder = Recorder(Host(), AlsaSettings(device="tape", window_ms=50))
-numpy.save(sys.argv[1], next(capture for _ in range(100) for capture in recorder.poll()).samples)
+numpy.save(sys.argv[1], next(capture for _ in range(160) for capture in recorder.poll()).samples)
 """
 
 

@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from edge import parcels
 from edge.messages import HitReport, utc_text
-from edge.raw_hits import RawHit
+from edge.raw_hits import RawHit, compressed
 from edge.station.health import HitHealth
 from edge.station.journal import Journal
 from edge.station.pruning import Pruner
@@ -16,7 +16,7 @@ from tests.support import records, toy
 
 def raw(hit, name="0"):
     report = HitReport(id=name, station="gate-1", time=utc_text(), specimen=None, role="unassigned", refusal=None)
-    return RawHit.of(hit, report, "live")
+    return RawHit.of(hit, compressed(hit), report, "live")
 
 
 @given(arrays(np.float32, array_shapes(min_dims=2, max_dims=2)))
