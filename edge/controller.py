@@ -25,7 +25,9 @@ def send_command(
         for message in session.listen(PATIENCE_S):
             if message.topic == topic(station, "ack"):
                 ack = msgspec.json.decode(message.payload, type=Ack)
-                if ack.id == command_id:
+                if ack.id == command_id and (ack.reason or "").startswith("stale"):
+                    sent = False  # the station has just reconnected, and its next status has a new token
+                elif ack.id == command_id:
                     _require_accepted(ack)
                     return
             elif not sent and (token := msgspec.json.decode(message.payload, type=Status).token):

@@ -16,7 +16,7 @@ Identifier = Annotated[str, msgspec.Meta(min_length=1, max_length=128)]
 ModelName = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}$(?!\n)")]
 Seq = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 # Always UTC and always this long, so that times sort as text.
-Time = Annotated[str, msgspec.Meta(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$(?!\n)")]
+Time = Annotated[str, msgspec.Meta(pattern=r"^(19|2\d)\d\d-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$(?!\n)")]
 ReleaseNumber = Annotated[int, msgspec.Meta(ge=1, lt=2**53)]
 EVERY_STATION = "_all"  # no station's name starts with an underscore
 Source = Literal["live", "replay", "simulated"]

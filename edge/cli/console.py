@@ -55,11 +55,14 @@ def check_output(path: Path, *inputs: Path) -> None:
         raise InputError(f"{path} is also an input, and would be lost. Choose another name.")
 
 
-def become_service() -> threading.Event:
-    """Start logging. The event is set when the process is asked to stop."""
+def start_logging() -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     if "JOURNAL_STREAM" in os.environ:
         logging.root.handlers[0].setFormatter(_JournalFormatter())
+
+
+def stop_signal() -> threading.Event:
+    """It is set when the process is asked to stop."""
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())

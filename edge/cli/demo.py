@@ -2,33 +2,43 @@
 
 import tempfile
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from edge.cli.console import progress, say
-from edge.cli.options import Seed
+from edge.cli import options as opt
+from edge.cli.console import progress, say, stop_signal
 
 app = typer.Typer()
 
 
 @app.command()
-def demo(seed: Seed = 0) -> None:
+def demo(
+    serve: Annotated[bool, typer.Option("--serve", help="Keep a quarry running behind the plant's page.")] = False,
+    port: opt.Port = 8080,
+    seed: opt.Seed = 0,
+) -> None:
     """Train on simulated blocks, then grade new ones through a real station on emulated hardware."""
     import numpy as np
 
     from edge.demo import tour
     from edge.demo.broker import start_broker
 
-    rng = np.random.default_rng(seed)
+    rng, broker = np.random.default_rng(seed), start_broker()
     say(f"All of this is simulated. Only {tour.LABELLED_PER_CLASS} in {tour.BLOCKS_PER_CLASS} blocks keep a label.")
     with tempfile.TemporaryDirectory() as folder:
-        config = tour.station_config("demo", tour.train_model(Path(folder), rng, progress), start_broker())
+        if serve:
+            from edge.demo import serving
+
+            with serving.running_plant(broker, Path(folder, "store"), port) as address:
+                model, stop = tour.train_model(Path(folder), rng, progress), stop_signal()
+                print(f"The page is at {address}. Press Ctrl-C to stop.", flush=True)
+                serving.keep_quarrying(model, broker, rng, stop)
+            return
+        config, right = tour.station_config("demo", tour.train_model(Path(folder), rng, progress), broker), 0
         print("specimen  truth  verdict   label  reason")
-        right = 0
         for result, truth in tour.grade_new_blocks(config, rng):
             right += result.verdict == ("pass" if truth == "sound" else "reject")
-            print(
-                f"{result.specimen:9} {truth:6} {result.verdict:9} {result.label or '':6} {result.reason or ''}",
-                flush=True,
-            )
+            line = f"{result.specimen:9} {truth:6} {result.verdict:9} {result.label or '':6} {result.reason or ''}"
+            print(line.rstrip(), flush=True)
         print(f"{right} of {len(tour.NEW_BLOCKS)} new blocks were rightly passed or rejected.")

@@ -15,6 +15,7 @@ Recipe = Literal["auto", "paper"]
 Source = StrEnum("Source", ["live", "replay", "simulated"])
 Sources = Annotated[list[Source] | None, typer.Option(help="Whose hits to write. Repeat it; the default is live.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, a line for each record.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="For the page.")]
 Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use. The default is all.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]

@@ -1,16 +1,17 @@
 """tapstone plant"""
 
 import sys
+import threading
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from edge.cli import options as opt
-from edge.cli.console import become_service, check_output, print_table
+from edge.cli.console import check_output, print_table, start_logging, stop_signal
 from models.errors import InputError
 
-app = typer.Typer(help="Keep the plant's records: results, labels and audits.", no_args_is_help=True)
+app = typer.Typer(help="Keep the plant's records: results, labels, audits and the page.", no_args_is_help=True)
 StoreFolder = Annotated[Path, typer.Option("--store", envvar="TAPSTONE_STORE", help="The collector's folder.")]
 STORE = Path("store")
 
@@ -18,7 +19,8 @@ STORE = Path("store")
 @app.command()
 def collect(broker: opt.BrokerUrl, store: StoreFolder = STORE) -> None:
     """Store every station's results, raw hits and models, and have any gaps sent again."""
-    stop = become_service()
+    start_logging()
+    stop = stop_signal()
     from edge.plant.collector import Collector
     from edge.session import parse_broker_url
 
@@ -83,3 +85,21 @@ def audit(
     rows = [(test.result.time, test.result.station, test.result.verdict, test.finding) for test in tests]
     print_table(["time", "station", "verdict", "check"], rows)
     print(f"Wrote {output}.")
+
+
+@app.command()
+def serve(
+    store: StoreFolder = STORE,
+    host: Annotated[str, typer.Option(help="Any address but loopback needs a password.")] = "127.0.0.1",
+    port: opt.Port = 8080,
+    password_file: Annotated[Path | None, typer.Option(help="A file that holds the password.")] = None,
+) -> None:
+    """Serve the plant's page, which only reads the store."""
+    from edge.plant.server import make_server
+    from models.files.tables import read_text
+
+    start_logging()
+    server = make_server(store, host, port, read_text(password_file, 2**20).strip() if password_file else None)
+    threading.Thread(target=server.run, daemon=True).start()
+    print(f"The page is at http://{f'[{host}]' if ':' in host else host}:{server.effective_port}", flush=True)
+    stop_signal().wait()

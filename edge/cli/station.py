@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from edge.cli import options as opt
-from edge.cli.console import become_service, say
+from edge.cli.console import say, start_logging, stop_signal
 from models.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,7 +30,8 @@ def read_config(path: Path) -> "Config":
 @app.command()
 def run(config: ConfigFile) -> None:
     """Run a station."""
-    stop = become_service()
+    start_logging()
+    stop = stop_signal()
     from edge.station.launch import run_station
     from hw.host import Host, settle_allocator
 

@@ -1,6 +1,7 @@
 """Puts what stations send into the store, once each, and works out what is still missing."""
 
 from pathlib import Path
+from typing import get_args
 
 from edge.messages import Receipt, Result, Status, utc_text
 from edge.parcels import Chunk
@@ -8,6 +9,7 @@ from edge.plant.store import Store
 from edge.raw_hits import RawHit
 from models.documents import sync_folder, write_durably
 from models.impact.grader import Grader
+from models.impact.verdict import Verdict
 
 MOST_GAPS, MOST_WANTED, SEQS_AT_ONCE = 20, 40, 20_000
 
@@ -26,7 +28,8 @@ class Intake:
         if not self._execute(f"INSERT OR IGNORE INTO results ({columns}) VALUES (?,?,?,?,?,?,?,?)", row).rowcount:
             return
         sharing = self._execute("SELECT count(*) FROM results WHERE station = ? AND journal = ? AND seq = ?", place)
-        self._note_journal(*place, forked=sharing.fetchone()[0] > 1)
+        self._note_journal(*place, stored=1, forked=sharing.fetchone()[0] > 1)
+        self._tally(result)
         self._want_model(result.station, result.model)
         for hit in result.hits:
             self._want(result.station, "hit", hit.id, self._store.hit_path(result.station, hit.id))
@@ -37,7 +40,7 @@ class Intake:
         if not status.online:
             return None
         for journal, last_seq in status.journals.items():
-            self._note_journal(status.station, journal, last_seq, forked=False)
+            self._note_journal(status.station, journal, last_seq, stored=0, forked=False)
         self._want_model(status.station, status.model)
         forked = self._execute("SELECT id FROM journals WHERE station = ? AND forked", (status.station,))
         # While there is a backlog, a gap may only be a result that has not been sent yet.
@@ -71,11 +74,22 @@ class Intake:
         )
         self._execute(upsert, (reason, f"{utc_text()} {detail[:300]}"))
 
-    def _note_journal(self, station: str, journal: str, seq: int, forked: bool) -> None:
+    def _tally(self, result: Result) -> None:
+        speed = result.wave_speed_ratio if result.verdict == "pass" else None
+        counts = [*(result.verdict == verdict for verdict in get_args(Verdict)), speed or 0, speed is not None]
         self._execute(
-            "INSERT INTO journals (station, id, last_seq, forked) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE "
-            "SET last_seq = max(last_seq, excluded.last_seq), forked = max(forked, excluded.forked)",
-            (station, journal, seq, forked),
+            "INSERT INTO days VALUES (date(?1, 'localtime'), ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET "
+            "passed = passed + ?3, rejected = rejected + ?4, reviewed = reviewed + ?5, ungraded = ungraded + ?6, "
+            "speed_sum = speed_sum + ?7, speed_count = speed_count + ?8",
+            (result.time, result.station, *counts),
+        )
+
+    def _note_journal(self, station: str, journal: str, seq: int, stored: int, forked: bool) -> None:
+        self._execute(
+            "INSERT INTO journals (station, id, last_seq, stored, forked) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
+            "SET last_seq = max(last_seq, excluded.last_seq), stored = stored + excluded.stored, "
+            "forked = max(forked, excluded.forked)",
+            (station, journal, seq, stored, forked),
         )
 
     def _gaps(self, station: str, journal: str, last_seq: int) -> list[tuple[str, int, int]]:

@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -20,9 +21,19 @@ CREATE TABLE results (
 );
 CREATE INDEX results_by_seq ON results (station, journal, seq);
 CREATE INDEX results_by_specimen ON results (specimen, time);
+CREATE INDEX results_by_time ON results (time);
+CREATE INDEX results_by_verdict_time ON results (verdict, time);
+CREATE INDEX results_by_station_time ON results (station, time);
+CREATE INDEX results_by_station_verdict_time ON results (station, verdict, time);
+CREATE INDEX results_for_search ON results (specimen COLLATE NOCASE, time, verdict, station);
+CREATE TABLE days (
+    day TEXT NOT NULL, station TEXT NOT NULL, passed INTEGER NOT NULL, rejected INTEGER NOT NULL,
+    reviewed INTEGER NOT NULL, ungraded INTEGER NOT NULL, speed_sum REAL NOT NULL, speed_count INTEGER NOT NULL,
+    PRIMARY KEY (day, station)
+) WITHOUT ROWID;
 CREATE TABLE journals (
     station TEXT NOT NULL, id TEXT NOT NULL, last_seq INTEGER NOT NULL DEFAULT 0, whole_to INTEGER NOT NULL DEFAULT 0,
-    forked INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (station, id)
+    stored INTEGER NOT NULL DEFAULT 0, forked INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (station, id)
 ) WITHOUT ROWID;
 CREATE TABLE wanted (number INTEGER PRIMARY KEY, station TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL);
 CREATE UNIQUE INDEX wanted_by_name ON wanted (station, name);
@@ -35,6 +46,8 @@ CREATE TABLE labels (
 );
 CREATE INDEX labels_by_specimen ON labels (specimen)
 """
+# A model never changes under its name.
+_load_model = lru_cache(maxsize=4)(Grader.load)
 _RESULT = msgspec.json.Decoder(Result)
 
 
@@ -79,4 +92,4 @@ class Store:
         return RawHit.decode(path.read_bytes()) if path.exists() else None
 
     def grader(self, name: str | None) -> Grader | None:
-        return Grader.load(self.model_path(name)) if name and self.model_path(name).exists() else None
+        return _load_model(self.model_path(name)) if name and self.model_path(name).exists() else None

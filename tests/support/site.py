@@ -1,10 +1,11 @@
 import json
+import re
 import sqlite3
 from contextlib import closing
 
 from tests.support import toy
 from tests.support.mock_station import RIG, MockStation
-from tests.support.processes import TAPSTONE, Client, Mosquitto, Process, write_config
+from tests.support.processes import TAPSTONE, Client, Mosquitto, Process, eventually, write_config
 
 
 class Site:
@@ -40,6 +41,11 @@ class Site:
     def station(self, broker, manifest, name="gate-1", /, **settings):
         config = write_config(self.folder / name, broker.port, manifest, **{"station": name} | settings)
         return self.service(name, "run", config)
+
+    def page(self, *options):
+        """The address of the plant's page."""
+        server = self.service("page", "plant", "serve", "--store", self.folder / "store", "--port", 0, *options)
+        return eventually(lambda: re.search(r"http://\S+", server.log))[0]
 
     def collector(self, broker):
         return self.service("collector", "plant", "collect", "--broker", broker.url, "--store", self.folder / "store")

@@ -1,0 +1,49 @@
+"""Keeps a small simulated quarry running behind the plant's page."""
+
+import itertools
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from edge.broker import BrokerSettings
+from edge.demo.quarry import CUTS, present_block, quarry_block, running_station
+from edge.demo.tour import station_config
+from edge.plant.collector import Collector
+from edge.plant.server import make_server
+
+SHARES = [0.7, 0.15, 0.15]
+SECONDS_BETWEEN_BLOCKS = 2
+
+
+@contextmanager
+def running_plant(broker: BrokerSettings, store: Path, port: int) -> Iterator[str]:
+    """A collector and the page. Gives the page's address."""
+    stop, ready = threading.Event(), threading.Event()
+
+    def collect() -> None:
+        collector = Collector(broker, store)  # made on the thread that uses it, as SQLite requires
+        ready.set()
+        collector.run(stop)
+
+    (thread := threading.Thread(target=collect, name="collector")).start()
+    try:
+        ready.wait(30)
+        server = make_server(store, "127.0.0.1", port, None)
+        threading.Thread(target=server.run, name="page", daemon=True).start()
+        yield f"http://127.0.0.1:{server.effective_port}"
+    finally:
+        stop.set()
+        thread.join()
+
+
+def keep_quarrying(model: Path, broker: BrokerSettings, rng: np.random.Generator, stop: threading.Event) -> None:
+    with ExitStack() as running:
+        configs = [station_config(name, model, broker) for name in ("gate-1", "gate-2")]
+        stations = [(config, running.enter_context(running_station(config))) for config in configs]
+        for number, (config, host) in enumerate(itertools.cycle(stations), start=1):
+            present_block(config, host, f"Q{number:05d}", quarry_block(rng.choice(list(CUTS), p=SHARES), rng))
+            if stop.wait(SECONDS_BETWEEN_BLOCKS):
+                return

@@ -1,0 +1,165 @@
+"""The plant's page, in real Chromium and over plain HTTP."""
+
+import base64
+import csv
+import re
+import signal
+from datetime import UTC, datetime, timedelta
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge.messages import utc_text
+from edge.plant.search import Search
+from edge.plant.store import Store
+from tests.support import toy
+from tests.support.browser import chromium, set_width
+from tests.support.processes import eventually, tapstone
+from tests.support.records import fill_store, result
+
+ODD = "<img src=x onerror=alert(1)>&/../%?#"
+
+
+def get(url, **headers):
+    try:
+        with build_opener(ProxyHandler({})).open(Request(url, headers=headers)) as response:
+            return response.status, response.read().decode("utf-8-sig")
+    except HTTPError as error:
+        return error.code, error.read().decode()
+
+
+def test_from_an_empty_page_to_a_specimens_certificate(site, toy_model):
+    broker = site.broker()
+    collector = site.collector(broker)
+    eventually(lambda: "Connected" in collector.log)
+    address = site.page()
+    with chromium() as browser:
+
+        def text():
+            return browser.execute_script("return document.body.innerText")
+
+        def follow(words):
+            browser.get(
+                browser.execute_script("return [...document.links].find(a => a.text == arguments[0]).href", words)
+            )
+
+        def check_layout():
+            for width in (1280, 360):
+                set_width(browser, width)
+                assert browser.execute_script("return document.documentElement.scrollWidth") <= width
+            assert browser.execute_script("return [...document.images].every(image => image.naturalWidth)")
+
+        browser.get(address)
+        assert "No station has been heard from" in text()
+        follow("Results")
+        assert "No results yet" in text()
+
+        site.station(broker, toy.write_set(site.folder / "hits", ["sound", "crack"], prefix=ODD), model=toy_model)
+        eventually(lambda: f"{ODD}001" in text())  # with no reload
+        eventually(lambda: not site.stored("SELECT name FROM wanted"))
+        tapstone(
+            "plant",
+            "labels",
+            toy.write_table(site.folder / "saw.csv", [["specimen", "label"], [f"{ODD}001", "<i>crack"]]),
+            "--store",
+            site.folder / "store",
+            "--yes",
+        )
+        browser.find_element("name", "verdict").send_keys("reject")
+        browser.find_element("tag name", "button").click()
+        eventually(lambda: "verdict=reject" in browser.current_url and f"{ODD}001" in text())
+        assert f"{ODD}000" not in text()
+        check_layout()
+
+        for link in (f"{ODD}001", "Certificate"):
+            follow(link)
+            assert all(words in text() for words in ("it rings like crack", "<i>crack", "the same."))
+            assert len(browser.find_elements("tag name", "img")) == 4
+            check_layout()
+        browser.get(address)
+        assert re.search(r"gate-1\s+online\s+1\s+pass\s+1\s+reject", text())
+        follow("gate-1")
+        check_layout()
+        assert browser.get_log("browser") == []
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    start = datetime(2026, 3, 1, 12, tzinfo=UTC)
+    results = [
+        result(
+            specimen=f"{'aB%='[at % 4]}{at % 30}",
+            station=f"gate-{at % 3}",
+            verdict=["pass", "reject"][at % 5 == 0],
+            seq=at,
+            time=utc_text(start + timedelta(days=at // 40)),
+        )
+        for at in range(160)
+    ]
+    return fill_store(tmp_path_factory.mktemp("page") / "store", results), results
+
+
+@given(
+    st.sampled_from(["", "b", "A1", "%", "'"]),
+    st.sampled_from([None, "reject"]),
+    st.sampled_from(["", "gate-1"]),
+    st.sampled_from([None, "2026-03-02"]),
+)
+def test_paging_through_a_search_gives_each_match_once(stored, specimen, verdict, station, day):
+    folder, results = stored
+    search = msgspec.convert(
+        {"specimen": specimen, "verdict": verdict, "station": station, "from": day, "to": day}, Search
+    )
+    found, store = [], Store.for_reading(folder)
+    while page := list(search.rows(store, 7)):
+        found += [each.id for _, each in page]
+        search = msgspec.structs.replace(search, after=page[-1][0])
+    assert sorted(found) == sorted(
+        each.id
+        for each in results
+        if each.specimen.lower().startswith(specimen.lower())
+        and verdict in (None, each.verdict)
+        and station in ("", each.station)
+        and day in (None, str(datetime.fromisoformat(each.time).astimezone().date()))
+    )
+
+
+def test_downloads_errors_and_who_may_look(site, stored):
+    (site.folder / "store").symlink_to(stored[0])
+    assert (
+        "needs a password"
+        in tapstone("plant", "serve", "--store", stored[0], "--host", "0.0.0.0", succeeds=False).stderr
+    )
+    address = site.page()
+    rows = list(csv.DictReader(get(f"{address}/results.csv?specimen=%3D")[1].splitlines()))
+    assert (len(rows), {row["specimen"][:2] for row in rows}) == (40, {"'="})
+    paths = [
+        "results?from=soon",
+        "results?to=9999-12-31",
+        "specimen?id=none",
+        "specimen?id=a0",
+        "specimen.svg?id=a0&hit=5",
+    ]
+    assert [get(f"{address}/{path}")[0] for path in paths] == [400, 400, 404, 200, 404]
+    assert get(address, Host="elsewhere.example")[0] == 403
+
+    (site.folder / "password").write_text("correct horse\n")
+    (site.folder / "page.log").unlink()
+    address = site.page("--password-file", site.folder / "password")
+    logins = [
+        {},
+        *({"Authorization": f"Basic {base64.b64encode(each).decode()}"} for each in (b"a:wrong", b"a:correct horse")),
+    ]
+    assert [get(f"{address}/results.csv", **login)[0] for login in logins] == [401, 401, 200]
+
+
+def test_the_demo_keeps_a_quarry_running_behind_the_page(site):
+    demo = site.service("demo", "demo", "--serve", "--port", 0)
+    address = eventually(lambda: re.search(r"http://[\d.:]+\d", demo.log), 180)[0]
+    eventually(lambda: "the same." in get(f"{address}/specimen?id=Q00002")[1], 90)
+    assert demo.stop(signal.SIGINT) == 0
+    assert "Traceback" not in demo.log
