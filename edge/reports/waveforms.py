@@ -14,7 +14,7 @@ from models.impact.verdict import Score
 
 MOST_POINTS = 1200
 DB_PER_LOG = 10 / np.log(10)
-MOST_MARKS, MARKED_SPREADS = 8, 3
+MOST_MARKS, MARKED_SPREADS = 20, 3
 
 
 def _outline(values: Floats) -> tuple[Floats, Floats]:
