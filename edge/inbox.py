@@ -1,7 +1,6 @@
 """Hands events from other threads to a service's one working thread."""
 
 import threading
-from collections import deque
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -11,13 +10,15 @@ class Inbox(Generic[T]):
     """Bounded. A full inbox makes the sender wait, so that TCP slows the broker and nothing is dropped."""
 
     def __init__(self, capacity: int = 1000) -> None:
-        self._events: deque[T] = deque()
-        self._room = threading.Semaphore(capacity)
+        self._events: list[T] = []
+        self._capacity = capacity
+        self._room = threading.Condition()
         self._woken = threading.Event()
 
-    def put(self, event: T) -> None:
-        self._room.acquire()
-        self._events.append(event)
+    def put(self, event: T, may_wait: bool = True) -> None:
+        with self._room:
+            self._room.wait_for(lambda: len(self._events) < self._capacity or not may_wait)
+            self._events.append(event)
         self.wake()
 
     def wake(self) -> None:
@@ -29,7 +30,7 @@ class Inbox(Generic[T]):
         self._woken.clear()
 
     def take(self) -> list[T]:
-        events = [self._events.popleft() for _ in range(len(self._events))]
-        if events:
-            self._room.release(len(events))
+        with self._room:
+            events, self._events = self._events, []
+            self._room.notify_all()
         return events

@@ -11,11 +11,12 @@ from hw.errors import HardwareError
 
 _LIBC = ctypes.CDLL(None)
 TIMEX_BYTES, TIME_ERROR = 512, 5  # an all-zero struct timex only asks
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 
 
 def settle_allocator() -> None:
     """Keep a hit's buffers for the next hit, and hand a model's back at once. glibc would come to keep both."""
+    _LIBC.mallopt(M_ARENA_MAX, 1)
     _LIBC.mallopt(M_MMAP_THRESHOLD, 2**20)
     _LIBC.mallopt(M_TRIM_THRESHOLD, 4 * 2**20)
 

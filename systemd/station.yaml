@@ -15,4 +15,4 @@ hardware:
   trigger: {kind: level, channel: 0, level: 0.05}
 # ids:
 #   scanner: {kind: keyboard, device: /dev/input/by-id/usb-SCANNER-event-kbd}
-# lamps: {ready: 2, hit_taken: 3, hit_again: 4, pass: 14, reject: 15, review: 23, fault: 25, heartbeat: 21}
+# lamps: {ready: 9, hit_taken: 10, hit_again: 11, pass: 16, reject: 12, review: 13, fault: 23, heartbeat: 25}

@@ -41,6 +41,12 @@ def main() -> None:
         )
     except ModuleNotFoundError as error:
         _fail(f"This needs the {error.name} library. Install Tapstone with its `plant` extra: pip install '.[plant]'")
+    except Exception as error:
+        if os.environ.get("TAPSTONE_DEBUG"):
+            raise
+        _fail(
+            f"Unexpected {type(error).__name__}: {error}. Run it again with TAPSTONE_DEBUG=1, and report what it prints."
+        )
 
 
 def _fail(message: str) -> NoReturn:

@@ -16,6 +16,9 @@ from hw.mcp3x08 import Mcp3008Settings, Mcp3208Settings
 from hw.scanners import KeyboardSettings, SerialSettings
 from hw.settings import Channel, Converter, Pin, Settings
 
+# These have pull-ups, or belong to the serial console.
+HIGH_AT_BOOT = (*range(9), 14, 15)
+
 
 class ReplaySettings(Settings, frozen=True, kw_only=True, tag_field="backend", tag="replay"):
     manifest: Path
@@ -56,6 +59,12 @@ class Lamps(Settings, frozen=True, kw_only=True, rename={"pass_": "pass"}):
     fault: Pin | None = None
     heartbeat: Pin | None = None
     buzzer: Pin | None = None
+
+    def __post_init__(self) -> None:
+        if self.pass_ in HIGH_AT_BOOT:
+            raise ValueError(
+                f"`pass` cannot be on GPIO {self.pass_}, which is high while the Pi boots; use one from 16 up"
+            )
 
     @property
     def pins(self) -> dict[str, int]:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from edge.broker import BrokerEvent, Connected, Received
+from edge.broker import Acknowledged, BrokerEvent, Connected, Received
 from edge.inbox import Inbox
 from edge.locking import locked
 from edge.messages import Ack, Command, HitReport, Result, Status, utc_text
@@ -88,7 +88,8 @@ class Station:
                 self._link.uplink.write_outcomes()
 
     def _arrive(self, arrival: Arrival) -> None:
-        self._inbox.put((self._host.now_ns(), arrival))
+        # paho reports an acknowledgement while it holds the lock that publishing needs, so that must never wait.
+        self._inbox.put((self._host.now_ns(), arrival), may_wait=not isinstance(arrival, Acknowledged))
 
     def _step(self) -> None:
         examiner = self._examiner

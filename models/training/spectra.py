@@ -98,6 +98,8 @@ def with_alignment(spectrum: LogSpectrum, dataset: Dataset, sound_label: str) ->
 
     sound = (sample for sample in dataset.samples if sample.specimen.label == sound_label)
     logs = [spectrum.logs(next(sample.hits())) for sample in islice(sound, SURVEYED_HITS)]
+    if not logs:
+        return spectrum
     shifts = np.array(list(map(aligned_to(logs[0]).shift, logs)))
     mean = np.mean(list(map(unshifted, logs, (shifts - np.median(shifts)).tolist())), axis=0)
     return replace(spectrum, alignment=aligned_to(mean))

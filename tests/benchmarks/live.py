@@ -170,7 +170,7 @@ def memory(data):
         for number, (chunks, _) in zip(range(1, 100_001), itertools.cycle(station.blows)):
             for chunk in chunks:
                 os.write(station.pipe, chunk)
-            while len(client.messages) < number - 8:
+            while len(client.messages) < number - 3:
                 time.sleep(0.002)
             if number in (1000, 10_000, 50_000, 100_000):
                 row(number, resident_bytes(station.process.pid) / 2**20)

@@ -107,6 +107,8 @@ def blocks_table(data):
         own = np.array([scores for (each, _), scores in zip(runs, found, strict=True) if each == name])
         row(name, *own.mean(axis=0), ", ".join(f"{score:.1f}" for score in own[:, 0]))
 
+    print(f"\nAll labelled, on the 76 blocks: {macro_f(trained(blocks(data, '300')), blocks(data, '76')):.1f}")
+
 
 def passed(grader, specimens):
     verdicts = [grader.grade(hits).verdict for hits in specimens]

@@ -10,7 +10,7 @@ from tests.support import faults, toy
 from tests.support.mock_station import train_on_rig
 from tests.support.processes import eventually, tapstone
 
-LAMPS = {"ready": 2, "hit_again": 4, "pass": 14, "reject": 15, "fault": 25}
+LAMPS = {"ready": 2, "hit_again": 4, "pass": 23, "reject": 15, "fault": 25}
 SCANNER = {"kind": "keyboard", "device": "/dev/input/event0"}
 
 

@@ -39,7 +39,7 @@ def is_listening(port):
 
 def tapstone(*arguments, succeeds=True, **options):
     done = subprocess.run([TAPSTONE, *map(str, arguments)], capture_output=True, text=True, timeout=280, **options)
-    assert "Traceback" not in done.stderr, done.stderr
+    assert "Traceback" not in done.stderr and "Unexpected" not in done.stderr, done.stderr
     assert (done.returncode == 0) == succeeds, done.stderr
     return done
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from edge.station.config import Config
@@ -37,6 +39,9 @@ def test_paths_are_relative_to_the_file_and_names_stay_text(tmp_path, encoding):
         ("port: 1883", "prot: 1883", "`broker.prot`"),
         ("007", "gate/+", "`station`"),
         ("replay", "repaly", "`hardware.backend`.*Did you mean 'replay'"),
+        ("hits_per_test: 3", "lamps: {pass: 14}", "`lamps`.*high while the Pi boots"),
+        ("hits_per_test: 3", "lamps: {pass: 16}", "a replay must never signal a pass"),
+        ("replay, manifest: hits/manifest.csv}", "alsa}\nlamps: {ready: 18}", "GPIO 18 is used twice"),
         ("state_dir: state", "", "`state_dir` is missing"),
         ("1883}", "1883", "not valid YAML"),
     ],
@@ -44,3 +49,8 @@ def test_paths_are_relative_to_the_file_and_names_stay_text(tmp_path, encoding):
 def test_a_bad_setting_is_named(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, SMALLEST.replace(old, new))
+
+
+def test_the_installed_example_is_valid_with_its_comments_turned_on(tmp_path):
+    example = (Path(__file__).parents[3] / "systemd/station.yaml").read_text().split("\n", 2)[2]
+    assert read(tmp_path, example.replace("# ", "")).lamps.pins["pass"] == 16
