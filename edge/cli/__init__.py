@@ -44,9 +44,7 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("TAPSTONE_DEBUG"):
             raise
-        _fail(
-            f"Unexpected {type(error).__name__}: {error}. Run it again with TAPSTONE_DEBUG=1, and report what it prints."
-        )
+        _fail(f"Unexpected {type(error).__name__}: {error}. Run it with TAPSTONE_DEBUG=1, and report what that prints.")
 
 
 def _fail(message: str) -> NoReturn:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.documents import Bools, Floats, Ints
+from models.errors import InputError
 from models.folds import group_folds
 from models.impact.mixture import Mixture
 from models.training.dataset import Dataset
@@ -60,6 +61,8 @@ class Validation:
         means = self._pooling[training] - centre
         products = means @ gram
         variances, directions = np.linalg.eigh(products @ means.T)
+        if not variances[-1] > 0:
+            raise InputError("The specimens' recordings are all the same. Check that the manifest lists no copies.")
         kept = np.flatnonzero(variances > 1e-6 * variances[-1])[::-1][:MOST_DIMENSIONS]
         points = products.T @ (directions[:, kept] / np.sqrt(variances[kept]))
         return points - centre @ points, gram.diagonal() - 2 * gram @ centre + centre @ gram @ centre

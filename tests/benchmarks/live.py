@@ -168,9 +168,9 @@ def memory(data):
         station = LiveStation(site, data, raw_hits_mib=200)
         client = site.client(station.broker, "tapstone/gate-1/hit")
         for number, (chunks, _) in zip(range(1, 100_001), itertools.cycle(station.blows)):
-            for chunk in chunks:
-                os.write(station.pipe, chunk)
-            while len(client.messages) < number - 3:
-                time.sleep(0.002)
+            # A write that does not fit would reach the plugin in parts, which it takes for whole periods.
+            while station.lag_s > 0.08 or len(client.messages) < number - 6:
+                time.sleep(0.001)
+            os.write(station.pipe, b"".join(chunks))
             if number in (1000, 10_000, 50_000, 100_000):
                 row(number, resident_bytes(station.process.pid) / 2**20)
