@@ -4,8 +4,9 @@ from typing import Literal
 
 import msgspec
 
+from edge.broker_settings import parse_broker_url
 from edge.messages import check_station_name, topic, utc_text
-from edge.session import Session, parse_broker_url
+from edge.session import Session
 from models.assay.grading import Grading
 from models.assay.samples import Samples
 from models.errors import InputError

@@ -5,55 +5,24 @@ back: what was not acknowledged when a connection ended is the caller's to send 
 """
 
 import itertools
-import os
 import random
 import socket
-import ssl
 import threading
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import msgspec
 import paho.mqtt.client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 
-from models.errors import InputError
+from edge.broker_settings import BrokerSettings, read_secrets
 
 KEEPALIVE_S = 15
 LONGEST_RETRY_S = 3.0
 MQTT_MAX_PACKET_BYTES, PACKET_OVERHEAD_BYTES = 2**28 - 1, 16
 # Names one published message: the connection's number and paho's message ID, which restarts with each.
 Ticket = tuple[int, int]
-
-
-class Tls(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    ca_file: Path | None = None
-    cert_file: Path | None = None
-    key_file: Path | None = None
-
-    def __post_init__(self) -> None:
-        if self.key_file and not self.cert_file:
-            raise ValueError("`key_file` needs a `cert_file`")
-
-
-class BrokerSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    host: Annotated[str, msgspec.Meta(pattern=r"^[\w.:%-]+$")]
-    port: Annotated[int, msgspec.Meta(ge=1, le=65535)] | None = None
-    protocol: Literal["5", "3.1.1"] = "5"
-    username: str | None = None
-    password_file: Path | None = None
-    tls: Tls | bool = False
-
-    def __post_init__(self) -> None:
-        if self.password_file and not self.username:
-            raise ValueError("`password_file` needs a `username`")
-
-    @property
-    def address(self) -> tuple[str, int]:
-        return self.host, self.port or (8883 if self.tls else 1883)
 
 
 @dataclass(frozen=True)
@@ -63,7 +32,9 @@ class Connected:
 
 @dataclass(frozen=True)
 class Disconnected:
-    reason: str
+    """With no reason, it was asked for."""
+
+    reason: str | None
 
 
 @dataclass(frozen=True)
@@ -93,10 +64,11 @@ class Connection:
         will: Callable[[], tuple[str, bytes]] | None = None,
     ) -> None:
         self._settings, self._topics, self._deliver, self._will = settings, topics, deliver, will
-        self._password, self._tls = _read_secrets(settings)
+        self._password, self._tls = read_secrets(settings)
         self._client_id = f"tapstone-{uuid.uuid4().hex[:14]}"  # unique, so that cloned stations do not fight
         self._open: tuple[int, mqtt.Client] | None = None
         self._max_packet_bytes = MQTT_MAX_PACKET_BYTES
+        self._left = -1
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_connected, name="broker", daemon=True)
         self._thread.start()
@@ -124,6 +96,7 @@ class Connection:
     def renew(self) -> None:
         """Leave cleanly and connect again, which is the only way to change a will."""
         if current := self._open:
+            self._left = current[0]
             current[1].disconnect()
 
     def close(self) -> None:
@@ -140,7 +113,7 @@ class Connection:
                 reason = str(error) or type(error).__name__
             delay_s = 0.1 if self._open else min(2 * delay_s, LONGEST_RETRY_S)
             self._open = None
-            self._deliver(Disconnected(reason))
+            self._deliver(Disconnected(None if number == self._left else reason))
             if self._closing.wait(delay_s * random.uniform(0.5, 1)):
                 return
 
@@ -189,27 +162,3 @@ class Connection:
 def _send_without_delay(opened: Any) -> None:
     # Nagle's algorithm would hold a result back 40 ms behind any QoS 0 message.
     opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-
-
-def _credential(path: Path) -> Path:
-    """systemd hands a service its secrets under their file names, and keeps the originals from it."""
-    folder = os.environ.get("CREDENTIALS_DIRECTORY")
-    handed = Path(folder, f"secrets_{path.name}") if folder else path
-    return handed if handed.exists() else path
-
-
-def _read_secrets(settings: BrokerSettings) -> tuple[str | None, ssl.SSLContext | None]:
-    password = context = None
-    try:
-        if settings.password_file:
-            password = _credential(settings.password_file).read_text("utf-8-sig").rstrip("\r\n")
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"`broker.password_file` cannot be read: {error}") from error
-    try:
-        if tls := (Tls() if settings.tls is True else settings.tls):
-            context = ssl.create_default_context(cafile=tls.ca_file and _credential(tls.ca_file))
-            if tls.cert_file:
-                context.load_cert_chain(_credential(tls.cert_file), tls.key_file and _credential(tls.key_file))
-    except OSError as error:
-        raise InputError(f"The files under `broker.tls` must exist and be in PEM form: {error}") from error
-    return password, context

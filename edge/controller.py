@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from edge.broker import BrokerSettings
+from edge.broker_settings import BrokerSettings
 from edge.messages import Ack, Command, Status, check_station_name, topic
 from edge.session import Session
 from edge.station.control import ask_station

@@ -1,48 +1,16 @@
 """A short conversation with the broker, for commands that do one thing and end."""
 
-import os
 import queue
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Self
-from urllib.parse import parse_qsl, unquote, urlsplit
 
-import msgspec
-
-from edge.broker import (
-    Acknowledged,
-    BrokerEvent,
-    BrokerSettings,
-    Connected,
-    Connection,
-    Disconnected,
-    Received,
-)
+from edge.broker import Acknowledged, BrokerEvent, Connected, Connection, Disconnected, Received
+from edge.broker_settings import BrokerSettings
 from models.errors import InputError
 
 PATIENCE_S = 15
-
-
-def parse_broker_url(url: str) -> BrokerSettings:
-    """mqtt[s]://[USER@]HOST[:PORT], with the other settings as a query, such as ?ca_file=ca.pem."""
-    try:
-        parts = urlsplit(url)
-        if parts.scheme not in ("mqtt", "mqtts") or parts.password:
-            raise ValueError("it must start with mqtt:// or mqtts://, and hold no password")
-        options: dict[str, object] = dict(parse_qsl(parts.query))
-        tls = {key: options.pop(key) for key in ("ca_file", "cert_file", "key_file") if key in options}
-        if tls and parts.scheme == "mqtt":
-            raise ValueError("certificates need mqtts://")
-        options |= {"host": parts.hostname, "port": parts.port, "tls": tls or parts.scheme == "mqtts"}
-        options["username"] = parts.username and unquote(parts.username)
-        return msgspec.convert(options, BrokerSettings, dec_hook=lambda _, text: Path(os.fspath(text)).expanduser())
-    except (ValueError, msgspec.ValidationError) as error:
-        raise InputError(
-            f"The broker's address cannot be used: {error}. "
-            "Write it as mqtt://HOST:PORT, or mqtts://USER@HOST:PORT?ca_file=FILE&password_file=FILE."
-        ) from error
 
 
 class Session:

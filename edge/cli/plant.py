@@ -21,8 +21,8 @@ def collect(broker: opt.BrokerUrl, store: StoreFolder = STORE) -> None:
     """Store every station's results, raw hits and models, and have any gaps sent again."""
     start_logging()
     stop = stop_signal()
+    from edge.broker_settings import parse_broker_url
     from edge.plant.collector import Collector
-    from edge.session import parse_broker_url
 
     Collector(parse_broker_url(broker), store).run(stop)
 

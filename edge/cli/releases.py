@@ -76,10 +76,11 @@ def push(
     withdraw: Annotated[bool, typer.Option("--withdraw", help="Take it off the broker instead.")] = False,
 ) -> None:
     """Leave a release on the broker. Stations that are offline fetch it when they return."""
+    from edge.broker_settings import parse_broker_url
     from edge.messages import EVERY_STATION, check_station_name
     from edge.releases import board
     from edge.releases.release import open_release
-    from edge.session import Session, parse_broker_url
+    from edge.session import Session
     from models.documents import content_name, read_document
 
     key, contents = open_release(text := read_document(release), release, trusted=None)
@@ -140,8 +141,9 @@ def install(release: Path, config: LocalConfig = INSTALLED_CONFIG) -> None:
 @plant_app.command()
 def fleet(broker: opt.BrokerUrl) -> None:
     """Show each station's wanted and active model."""
+    from edge.broker_settings import parse_broker_url
     from edge.releases import board
-    from edge.session import Session, parse_broker_url
+    from edge.session import Session
 
     with Session(parse_broker_url(broker), board.TOPICS) as session:
         known = board.Board.read(session)

@@ -88,8 +88,8 @@ def cancel(config: LocalConfig = INSTALLED_CONFIG, broker: RemoteBroker = None, 
 def _command(
     action: Literal["open", "cancel"], specimen: str | None, config: Path, broker: str | None, station: str | None
 ) -> None:
+    from edge.broker_settings import parse_broker_url
     from edge.controller import send_command, send_local_command
-    from edge.session import parse_broker_url
 
     if specimen == "":
         raise InputError("The ID is empty. Give the block's ID.")

@@ -7,7 +7,7 @@ import threading
 
 from amqtt.broker import Broker
 
-from edge.broker import BrokerSettings
+from edge.broker_settings import BrokerSettings
 
 
 def start_broker() -> BrokerSettings:

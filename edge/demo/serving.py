@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.broker import BrokerSettings
+from edge.broker_settings import BrokerSettings
 from edge.demo.quarry import CUTS, present_block, quarry_block, running_station
 from edge.demo.tour import station_config
 from edge.plant.collector import Collector

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from edge.broker import BrokerSettings
+from edge.broker_settings import BrokerSettings
 from edge.demo.quarry import (
     CUTS,
     HARDWARE,

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from edge.broker import BrokerEvent, BrokerSettings, Connected, Connection, Disconnected, Received
+from edge.broker import BrokerEvent, Connected, Connection, Disconnected, Received
+from edge.broker_settings import BrokerSettings
 from edge.inbox import Inbox
 from edge.locking import locked
 from edge.messages import Receipt, Result, Status, topic
@@ -72,7 +73,7 @@ class Collector:
                 elif isinstance(event, Connected):
                     self._link_problem = None
                     log.info("Connected to the broker.")
-                elif isinstance(event, Disconnected) and event.reason != self._link_problem:
+                elif isinstance(event, Disconnected) and event.reason not in (None, self._link_problem):
                     self._link_problem = event.reason
                     log.warning("No connection to the broker: %s.", event.reason)
         for station, own in receipts.items():

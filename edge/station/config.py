@@ -7,7 +7,7 @@ from typing import Annotated
 
 import msgspec
 
-from edge.broker import BrokerSettings
+from edge.broker_settings import BrokerSettings
 from edge.messages import StationName
 from hw.ad7606 import Ad7606BSettings, Ad7606CSettings, Ad7606Settings
 from hw.alsa import AlsaSettings

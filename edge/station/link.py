@@ -48,7 +48,7 @@ class Link:
                 self._problem = None
                 self.uplink.connected()
             case Disconnected(reason):
-                if reason != self._problem:
+                if reason not in (None, self._problem):
                     log.warning("No connection to the broker: %s. Results are kept until there is one.", reason)
                 self._problem = reason
                 self.uplink.disconnected()

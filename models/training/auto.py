@@ -36,11 +36,13 @@ class _Fit:
     speeds: Floats | None
 
 
-def train_auto(dataset: Dataset, options: Options, progress: Progress, choice: Choice | None = None) -> Model:
+def train_auto(dataset: Dataset, options: Options, progress: Progress) -> Model:
     extent = Extent.of(dataset)
-    dataset = dataset.covering(extent.window_s - extent.lead_s, extent.high_hz)
+    offered, dataset = len(dataset.entries), dataset.covering(extent.window_s - extent.lead_s, extent.high_hz)
     dataset.require_label(options.sound_label)
     notes = []
+    if odd := offered - len(dataset.entries):
+        notes.append(f"Left out {odd} hits that are shorter than the rest, or of a lower rate.")
     if len(set(dataset.groups)) == 1:
         notes.append("All specimens are in one group, so validation could keep only specimens apart.")
         dataset = dataset.ungrouped()
@@ -48,11 +50,11 @@ def train_auto(dataset: Dataset, options: Options, progress: Progress, choice: C
         notes.append("Only sound blocks are labelled. This is a screening model, which says pass or review.")
     elif not can_validate(dataset):
         notes.append("There are too few labels to choose settings by validation, so safe defaults were used.")
-    if not choice and can_validate(dataset):
-        choice = choose(
-            dataset.thinned(VALIDATED_SPECIMENS, HITS_WHILE_CHOOSING, options.seed), extent, options, progress
-        )
-    choice = choice or safe_choice(dataset, extent, options.sound_label)
+    if can_validate(dataset):
+        subset = dataset.thinned(VALIDATED_SPECIMENS, HITS_WHILE_CHOOSING, options.seed)
+        choice = choose(subset, extent, options, progress)
+    else:
+        choice = safe_choice(dataset, extent, options.sound_label)
 
     fit = _fit(dataset, choice, options.seed, progress)
     calibration, guards, held_out = _judge_held_out(dataset, choice, fit, options, progress)

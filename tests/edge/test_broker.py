@@ -2,7 +2,8 @@ import subprocess
 
 import pytest
 
-from edge.session import Session, parse_broker_url
+from edge.broker_settings import parse_broker_url
+from edge.session import Session
 from models.errors import InputError
 from tests.support.certificates import make_certificates
 

@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from edge.broker_settings import parse_broker_url
 from edge.controller import send_local_command
 from edge.releases import board, keys
 from edge.releases.release import contents_for, sign
-from edge.session import Session, parse_broker_url
+from edge.session import Session
 from models.documents import MAX_DOCUMENT_BYTES, Array, encode_document
 from models.impact.grader import Grader
 from tests.support import toy
