@@ -10,6 +10,8 @@ from edge.messages import Result, utc_text
 from edge.plant.store import Store
 from models.impact.verdict import Verdict
 
+FEW = 10_000
+
 
 class Search(msgspec.Struct, frozen=True, rename={"first_day": "from", "last_day": "to"}):
     """`specimen` is the start of an ID, in either case. Days are local. `after` is the last row of the page before."""
@@ -27,36 +29,36 @@ class Search(msgspec.Struct, frozen=True, rename={"first_day": "from", "last_day
 
     def rows(self, store: Store, limit: int = -1) -> Iterator[tuple[int, Result]]:
         """The newest first; or by ID, if one is searched for."""
-        conditions: dict[str, object] = {
-            "specimen COLLATE NOCASE >= ?": self.specimen,
-            "specimen COLLATE NOCASE < ?": self.specimen and self.specimen + "\U0010ffff",
+        filters = _given({
             "verdict = ?": self.verdict,
             "station = ?": self.station,
             "time >= ?": self.first_day and _midnight(self.first_day),
             "time < ?": self.last_day and _midnight(self.last_day + timedelta(days=1)),
-        }
+        })  # fmt: skip
+        index = "by_" + "station_" * bool(self.station) + "verdict_" * bool(self.verdict) + "time"
+        keys, order, beyond = ["time", "number"], "DESC", "<"
         if self.specimen:
-            index, keys, order = (
-                "for_search",
-                ["specimen COLLATE NOCASE", "time", "verdict", "station", "number"],
-                "ASC",
-            )
-        else:
-            index = "by_" + "_".join(
-                name for name, used in [("station", self.station), ("verdict", self.verdict), ("time", True)] if used
-            )
-            keys, order = ["time", "number"], "DESC"
+            keys, order, beyond = ["specimen COLLATE NOCASE", "time", "verdict", "station", "number"], "ASC", ">"
+            # Where the other filters leave few, it is quicker to sort those than to go through the IDs.
+            probe = f"SELECT 1 FROM results INDEXED BY results_{index} WHERE {' AND '.join(filters) or 1}"
+            if store.database.execute(f"{probe} LIMIT 1 OFFSET {FEW}", [*filters.values()]).fetchone():
+                index = "for_search"
         key = ", ".join(keys)
-        conditions[f"({key}) {'>' if order == 'ASC' else '<'} (SELECT {key} FROM results WHERE number = ?)"] = (
-            self.after
-        )
-        given = {condition: value for condition, value in conditions.items() if value}
+        conditions = filters | _given({
+            "specimen COLLATE NOCASE >= ?": self.specimen,
+            "specimen COLLATE NOCASE < ?": self.specimen and self.specimen + "\U0010ffff",
+            f"({key}) {beyond} (SELECT {key} FROM results WHERE number = ?)": self.after,
+        })  # fmt: skip
         query = (
-            f"SELECT number, body FROM results INDEXED BY results_{index} WHERE {' AND '.join(given) or 1} "
+            f"SELECT number, body FROM results INDEXED BY results_{index} WHERE {' AND '.join(conditions) or 1} "
             f"ORDER BY {', '.join(f'{each} {order}' for each in keys)} LIMIT {limit}"
         )
-        for number, body in store.database.execute(query, [*given.values()]):
+        for number, body in store.database.execute(query, [*conditions.values()]):
             yield number, msgspec.json.decode(body, type=Result)
+
+
+def _given(conditions: dict[str, object]) -> dict[str, object]:
+    return {condition: value for condition, value in conditions.items() if value}
 
 
 def _midnight(day: date) -> str:

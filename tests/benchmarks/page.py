@@ -53,6 +53,7 @@ def main(site):
         "by station, verdict and day": f"results?station=s7&verdict=review&from={day}&to={day}",
         "by ID": "results?specimen=K0500",
         "by a prefix that all share, with a verdict that none has": "results?specimen=K&verdict=ungraded",
+        "by that prefix, on one day": f"results?specimen=K&from={day}&to={day}",
         "one specimen": "specimen?id=b000",
         "picture: drift": "stations/s7/drift.svg",
         "picture: spectrum": "specimen.svg?id=b000",

@@ -5,6 +5,7 @@ import csv
 import re
 import signal
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -117,6 +118,8 @@ def test_paging_through_a_search_gives_each_match_once(stored, specimen, verdict
     found, store = [], Store.for_reading(folder)
     while page := list(search.rows(store, 7)):
         found += [each.id for _, each in page]
+        with patch("edge.plant.search.FEW", 0):  # as in a large store
+            assert list(search.rows(store, 7)) == page
         search = msgspec.structs.replace(search, after=page[-1][0])
     assert sorted(found) == sorted(
         each.id
