@@ -39,22 +39,29 @@ def read_delimited(path: Path, given_rate_hz: float | None) -> SignalFile:
     is_data = [bool(_DATA_LINE.fullmatch(line)) for line in lines[: MAX_HEADER_LINES + 2]]
     start = next((at for at in range(len(is_data) - 2) if all(is_data[at : at + 3])), None)
     if start is None:
-        raise Unreadable("has no columns of numbers. If it is a manifest, it needs the columns file and specimen")
+        raise Unreadable(
+            "has no run of lines with only numbers. Remove any column of text. "
+            "If it is a manifest, it needs the columns file and specimen"
+        )
     header, columns = lines[:start], _columns(lines[start:])
     if (stated := re.search(r"SegmentSize\W+(\d+)", " ".join(header))) and columns.shape[1] < int(stated[1]):
         raise cut_short(f"it has {columns.shape[1]} of {stated[1]} frames")
+    # Three values may rise by chance, so in a very short file only the first column can be an axis.
+    axes = [place for place, column in enumerate(columns) if (not place or len(column) >= 16) and is_axis(column)]
+    # A frame counter may stand beside the time, and rises faster.
+    axis = min(axes, key=lambda place: float(np.ptp(columns[place])), default=0)
     # A scope may put the columns' units on a line below their names.
-    titles = " ".join(
-        re.split(r"[,;\t]|\s(?![(\[]|in\b|[mnuµ]?s\b)", line.lstrip("#%/ "))[0] for line in header[-2:]
-    ).casefold()
-    if not is_axis(columns[0]):
+    cells = (re.split(r"[,;\t] *|\s(?![(\[]|in\b|[mnuµ]?s\b)", line.lstrip("#%/ ")) for line in header[-2:])
+    titles = " ".join(row[axis] for row in cells if axis < len(row)).casefold()
+    if not axes:
         if "time" in titles and len(columns) > 1 and np.mean(np.diff(columns[0]) > 0) > 0.9:
-            raise Unreadable("has times that go backwards. Export one capture to a file")
+            raise Unreadable("has times that do not all rise. Export one capture to a file")
         return SignalFile(columns.astype(np.float32), None)
     if SPECTRUM_WORDS.search(titles) or re.search(r"(\b|_)[km]?hz\b", titles):
         raise holds_spectra()
-    signals = np.array([column for column in columns[1:] if not np.array_equal(column, columns[0])], np.float32)
-    return SignalFile(signals.reshape(-1, columns.shape[1]), _rate_hz(columns[0], titles, given_rate_hz))
+    return SignalFile(
+        np.delete(columns, axes, axis=0).astype(np.float32), _rate_hz(columns[axis], titles, given_rate_hz)
+    )
 
 
 def _rate_hz(times: Floats, titles: str, given_rate_hz: float | None) -> float | None:

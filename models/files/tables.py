@@ -125,7 +125,12 @@ def _most_named(rows: Iterator[list[str]], wanted: set[str]) -> int:
 def _split(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
     # Strictness turns a quote that is never closed into an error, where it would swallow the later rows.
     rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
-    return ([unguarded(cell.strip()) for cell in row] for row in rows)
+    return ([unguarded(_tidy(cell)) for cell in row] for row in rows)
+
+
+def _tidy(cell: str) -> str:
+    """An accent is one character or two, by who typed it, and fixed-width exports pad with NUL."""
+    return unicodedata.normalize("NFC", cell.strip("\0").strip())
 
 
 def _sheets(path: Path) -> dict[str, Grid]:
@@ -143,6 +148,6 @@ def _sheets(path: Path) -> dict[str, Grid]:
         raise InputError(f"{path} is not a whole spreadsheet ({error}). Save it again.") from error
     # A spreadsheet keeps the whole number 7 as 7.0.
     return {
-        name: [[f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip() for cell in row] for row in rows]
+        name: [[f"{cell:.15g}" if isinstance(cell, float) else _tidy(str(cell)) for cell in row] for row in rows]
         for name, rows in cells.items()
     }

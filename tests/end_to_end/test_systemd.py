@@ -47,6 +47,7 @@ def lay_out(folder):
 
     settings = files / "etc/tapstone"
     toy.write_set(settings / "hits", ["sound"])
+    shutil.copy(ROOT / "systemd/plant.env", settings)
     (settings / "secrets").mkdir(mode=0o700)
     (settings / "secrets/password").write_text("only root can read this")
     broker = {"host": "127.0.0.1", "username": "gate-1", "password_file": "secrets/password"}
@@ -106,3 +107,6 @@ def test_start_watchdog_restart_and_clean_stop(machine):
 
     machine("systemctl stop tapstone")
     assert (state("Result"), state("ExecMainStatus")) == ("success", "0")
+
+    machine("systemctl start tapstone-collector")
+    assert machine("systemctl is-active tapstone-collector") == "active", machine("journalctl -u tapstone-collector")

@@ -10,6 +10,8 @@ mount -t sysfs -o ro sysfs "$root/sys"
 mount -t cgroup2 cgroup2 "$root/sys/fs/cgroup"
 for folder in dev run; do mount -t tmpfs -o mode=755 tmpfs "$root/$folder"; done
 cp -a /dev/null /dev/zero /dev/full /dev/random /dev/urandom "$root/dev/"
+# PrivateDevices copies this node.
+mknod "$root/dev/ptmx" c 5 2
 cp -r units "$root/units"
 cp -r files/. "$root/"
 while read -r source target; do

@@ -36,6 +36,7 @@ WRITERS = {
     "a.tdms": write_tdms,
     "a.csv": lambda path: np.savetxt(path, TIMED, delimiter=",", header="Scope 1\nTime (s),A,B,C,D", comments=""),
     "a.txt": lambda path: np.savetxt(path, TIMED, delimiter="\t", newline="\r\n"),
+    "time-last.csv": lambda path: np.savetxt(path, np.c_[range(toy.FRAMES), SAMPLES.T, TIMED[:, 0]], delimiter=","),
     "german.csv": write_decimal_commas,
 }
 WITHOUT_RATE = {

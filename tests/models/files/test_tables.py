@@ -16,6 +16,7 @@ CLEAN = "ID,Fe2O3,LOI,Grade\n007,0.5,12.25,très bon\n8,1.25,11,poor\n"
 SAVED = {
     "clean": CLEAN.encode(),
     "bom and crlf": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "accents apart": CLEAN.replace("è", "e\u0300").encode(),
     "windows": CLEAN.encode("cp1252"),
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "semicolons": ("sep=;\n" + CLEAN.replace(",", ";").replace(".", ",")).encode(),
