@@ -162,13 +162,13 @@ def test_a_model_that_fails_gives_way_to_the_last_unrevoked_one(site, office):
     station = site.mock_station(office.broker, **office.settings)
     office.client.wait("status")
     sound, revoked = office.variant("sound"), office.variant("revoked")
-    # Its test hit happens to hide the flaw: that projects onto nothing, and any other hit overflows.
-    example = office.first.model.training.examples[0]
-    own = office.first.model.spectrum.features(toy.Hit(example.samples.values, example.sample_rate_hz, 0)).vector
-    flawed = office.variant(
-        "flawed", pca_mean=Array.of(own), pca_axes=Array.of(np.full(office.first.model.pca_axes.shape, 3e38))
-    )
-    flawed = Grader(encode_document(replace(flawed.model, training=replace(flawed.model.training, examples=[example]))))
+    # The flaw hides from the test hit, which projects onto nothing, and overflows on the block that comes next.
+    model = office.first.model
+    example = model.training.examples[1]
+    own = model.spectrum.features(toy.Hit(example.samples.values, example.sample_rate_hz, 0)).vector
+    axes = np.broadcast_to(3e38 * np.sign(model.spectrum.features(toy.hit()).vector - own), model.pca_axes.shape)
+    training = replace(model.training, examples=[example])
+    flawed = Grader(encode_document(replace(model, pca_mean=Array.of(own), pca_axes=Array.of(axes), training=training)))
     for number, text in enumerate(
         [office.release(sound, 1), office.release(revoked, 2), office.release(flawed, 3, revokes=[revoked.name])],
         start=1,
