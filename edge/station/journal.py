@@ -32,6 +32,12 @@ CREATE TABLE results (
 CREATE INDEX results_by_state ON results (state, number);
 CREATE INDEX results_by_seq ON results (journal, seq);
 CREATE INDEX results_by_specimen ON results (specimen, source, verdict);
+-- Counting a long backlog for every status would hold a hit up.
+CREATE TABLE backlog AS SELECT 0 AS count;
+CREATE TRIGGER result_added AFTER INSERT ON results BEGIN UPDATE backlog SET count = count + 1; END;
+CREATE TRIGGER result_moved AFTER UPDATE OF state ON results BEGIN
+    UPDATE backlog SET count = count + (new.state = 'waiting') - (old.state = 'waiting');
+END;
 CREATE TABLE hits (
     number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, station TEXT NOT NULL, bytes INTEGER NOT NULL,
     confirmed INTEGER NOT NULL DEFAULT 0

@@ -40,7 +40,7 @@ class Uplink:
 
     @property
     def backlog(self) -> int:
-        return self._journal.value("SELECT count(*) FROM results WHERE state = 'waiting'")
+        return self._journal.value("SELECT count FROM backlog")
 
     @property
     def warning(self) -> str | None:
@@ -93,7 +93,7 @@ class Uplink:
 
     def pump(self) -> None:
         now_s = time.monotonic()
-        if now_s >= self._write_due_s:
+        if now_s >= self._write_due_s or len(self._outcomes) >= READ_AHEAD:
             self.write_outcomes()
         if not self._connected:
             return
@@ -112,6 +112,7 @@ class Uplink:
             )
             self._ahead = deque(result for result in self._ahead if result.id not in self._outcomes)
             self._outcomes.clear()
+            self._journal.checkpoint()
 
     def _send(self, result: Outgoing) -> None:
         if result.id in self._outcomes or result.id in self._in_flight.values():

@@ -83,7 +83,8 @@ class LiveStation:
     def resume(self):
         """After a pause in the signal, which the station rightly takes for lost samples."""
         self._due_s = time.monotonic()
-        self.play(self.quiet * 20)
+        self.play(self.quiet * 100)
+        self.worst_lag_s = 0
 
     def play(self, chunks):
         """In real time. Returns when each period was written."""

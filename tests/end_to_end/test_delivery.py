@@ -37,6 +37,7 @@ def test_new_results_overtake_a_backlog_that_then_drains(site):
     order = [result["seq"] for result in client.on("result")]
     assert sorted(order) == list(range(1, 3101))
     assert max(order[: order.index(3000)]) > 3000
+    eventually(lambda: site.stored("SELECT count FROM backlog", JOURNAL) == [0])
 
 
 def test_a_plant_restored_from_backup_gets_results_hits_and_models_again(site, toy_model, grader):
