@@ -34,7 +34,8 @@ def send_command(
                 command = Command(id=command_id, token=token, action=action, specimen=specimen)
                 session.publish(topic(station, "command"), msgspec.json.encode(command))
                 sent = True
-    raise InputError(f"{station} did not answer within {PATIENCE_S} s. Check its name, and that it is online.")
+    remedy = "It may have got the command; send it again" if sent else "Check its name, and that it is online"
+    raise InputError(f"{station} did not answer within {PATIENCE_S} s. {remedy}.")
 
 
 def send_local_command(state_dir: Path, action: Literal["open", "cancel"], specimen: str | None = None) -> None:

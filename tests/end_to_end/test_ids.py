@@ -95,12 +95,13 @@ def test_a_model_trained_on_simulation_passes_no_live_block(site, broker, client
     assert client.wait("result")[0]["verdict"] == verdict
 
 
-def test_a_flood_of_commands_is_answered_and_stops_nothing(site, broker, client):
-    station = site.mock_station(broker, hits_per_test=1)
-    for _ in range(3):
-        token(client)
-        for number in range(900):
-            client.mqtt.publish(COMMANDS, f'{{"id": "{number}", "token": "old", "specimen": "flood"}}')
+def test_a_flood_of_commands_is_answered_and_stops_nothing(site):
+    broker = site.broker("allow_anonymous true\nmax_queued_messages 20000")  # by default it would drop some
+    client, station = site.client(broker), site.mock_station(broker, hits_per_test=1)
+    token(client)
+    for number in range(2700):
+        client.mqtt.publish(COMMANDS, f'{{"id": "{number}", "token": "old", "specimen": "flood"}}')
+    client.wait("ack", 2700, accepted=False)
     station.open("after")
     station.strike(toy.hit())
     assert [result["specimen"] for result in client.wait("result")] == ["after"]
