@@ -14,8 +14,8 @@ from hw.window import Capture, cut_window
 
 # A blow is known only once its block has been read, and a callback's edge may be later still.
 SPARE_HISTORY_NS = 50e6
-# A read that takes this long has waited for the converter.
-WAITED_NS = 300e3
+# A slow read has waited for the converter only if its block is fresh. Otherwise another thread held it up.
+WAITED_NS, FRESH_NS = 300e3, 5e6
 
 
 class Recorder:
@@ -25,7 +25,7 @@ class Recorder:
         self._hold_off_ns = settings.hold_off_ms * 1e6
         self._ring: deque[Block] = deque()
         self._awaited_ns: deque[int] = deque()
-        self._last_firing_ns = -math.inf
+        self._last_firing_ns, self._least_age_ns = -math.inf, math.inf
         self.last_blow_ns = 0
         self.settled_ns = 0
         """Every blow before this time has been returned as a capture."""
@@ -38,9 +38,7 @@ class Recorder:
         """Wait for the next block, and return the hits that it completes."""
         if self._pause_s and self._caught_up and not self._awaited_ns:
             self._host.sleep(self._pause_s)
-        asked_ns = self._host.now_ns()
-        block = self._adc.read()
-        self._caught_up = self._host.now_ns() - asked_ns > WAITED_NS
+        block = self._read()
         if len(block.codes):
             self._ring.append(block)
         for fired_ns in self._trigger.firings_ns(block) if len(block.codes) else []:
@@ -70,3 +68,12 @@ class Recorder:
         if all(len(block.codes) for block in blocks):
             return cut_window(blocks, round(start_ns), start_ns, length_ns)
         return Capture(round(start_ns), np.empty((0, 0), np.float32), 1e9 / blocks[0].period_ns)
+
+    def _read(self) -> Block:
+        asked_ns = self._host.now_ns()
+        block = self._adc.read()
+        now_ns = self._host.now_ns()
+        age_ns = now_ns - block.end_ns  # each card has a delay of its own, so only the excess counts
+        self._least_age_ns = age_ns if block.follows_loss else min(age_ns, self._least_age_ns)
+        self._caught_up = now_ns - asked_ns > WAITED_NS and age_ns - self._least_age_ns < FRESH_NS
+        return block

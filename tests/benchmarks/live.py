@@ -81,7 +81,8 @@ class LiveStation:
         return struct.unpack("i", fcntl.ioctl(self.pipe, termios.FIONREAD, bytes(4)))[0] / PERIOD_BYTES * PERIOD_S
 
     def resume(self):
-        """After a pause in the signal, which the station rightly takes for lost samples."""
+        """After a pause in the signal, long enough that the station takes it for lost samples."""
+        time.sleep(0.1)
         self._due_s = time.monotonic()
         self.play(self.quiet * 100)
         self.worst_lag_s = 0

@@ -1,13 +1,16 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import numpy as np
 import pytest
 
+from hw.alsa import Alsa
 from hw.errors import HardwareError
 from hw.mock.host import MockHost
-from tests.hw.test_contract import settings
+from hw.recorder import Recorder
+from tests.hw.test_contract import listen, settings
 
 CAPTURE = """
 import sys, numpy
@@ -33,6 +36,15 @@ def test_real_libasound_delivers_the_window_bit_for_bit(tmp_path):
     lead = samples[0].argmax()
     assert lead == pytest.approx(960, abs=2)
     np.testing.assert_array_equal(samples.T * 2**31, codes[50_000 - lead :][: 960 + 9600])
+
+
+def test_capture_keeps_up_when_other_threads_delay_every_read(monkeypatch):
+    host, read = MockHost("alsa"), Alsa.read
+    monkeypatch.setattr(Alsa, "read", lambda card: host.sleep(0.001) or read(card))
+    with closing(Recorder(host, settings("alsa", sample_rate_hz=8000))) as recorder:
+        for _ in range(20):
+            listen(host, recorder, 0.05)
+            assert host.now_ns() - recorder.settled_ns < 40e6
 
 
 def test_a_rate_that_the_card_swaps_silently_is_refused():
