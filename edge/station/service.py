@@ -29,7 +29,7 @@ from edge.station.vitals import Vitals
 from hw.host import Host
 
 log = logging.getLogger(__name__)
-TICK_S, DRAINING_TICK_S = 0.05, 0.005
+TICK_S = 0.05
 # Makes the feed, given a function that wakes the station.
 FeedOpener = Callable[[Callable[[], None]], Feed]
 Arrival = BrokerEvent | Scanned | Command
@@ -67,8 +67,7 @@ class Station:
             notifier.send("READY=1")
             log.info("%s is ready, with model %s.", self._config.station, self._examiner.model_name)
             while not stop.is_set():
-                tick_s = DRAINING_TICK_S if self._link.uplink.is_draining else TICK_S
-                self._inbox.wait(0 if self._feed.playing and not self._examiner.is_behind else tick_s)
+                self._inbox.wait(0 if self._feed.playing and not self._examiner.is_behind else TICK_S)
                 self._step()
                 if self._vitals.is_progressing():
                     notifier.feed_watchdog()

@@ -13,8 +13,6 @@ log = logging.getLogger(__name__)
 # The backlog keeps only a few in flight, which is all that a new result can be held behind.
 BACKLOG_WINDOW, WINDOW, READ_AHEAD = 10, 200, 200
 MOST_RESENT_AT_ONCE = 2000
-# Flat out, a backlog would keep the interpreter from the capture thread, and samples would be lost.
-CPU_SHARE, LONGEST_REST_S = 0.4, 0.03
 # Outcomes are written in batches. A crash in between costs a repeat, and never a loss.
 WRITE_EVERY_S, RETRY_DENIED_EVERY_S = 0.25, 30
 # A broker with an unannounced size limit hangs up on the same message every time.
@@ -37,16 +35,12 @@ class Uplink:
         self._read_up_to, self._read_all = 0, False
         self._outcomes: dict[str, tuple[str, str]] = {}
         self._hang_ups: Counter[str] = Counter()
-        self._write_due_s = self._retry_due_s = self._rest_until_s = self._cpu_s = 0.0
+        self._write_due_s = self._retry_due_s = 0.0
         self._denial = ""
 
     @property
     def backlog(self) -> int:
         return self._journal.value("SELECT count FROM backlog")
-
-    @property
-    def is_draining(self) -> bool:
-        return self._connected and bool(self._ahead)
 
     @property
     def warning(self) -> str | None:
@@ -106,10 +100,6 @@ class Uplink:
         if now_s >= self._retry_due_s:
             self._retry_due_s = now_s + RETRY_DENIED_EVERY_S
             self._queue_again("state = 'denied'", [()])
-        if now_s < self._rest_until_s or len(self._in_flight) > BACKLOG_WINDOW // 2:
-            return
-        used_s, self._cpu_s = time.process_time() - self._cpu_s, time.process_time()
-        self._rest_until_s = now_s + min(used_s / CPU_SHARE, LONGEST_REST_S) if self.is_draining else 0
         while len(self._in_flight) < BACKLOG_WINDOW and (self._ahead or self._read_ahead()):
             self._send(self._ahead.popleft())
 

@@ -160,7 +160,7 @@ def under_load(data):
     ]
     heading("A station on 8 × 192 kS/s", "while", *columns)
     latencies(data, "nothing else moves")
-    latencies(data, "a backlog drains", backlog=200_000)
+    latencies(data, "a backlog drains", backlog=600_000)
     latencies(data, "raw hits and an update move", update=True)
 
 
