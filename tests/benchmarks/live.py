@@ -132,8 +132,9 @@ def latencies(data, name, backlog=0, update=False):
         share = (sum(station.process.cpu_times()[:2]) - used_s) / 10
         wall_s = time.time() - time.monotonic()
         ends_s = [station.strike(number, pause=16) + wall_s for number in range(3 * (80 if backlog else 200))][2::3]
-        draining = site.stored("SELECT count(*) FROM results WHERE state = 'waiting'", "gate-1/state/journal.sqlite")[0]
         station.play(station.quiet * 100)
+        # Only once the signal has ended: a pause in it would come out as a burst, and be counted as lag.
+        draining = site.stored("SELECT count(*) FROM results WHERE state = 'waiting'", "gate-1/state/journal.sqlite")[0]
         assert bool(draining) or not backlog, "the backlog ran out"
         assert "refused" not in station.service.log and ("installed" in station.service.log) == update, (
             station.service.log
