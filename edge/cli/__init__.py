@@ -16,6 +16,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # boxed help takes twice as long to print
 )
 for group in (demo, training, impact, station):
     app.add_typer(group.app)

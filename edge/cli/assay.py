@@ -20,11 +20,10 @@ GroupColumn = Annotated[
 Ignored = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="A column of numbers that is no assay, such as depth.")
 ]
-METHOD = "Method (validation chooses what is not set)"
 
 
 def _method(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel=METHOD, show_default=False)
+    return typer.Option(help=text, show_default=False)
 
 
 def _read(table: Path, grade: str, id_column: str | None, group: str | None, ignore: list[str] | None) -> "Samples":
@@ -58,7 +57,7 @@ def train(
     rotated: Annotated[bool | None, _method("Turn each sub-class to its own axes.")] = None,
     seed: opt.Seed = 0,
 ) -> None:
-    """Train a model from a table with a row for each sample."""
+    """Train a model from a table with a row for each sample. Validation chooses the method's unset options."""
     import msgspec
 
     from models.assay import training
@@ -132,7 +131,7 @@ def evaluate(
     report: opt.Report = None,
     seed: opt.Seed = 0,
 ) -> None:
-    """Compare the kernel and histogram variants, training on 40 % of the rows and testing on the rest."""
+    """Compare the kernel and histogram variants. They train on 40 % of the rows, and are tested on the rest."""
     from models.assay import evaluation, training
 
     if report:

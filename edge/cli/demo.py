@@ -18,7 +18,7 @@ def demo(
     port: opt.Port = 8080,
     seed: opt.Seed = 0,
 ) -> None:
-    """Train on simulated blocks, then grade new ones through a real station on emulated hardware."""
+    """Train on simulated blocks, then grade new ones. The station is real, and its hardware is emulated."""
     import numpy as np
 
     from edge.demo import tour

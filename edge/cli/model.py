@@ -55,7 +55,7 @@ def tune(
     defect_rate: opt.DefectRate = None,
     merge: opt.Merge = None,
 ) -> None:
-    """Change a model's trade-off, or merge its labels, without training again."""
+    """Change a model's trade-off, or merge its labels. It is not trained again."""
     from models.documents import encode_document, write_durably
     from models.impact.grader import Grader
     from models.training import tuning
@@ -84,7 +84,7 @@ def show(file: Path) -> None:
 def compare(
     old: Path, new: Path, manifest: Path, sample_rate: opt.SampleRate = None, variable: opt.Variables = None
 ) -> None:
-    """List the specimens whose verdict would change, first of all the known defects that the new model passes."""
+    """List the specimens whose verdict would change. Known defects that the new model passes come first."""
     from models.files.manifest import read_manifest
     from models.impact.comparison import KINDS, compare
 

@@ -18,7 +18,7 @@ STORE = Path("store")
 
 @app.command()
 def collect(broker: opt.BrokerUrl, store: StoreFolder = STORE) -> None:
-    """Store every station's results, raw hits and models, and have any gaps sent again."""
+    """Store every station's results, raw hits and models. Any gaps are sent again."""
     start_logging()
     stop = stop_signal()
     from edge.broker_settings import parse_broker_url
@@ -72,7 +72,7 @@ def audit(
     store: StoreFolder = STORE,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The default is certificate-ID.html.")] = None,
 ) -> None:
-    """Recompute a specimen's verdicts, and write a printable certificate."""
+    """Recompute a specimen's verdicts, and write its certificate."""
     from urllib.parse import quote
 
     from edge.plant.audit import audit

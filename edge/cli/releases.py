@@ -23,7 +23,7 @@ PATIENCE_S = 15
 
 @app.command()
 def keygen(name: Path) -> None:
-    """Write NAME.key, for signing, and NAME.pub, for stations to trust."""
+    """Make a pair of keys. NAME.key signs, and stations trust NAME.pub."""
     from edge.releases.keys import generate
 
     private, public = generate(name)
@@ -44,7 +44,7 @@ def rollback(
     number: Number,
     output: opt.Output,
 ) -> None:
-    """Make a release that revokes a model for good, and brings back another. Then push it."""
+    """Revoke a model for good, and bring back another. This makes a release, for you to push."""
     _write_release(
         to, key, number, output, [], [bad if re.fullmatch("[0-9a-f]{16}", bad) else load_grader(Path(bad)).name]
     )
@@ -118,7 +118,7 @@ def push(
 
 @app.command()
 def install(release: Path, config: LocalConfig = INSTALLED_CONFIG) -> None:
-    """Hand a release, as from a USB stick, to the station on this machine. It is checked like any other."""
+    """Hand a release to the station on this machine. It may come from a USB stick, and is checked like any other."""
     from edge.messages import utc_text
     from edge.station.shelf import INCOMING, read_state
     from models.documents import read_document, write_durably

@@ -47,7 +47,7 @@ def check(
     record_reference: Annotated[bool, typer.Option("--record-reference", help="Record a reference block.")] = False,
     compare: Annotated[bool, typer.Option("--compare", help="Compare the reference block with its record.")] = False,
 ) -> None:
-    """Test a stopped station's wiring, broker, model and disk, and say what to fix."""
+    """Test a stopped station's wiring, broker, model and disk. It says what to fix."""
     from edge.locking import locked
     from edge.station.checkup import Checkup, run_check
     from hw.host import Host
@@ -103,7 +103,7 @@ def _command(
 
 @app.command()
 def export(config: ConfigFile, folder: Path, source: opt.Sources = None) -> None:
-    """Write a station's own results and hits, where there is no collector."""
+    """Write a station's own results and hits. No collector is needed."""
     from edge import export
     from edge.station.records import journal_records
 

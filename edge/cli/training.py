@@ -75,7 +75,7 @@ def evaluate(
     seed: opt.Seed = 0,
     jobs: opt.Jobs = None,
 ) -> None:
-    """Train and test in folds that keep groups apart, and print how well unseen blocks are graded."""
+    """Print how well unseen blocks are graded. It trains and tests in folds that keep groups apart."""
     from models.documents import encode_document
     from models.files.manifest import read_manifest
     from models.impact.grader import Grader
@@ -122,7 +122,7 @@ def suggest(
     variable: opt.Variables = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Rank a manifest's unlabelled blocks by how much the model would learn from cutting them open."""
+    """Rank the unlabelled blocks most worth cutting open. The model would learn most from the first."""
     from models.files.manifest import read_manifest
     from models.impact.grader import Grader
     from models.training import suggestion
@@ -151,7 +151,7 @@ def simulate(
     hits: Annotated[int, typer.Option(min=1, max=100, help="Hits on each block.")] = 3,
     seed: opt.Seed = 0,
 ) -> None:
-    """Write a labelled set of simulated recordings, to plan a rig before buying it."""
+    """Write a labelled set of simulated recordings. Use it to plan a rig before buying it."""
     from models.physics import simulation
     from models.physics.block import Rig
     from models.physics.defects import LABELS
