@@ -1,7 +1,7 @@
 """tapstone assay"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -22,10 +22,6 @@ Ignored = Annotated[
 ]
 
 
-def _method(text: str) -> Any:
-    return typer.Option(help=text, show_default=False)
-
-
 def _read(table: Path, grade: str, id_column: str | None, group: str | None, ignore: list[str] | None) -> "Samples":
     from models.assay.samples import read_training_samples
 
@@ -44,17 +40,19 @@ def train(
     id_column: IdColumn = None,
     group: GroupColumn = None,
     ignore: Ignored = None,
-    variant: Annotated[Literal["kernel", "histogram"] | None, _method("The default is kernel.")] = None,
-    sub_classes: Annotated[int | None, _method("The most for each grade.")] = None,
+    variant: Annotated[Literal["kernel", "histogram"] | None, typer.Option(help="The default is kernel.")] = None,
+    sub_classes: Annotated[int | None, typer.Option(help="The most for each grade.")] = None,
     norm: Annotated[
-        Literal["euclidean", "mahalanobis"] | None, _method("For c-means. The default is euclidean.")
+        Literal["euclidean", "mahalanobis"] | None, typer.Option(help="For c-means. The default is euclidean.")
     ] = None,
-    bandwidth_factor: Annotated[float | None, _method("Widens or narrows the kernels or bins.")] = None,
-    transform: Annotated[Literal["1983", "2004"] | None, _method("To possibility. The default is 1983.")] = None,
-    aggregation: Annotated[Literal["min", "geometric", "density"] | None, _method("Over variables.")] = None,
-    combination: Annotated[Literal["max", "sum"] | None, _method("Over sub-classes.")] = None,
-    ranks: Annotated[bool | None, _method("Even out skewed variables.")] = None,
-    rotated: Annotated[bool | None, _method("Turn each sub-class to its own axes.")] = None,
+    bandwidth_factor: Annotated[float | None, typer.Option(help="Widens or narrows the kernels or bins.")] = None,
+    transform: Annotated[
+        Literal["1983", "2004"] | None, typer.Option(help="To possibility. The default is 1983.")
+    ] = None,
+    aggregation: Annotated[Literal["min", "geometric", "density"] | None, typer.Option(help="Over variables.")] = None,
+    combination: Annotated[Literal["max", "sum"] | None, typer.Option(help="Over sub-classes.")] = None,
+    ranks: Annotated[bool | None, typer.Option(help="Even out skewed variables.")] = None,
+    rotated: Annotated[bool | None, typer.Option(help="Turn each sub-class to its own axes.")] = None,
     seed: opt.Seed = 0,
 ) -> None:
     """Train a model from a table with a row for each sample. Validation chooses the method's unset options."""
