@@ -70,6 +70,7 @@ class Result(Judgement, frozen=True, kw_only=True):
     source: Source
     attempt: int
     rejected_before: bool
+    doubted_before: bool = False
     hits_per_test: int
     hits: list[ResultHit]
 
@@ -91,6 +92,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     station: StationName
     online: bool
     model: ModelName | None
+    release: int = 0
     time: Time | None = None
     token: str | None = None
     specimen: str | None = None
@@ -103,6 +105,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     unassigned_hits: int = 0
     refused_hits: int = 0
     dropped_hits: int = 0
+    overruns: int = 0
     sensors: list[Sensor] = []
 
 
@@ -123,7 +126,7 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     forked_journals: list[str] = []
 
 
-class Command(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Command(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """On `command`. `token` is copied from a fresh status, and shows that the command is not an old one."""
 
     version: Literal[1] = 1
@@ -131,6 +134,8 @@ class Command(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     token: str
     action: Literal["open", "cancel"] = "open"
     specimen: str | None = None
+    retracts: Identifier | None = None
+    """With `cancel`: the ID of an `open` that went unanswered. Only its test is cancelled, and no token is needed."""
 
     def __post_init__(self) -> None:
         if self.action == "open" and not self.specimen:

@@ -49,6 +49,11 @@ class Examiner:
         """Whether something is waiting to be written."""
         return bool(self._unwritten)
 
+    def withdraw_model(self) -> None:
+        """Stop grading at once. The open test closes as ungraded."""
+        self._follow(self.sequencer.interrupt("its model was revoked"))
+        self.grader = None
+
     def advance(self, settled_ns: int) -> None:
         self._follow(self.sequencer.advance(settled_ns))
 

@@ -99,24 +99,24 @@ class Sequencer:
             self.test = None
             return role, [Closed(test, complete=True)]
         if test.count("refused") >= MAX_REFUSED_HITS:
-            return role, self._interrupt("too many hits were refused")
+            return role, self.interrupt("too many hits were refused")
         return role, []
 
     def _apply(self, request: Request) -> list[Decision]:
         decisions: list[Decision] = []
         if isinstance(request, Cancel):
-            decisions += self._interrupt(request.reason)
+            decisions += self.interrupt(request.reason)
         elif not self.test or self.test.specimen != request.specimen:  # scanners often read a code twice
-            decisions += self._interrupt("another ID arrived")
+            decisions += self.interrupt("another ID arrived")
             self.test = Test(request.specimen, request.at_ns)
             decisions.append(Opened(self.test))
         return [*decisions, CarriedOut(request.command_id)] if request.command_id else decisions
 
     def _expire(self, now_ns: int) -> list[Decision]:
         if self.test and now_ns - self.test.active_ns > self._timeout_s * 1e9:
-            return self._interrupt(f"no hit came for {self._timeout_s:g} s")
+            return self.interrupt(f"no hit came for {self._timeout_s:g} s")
         return []
 
-    def _interrupt(self, reason: str | None) -> list[Decision]:
+    def interrupt(self, reason: str | None) -> list[Decision]:
         test, self.test = self.test, None
         return [Closed(test, False, reason)] if test else []

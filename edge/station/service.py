@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 from edge.broker import Acknowledged, BrokerEvent, Connected, Received
 from edge.inbox import Inbox
@@ -43,9 +43,10 @@ class Station:
         with ExitStack() as opened:
             opened.enter_context(locked(config.state_dir, "station"))
             self._panel = opened.enter_context(closing(Panel(host, config)))  # first, to clear a pass left by a crash
-            shelf = Shelf(config.state_dir, config.model)
+            self._shelf = shelf = Shelf(config.state_dir, config.model)
             if grader := next(shelf.usable(), None):
-                shelf.keep(grader)
+                with suppress(OSError):  # a full disk must not stop the start
+                    shelf.keep(grader)
             self._feed = opened.enter_context(closing(open_feed(self._inbox.wake)))
             journal = opened.enter_context(closing(Journal(config.state_dir, config.station, host.serial_number())))
             self._examiner = Examiner(config, host, journal, self._feed.source, grader)
@@ -101,7 +102,7 @@ class Station:
             self._link.pump()
         self._updater.pump()
         if time.monotonic() >= self._vitals.status_due_s:
-            self._vitals.report(self._gate.issue_token(), self._updater.alarm)
+            self._vitals.report(self._gate.issue_token(), self._updater.alarm, self._shelf.state.number)
 
     def _handle(self, at_ns: int, arrival: Arrival) -> None:
         match arrival:
@@ -148,6 +149,8 @@ class Station:
                 self._control.answer(outcome)
 
     def _show_lamps(self) -> None:
-        faulty = self._vitals.is_faulty(self._scanning.fault if self._scanning else None)
+        faulty = self._vitals.is_faulty(
+            self._scanning.fault if self._scanning else None, getattr(self._shelf, "fault", None)
+        )
         self._signals.disturb(self._feed.last_blow_ns)
         self._panel.show(self._signals.lit(self._host.now_ns(), self._examiner.sequencer.test is not None, faulty))

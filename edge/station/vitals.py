@@ -45,8 +45,8 @@ class Vitals:
         error = self._journal_error
         return self._feed.is_progressing() and (not error or error.sqlite_errorcode == sqlite3.SQLITE_FULL)
 
-    def is_faulty(self, scanner_fault: str | None) -> bool:
-        faults = [fault for fault in (self._feed.fault, scanner_fault) if fault]
+    def is_faulty(self, *others: str | None) -> bool:
+        faults = [fault for fault in (self._feed.fault, *others) if fault]
         if error := self._journal_error:
             faults.append(f"The journal cannot be written: {error}. Free some disk, or replace the card.")
         for path in self._damaged_files:
@@ -56,7 +56,7 @@ class Vitals:
             self._faults, self.status_due_s = faults, 0
         return bool(faults)
 
-    def report(self, token: str, model_alarm: str | None) -> None:
+    def report(self, token: str, model_alarm: str | None, release: int) -> None:
         """Tidy the journal, and publish the status."""
         self.status_due_s = time.monotonic() + STATUS_EVERY_S
         self._damaged_files = self._journal.damaged_files()
@@ -76,6 +76,7 @@ class Vitals:
             station=self._journal.station,
             online=True,
             model=self._examiner.model_name,
+            release=release,
             time=utc_text(),
             token=token,
             specimen=test.specimen if test else None,
