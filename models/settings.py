@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import msgspec.inspect
@@ -17,7 +17,7 @@ MAX_SETTINGS_BYTES = 2**20
 class _TextLoader(yaml.SafeLoader):
     """Leaves numbers as text for the structure's types to convert, so that a name like 007 stays as typed."""
 
-    yaml_implicit_resolvers: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+    yaml_implicit_resolvers = {
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":bool"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }

@@ -17,5 +17,10 @@ install_tapstone() {
     python3 -c 'import sys; sys.exit("Tapstone needs Python 3.11 or newer." if sys.version_info < (3, 11) else 0)'
     python3 -c 'import ensurepip' 2>/dev/null || require_debian_packages python3-venv
     [[ -x .venv/bin/pip ]] || python3 -m venv .venv
-    .venv/bin/pip install --quiet --editable ".[$1]"
+    .venv/bin/pip install --quiet --constraint constraints.txt --editable ".[$1]"
+}
+
+require_test_packages() {
+    require_debian_packages mosquitto mosquitto-clients openssl gcc libc6-dev libasound2-dev python3-dev python3-venv \
+        systemd procps chromium chromium-driver
 }
