@@ -20,6 +20,7 @@ from edge.broker_settings import BrokerSettings, read_secrets
 
 KEEPALIVE_S = 15
 LONGEST_RETRY_S = 3.0
+USUAL_IN_FLIGHT = 20  # paho's default, and Mosquitto's
 MQTT_MAX_PACKET_BYTES, PACKET_OVERHEAD_BYTES = 2**28 - 1, 16
 # Names one published message: the connection's number and paho's message ID, which restarts with each.
 Ticket = tuple[int, int]
@@ -68,6 +69,7 @@ class Connection:
         self._client_id = f"tapstone-{uuid.uuid4().hex[:14]}"  # unique, so that cloned stations do not fight
         self._open: tuple[int, mqtt.Client] | None = None
         self._max_packet_bytes = MQTT_MAX_PACKET_BYTES
+        self._max_in_flight = USUAL_IN_FLIGHT
         self._left = -1
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_connected, name="broker", daemon=True)
@@ -111,24 +113,30 @@ class Connection:
                 reason = self._converse(number)
             except Exception as error:  # paho raises many kinds, and none may end this thread
                 reason = str(error) or type(error).__name__
+            if reason is None:
+                continue
             delay_s = 0.1 if self._open else min(2 * delay_s, LONGEST_RETRY_S)
             self._open = None
             self._deliver(Disconnected(None if number == self._left else reason))
             if self._closing.wait(delay_s * random.uniform(0.5, 1)):
                 return
 
-    def _converse(self, number: int) -> str:
-        """Connect and run until the connection ends. Returns why it did."""
+    def _converse(self, number: int) -> str | None:
+        """Connect and run until the connection ends. Returns why it did, or None if it must be made afresh."""
         version_5 = self._settings.protocol == "5"
         protocol = mqtt.MQTTv5 if version_5 else mqtt.MQTTv311
         client = mqtt.Client(
             CallbackAPIVersion.VERSION2, self._client_id, protocol=protocol, reconnect_on_failure=False
         )
-        refusals = []
+        client.max_inflight_messages, refusals = self._max_in_flight, []
 
         def on_connect(_client: Any, _data: Any, _flags: Any, reason: Any, properties: Any) -> None:
             if reason.is_failure:
                 refusals.append(f"the broker refused the connection: {reason}")
+                return
+            if (allowed := getattr(properties, "ReceiveMaximum", USUAL_IN_FLIGHT)) < self._max_in_flight:
+                self._max_in_flight = allowed  # paho ignores this limit, and takes one only before it connects
+                client.disconnect()
                 return
             for topic in self._topics:
                 client.subscribe(topic, qos=1)
@@ -154,6 +162,8 @@ class Connection:
         while client.loop() == mqtt.MQTT_ERR_SUCCESS:
             if self._closing.is_set():
                 client.disconnect()
+        if client.max_inflight_messages != self._max_in_flight:
+            return None
         if not self._open and not refusals:
             return "the broker did not answer; check `tls`, and set `protocol: 3.1.1` if it lacks MQTT 5"
         return refusals[0] if refusals else "the connection ended"

@@ -1,39 +1,74 @@
-"""Opens the SQLite files that the station and the plant keep."""
+"""Opens the SQLite files that the station and the plant keep, and brings older ones up to date."""
 
 import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
+from models.documents import sync_folder
 from models.errors import InputError
 
-FORMAT_VERSION = 1
 
+def open_database(path: Path, *steps: str, functions: Sequence[Callable[[Any], Any]] = ()) -> sqlite3.Connection:
+    """Open a file for writing. Every commit is synced, so what was committed survives a power cut.
 
-def open_database(path: Path, schema: str) -> sqlite3.Connection:
-    """For writing. Every commit is synced, so what was committed survives a power cut."""
+    Step N is the SQL that takes the file to version N, and may call `functions`. Each step is one
+    transaction, so a kill leaves the file whole at one version or the next.
+    """
+    if not path.exists():
+        # Made under another name, so that an empty file under this one can only be damage.
+        (partial := path.with_name(f".{path.name}.partial")).unlink(missing_ok=True)
+        with closing(sqlite3.connect(partial)) as database:
+            _migrate(database, 0, steps, functions)
+        for leftover in ("-wal", "-shm"):
+            Path(f"{path}{leftover}").unlink(missing_ok=True)
+        partial.replace(path)
+        sync_folder(path.parent)
     database = sqlite3.connect(path, timeout=30)
     try:
-        version = _version(database, path)
+        version = _version(database, path, len(steps))
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = FULL")
         database.execute("PRAGMA journal_size_limit = 16777216")
-        if version == 0:
-            database.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT")
+        _migrate(database, version, steps, functions)
     except BaseException:
         database.close()
         raise
     return database
 
 
-def read_database(path: Path) -> sqlite3.Connection:
+def read_database(path: Path, newest_version: int = 2) -> sqlite3.Connection:
+    """Open a file for reading only."""
     if not path.is_file():
         raise InputError(f"There is no {path}. Check the folder's name, and that something has been recorded there.")
     database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", timeout=30, uri=True)
-    _version(database, path)
+    _version(database, path, newest_version)
     return database
 
 
-def _version(database: sqlite3.Connection, path: Path) -> int:
+def damage(problem: str) -> sqlite3.DatabaseError:
+    """The error for damage that SQLite does not raise by itself."""
+    error = sqlite3.DatabaseError(problem)
+    error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+    return error
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def _migrate(
+    database: sqlite3.Connection, version: int, steps: Sequence[str], functions: Sequence[Callable[[Any], Any]]
+) -> None:
+    for function in functions:
+        database.create_function(function.__name__, 1, function)
+    for number, step in enumerate(steps[version:], start=version + 1):
+        database.executescript(f"BEGIN IMMEDIATE; {step}; PRAGMA user_version = {number}; COMMIT")
+
+
+def _version(database: sqlite3.Connection, path: Path, newest_version: int) -> int:
     version = database.execute("PRAGMA user_version").fetchone()[0]
-    if version > FORMAT_VERSION:
+    if version > newest_version:
         raise InputError(f"{path} has format version {version}. Upgrade Tapstone to open it.")
     return version

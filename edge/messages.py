@@ -18,6 +18,7 @@ Seq = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 # Always UTC and always this long, so that times sort as text.
 Time = Annotated[str, msgspec.Meta(pattern=r"^(19|2\d)\d\d-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$(?!\n)")]
 ReleaseNumber = Annotated[int, msgspec.Meta(ge=1, lt=2**53)]
+TOKEN_LIFE_S = 6.0  # three statuses
 EVERY_STATION = "_all"  # no station's name starts with an underscore
 Source = Literal["live", "replay", "simulated"]
 HitRole = Literal["counted", "refused", "discarded", "unassigned"]
@@ -112,7 +113,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
 class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     """On `receipt`, from the collector: what it has on disk, and what it lacks.
 
-    One that answers a status has that status's time as `as_of`. By then it had seen all that the station
+    One that answers a status echoes that status's time as `as_of`. By then it had seen all that the station
     sent earlier, so whatever is still unconfirmed was lost on the way.
     """
 
@@ -140,6 +141,8 @@ class Command(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     def __post_init__(self) -> None:
         if self.action == "open" and not self.specimen:
             raise ValueError("`open` needs a `specimen`")
+        if self.action == "open" and self.retracts:
+            raise ValueError("only `cancel` takes `retracts`")
 
 
 class Ack(msgspec.Struct, frozen=True, kw_only=True):

@@ -6,21 +6,21 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from edge.conclusion import conclude
-from edge.messages import Ack, HitReport, Result, Source, utc_text
+from edge.conclusion import RECORDS_LOST, conclude
+from edge.messages import HitReport, Result, Source, utc_text
 from edge.raw_hits import RawHit, compressed
 from edge.station.config import Config
 from edge.station.feed import Struck
 from edge.station.health import HitHealth
 from edge.station.journal import Journal, Unfinished
-from edge.station.sequencer import Cancel, CarriedOut, Closed, Decision, Open, Opened, Sequencer, Test
+from edge.station.sequencer import Cancel, Closed, Decision, Open, Opened, Sequencer, Test
 from hw.host import Host
 from models.impact.grader import Grader, ModelFailure
 from models.impact.hit import Hit, Refusal
 from models.impact.quality import refusal_of
 from models.impact.verdict import Judgement, Score, judge, too_few_hits, ungraded
 
-Outcome = HitReport | Result | Ack
+Outcome = HitReport | Result
 
 
 class Examiner:
@@ -36,7 +36,7 @@ class Examiner:
         """A good hit that the model could not score."""
         self.last_active_ns = 0
         """When the latest hit landed, or the latest closed test last saw anything."""
-        self._unwritten: list[RawHit | tuple[Unfinished, Judgement] | Opened | CarriedOut] = []
+        self._unwritten: list[RawHit | tuple[Unfinished, Judgement] | Opened] = []
         if test := journal.unfinished():
             self._unwritten.append((test, ungraded("the station restarted during the test")))
 
@@ -53,6 +53,14 @@ class Examiner:
         """Stop grading at once. The open test closes as ungraded."""
         self._follow(self.sequencer.interrupt("its model was revoked"))
         self.grader = None
+
+    @property
+    def unwritten_specimens(self) -> list[str]:
+        return [entry[0].specimen for entry in self._unwritten if isinstance(entry, tuple)]
+
+    def drop_unwritten_hits(self) -> None:
+        """Give up the samples that wait, to leave room for the results."""
+        self._unwritten = [entry for entry in self._unwritten if not isinstance(entry, RawHit)]
 
     def advance(self, settled_ns: int) -> None:
         self._follow(self.sequencer.advance(settled_ns))
@@ -97,8 +105,6 @@ class Examiner:
                     case (test, judgement):
                         outcomes.append(result := self._result(test, judgement))
                         self._journal.add_result(result)
-                    case CarriedOut(command_id):
-                        outcomes.append(Ack(id=command_id, accepted=True))
             self._journal.set_unfinished(self._record(self.sequencer.test) if self.sequencer.test else None)
         self._unwritten.clear()
         return outcomes
@@ -138,9 +144,11 @@ class Examiner:
 
     def _result(self, test: Unfinished, judgement: Judgement) -> Result:
         journal, last_seq = self._journal.position()
-        earlier, rejected_before = self._journal.history(test.specimen, test.source)
+        history = self._journal.history(test.specimen, test.source)
         if self.grader:
-            judgement = conclude(judgement, self.grader.model, test.source, rejected_before)
+            judgement = conclude(judgement, self.grader.model, test.source, history.rejected, history.doubted)
+        if judgement.verdict == "pass" and self._journal.may_have_forgotten:
+            judgement = judgement.doubted(RECORDS_LOST)
         return Result(
             **msgspec.structs.asdict(judgement),
             **msgspec.structs.asdict(test),
@@ -150,7 +158,8 @@ class Examiner:
             seq=last_seq + 1,
             time=utc_text(),
             clock_synchronised=self._host.clock_is_synchronised(),
-            attempt=earlier + 1,
-            rejected_before=rejected_before,
+            attempt=history.tests + 1,
+            rejected_before=history.rejected,
+            doubted_before=history.doubted,
             hits_per_test=self._config.hits_per_test,
         )

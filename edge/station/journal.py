@@ -1,50 +1,33 @@
 """The station's record: the open test, every result and the raw hits. One thread uses it."""
 
+import shutil
 import sqlite3
+import time
 import uuid
-from collections.abc import Iterable
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from edge.database import open_database, read_database
+from edge.conclusion import doubts_the_block
+from edge.database import damage, is_damage, open_database
 from edge.messages import Result, ResultHit, Source, utc_text
 from edge.raw_hits import RawHit
+from edge.station.journal_schema import FUNCTIONS, STEPS, specimen_key
+from edge.station.rescue import readable_records
 
 FILE_NAME = "journal.sqlite"
 # Checking a larger file would hold up the start. Damage there is found when it is read.
 CHECKED_BYTES = 32 * 2**20
-SCHEMA = """
-CREATE TABLE journals (
-    number INTEGER PRIMARY KEY, id TEXT NOT NULL, station TEXT NOT NULL, home TEXT NOT NULL,
-    last_seq INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE open_test (body BLOB NOT NULL);
-CREATE TABLE commands (id TEXT PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE results (
-    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, station TEXT NOT NULL, journal TEXT NOT NULL,
-    seq INTEGER NOT NULL, specimen TEXT NOT NULL, source TEXT NOT NULL, verdict TEXT NOT NULL,
-    state TEXT NOT NULL DEFAULT 'waiting' CHECK (state IN ('waiting', 'sent', 'denied', 'confirmed')),
-    sent_time TEXT, body BLOB NOT NULL
-);
-CREATE INDEX results_by_state ON results (state, number);
-CREATE INDEX results_by_seq ON results (journal, seq);
-CREATE INDEX results_by_specimen ON results (specimen, source, verdict);
--- Counting a long backlog for every status would hold a hit up.
-CREATE TABLE backlog AS SELECT 0 AS count;
-CREATE TRIGGER result_added AFTER INSERT ON results BEGIN UPDATE backlog SET count = count + 1; END;
-CREATE TRIGGER result_moved AFTER UPDATE OF state ON results BEGIN
-    UPDATE backlog SET count = count + (new.state = 'waiting') - (old.state = 'waiting');
-END;
-CREATE TABLE hits (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, station TEXT NOT NULL, bytes INTEGER NOT NULL,
-    confirmed INTEGER NOT NULL DEFAULT 0
-);
-CREATE INDEX hits_by_confirmation ON hits (confirmed, number, bytes);
-CREATE TABLE samples (number INTEGER PRIMARY KEY, body BLOB NOT NULL)
-"""
+PAGE_BYTES = 4096
+# Room for the results that wait when the station is stopped on a full disk.
+RESERVE_BYTES = 2**20
+# Short enough that the lamps and the watchdog do not notice.
+RESCUE_SLICE_S = 0.02
+MOST_RESENT_AT_ONCE = 2000
+Delivery = Literal["sent", "denied", "confirmed"]
 
 
 class Unfinished(msgspec.Struct):
@@ -56,8 +39,12 @@ class Unfinished(msgspec.Struct):
     hits: list[ResultHit]
 
 
-def is_damage(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+class History(NamedTuple):
+    """What earlier tests at this station said of an ID."""
+
+    tests: int = 0
+    rejected: bool = False
+    doubted: bool = False
 
 
 def read_raw_hit(database: sqlite3.Connection, hit_id: str) -> bytes | None:
@@ -74,15 +61,25 @@ class Journal:
 
     def __init__(self, state_dir: Path, station: str, board: str) -> None:
         self.path, self.station, self._board = state_dir / FILE_NAME, station, board
+        self._run = uuid.uuid4().hex
+        self._reserve = state_dir / "reserve"
+        self._rescues: list[Iterator[tuple[Result, bool] | RawHit | None]] = []
         try:
             self._open()
         except sqlite3.Error as error:
             if not is_damage(error):
                 raise
             self.replace_damaged()
+        self._begin_rescues()  # a restart may have cut one short
+        if not self._reserve.exists() and shutil.disk_usage(state_dir).free > 2 * RESERVE_BYTES:
+            self._reserve.write_bytes(bytes(RESERVE_BYTES))
 
     def close(self) -> None:
         self.database.close()
+
+    def free_reserve(self) -> None:
+        """Give up the room that was kept for a last write."""
+        self._reserve.unlink(missing_ok=True)
 
     def value(self, query: str, *values: object) -> Any:
         row = self.database.execute(query, values).fetchone()
@@ -110,15 +107,15 @@ class Journal:
         query = "SELECT id, last_seq FROM journals WHERE station = ? ORDER BY number DESC LIMIT 20"
         return dict(self.database.execute(query, (self.station,)))
 
-    def history(self, specimen: str, source: Source) -> tuple[int, bool]:
-        """How many results the specimen has, and whether any is a reject."""
-        query = "SELECT count(*), total(verdict = 'reject') FROM results WHERE specimen = ? AND source = ?"
-        count, rejects = self.database.execute(query, (specimen, source)).fetchone()
-        return count, rejects > 0
+    def history(self, specimen: str, source: Source) -> History:
+        query = "SELECT tests, rejected, doubted FROM histories WHERE key = ? AND source = ?"
+        row = self.database.execute(query, (specimen_key(specimen), source)).fetchone()
+        return History(row[0], bool(row[1]), bool(row[2])) if row else History()
 
     def unfinished(self) -> Unfinished | None:
-        body = self.value("SELECT body FROM open_test")
-        return body and msgspec.json.decode(body, type=Unfinished)
+        with suppress(ValueError, TypeError):  # there is none, or it is torn
+            return msgspec.json.decode(self.value("SELECT body FROM open_test"), type=Unfinished)
+        return None
 
     def set_unfinished(self, test: Unfinished | None) -> None:
         self.database.execute("DELETE FROM open_test")
@@ -126,35 +123,63 @@ class Journal:
             self.database.execute("INSERT INTO open_test VALUES (?)", (msgspec.json.encode(test),))
 
     def add_hit(self, hit: RawHit) -> None:
-        body, query = hit.encode(), "INSERT INTO hits (id, station, bytes) VALUES (?, ?, ?)"
-        number = self.database.execute(query, (hit.report.id, self.station, len(body))).lastrowid
-        self.database.execute("INSERT INTO samples VALUES (?, ?)", (number, body))
+        body, query = hit.encode(), "INSERT OR IGNORE INTO hits (id, station, bytes) VALUES (?, ?, ?)"
+        added = self.database.execute(query, (hit.report.id, hit.report.station, len(body)))
+        if added.rowcount:
+            self.database.execute("INSERT INTO samples VALUES (?, ?)", (added.lastrowid, body))
 
     def add_result(self, result: Result) -> None:
-        self.database.execute("UPDATE journals SET last_seq = ? WHERE id = ?", (result.seq, result.journal))
-        columns = (
-            result.id,
-            result.station,
-            result.journal,
-            result.seq,
-            result.specimen,
-            result.source,
-            result.verdict,
-        )
-        self.database.execute(
-            "INSERT INTO results (id, station, journal, seq, specimen, source, verdict, body) VALUES (?,?,?,?,?,?,?,?)",
-            (*columns, msgspec.json.encode(result)),
+        execute = self.database.execute
+        columns = ("id", "station", "journal", "seq", "specimen", "source", "verdict")
+        row = (*(getattr(result, column) for column in columns), msgspec.json.encode(result))
+        if not execute(f"INSERT OR IGNORE INTO results {(*columns, 'body')} VALUES (?,?,?,?,?,?,?,?)", row).rowcount:
+            return
+        query = "UPDATE journals SET last_seq = max(last_seq, ?) WHERE id = ?"
+        if not execute(query, (result.seq, result.journal)).rowcount:  # a rescued journal goes before all others
+            query = "INSERT INTO journals SELECT min(number) - 1, ?, ?, '', ? FROM journals"
+            execute(query, (result.journal, result.station, result.seq))
+        execute(
+            "INSERT INTO histories VALUES (?, ?, 1, ?, ?) ON CONFLICT DO UPDATE SET tests = tests + 1, "
+            "rejected = max(rejected, excluded.rejected), doubted = max(doubted, excluded.doubted)",
+            (specimen_key(result.specimen), result.source, result.verdict == "reject", doubts_the_block(result)),
         )
 
     def remember_command(self, command_id: str) -> bool:
         """False if it has been seen before."""
         return self.change("INSERT OR IGNORE INTO commands VALUES (?)", [(command_id,)]) == 1
 
+    def note_deliveries(self, deliveries: dict[str, tuple[Delivery, int]]) -> None:
+        """Record each result's new state, and the round of this run in which it was reached."""
+        self.change(
+            "UPDATE results SET state = ?, sent_round = ?, sent_run = ? WHERE id = ? AND state != 'confirmed'",
+            [(*delivery, self._run, result_id) for result_id, delivery in deliveries.items()],
+        )
+
+    def requeue_unconfirmed(self, before_round: int) -> list[str]:
+        """Queue again the results that were sent before a round and never confirmed. Returns their IDs."""
+        condition = "state = 'sent' AND station = ? AND (sent_run IS NOT ? OR sent_round < ?)"
+        return self._requeue(condition, self.station, self._run, before_round)
+
+    def requeue_gap(self, journal: str, first_seq: int, last_seq: int, before_round: int) -> list[str]:
+        """Queue again the results that the plant confirmed before a round, and has lost since."""
+        condition = (
+            "+state = 'confirmed' AND journal = ? AND seq BETWEEN ? AND ? AND (sent_run IS NOT ? OR sent_round < ?)"
+        )
+        return self._requeue(condition, journal, first_seq, last_seq, self._run, before_round)
+
+    def requeue_denied(self) -> list[str]:
+        return self._requeue("state = 'denied'")
+
     def damaged_files(self) -> list[Path]:
         return sorted(self.path.parent.glob("damaged-*.sqlite"))
 
+    @property
+    def may_have_forgotten(self) -> bool:
+        """Whether damage may have cost it an earlier doubt. A person ends this by moving the damaged file away."""
+        return bool(self._rescues or self.damaged_files())
+
     def replace_damaged(self) -> None:
-        """Keep the file under another name, and carry on in a new one with the results that can still be read."""
+        """Keep the file under another name, and carry on in a new one. `rescue` copies what can still be read."""
         kept = self.path.with_name(f"damaged-{utc_text().replace(':', '')}.sqlite")
         for suffix in ("-wal", "-shm", ""):
             with suppress(FileNotFoundError):
@@ -162,25 +187,49 @@ class Journal:
         with suppress(AttributeError, sqlite3.Error):  # it may never have opened
             self.close()
         self._open()
-        with self.database, suppress(sqlite3.Error), closing(read_database(kept)) as old:
-            old.execute("PRAGMA writable_schema = ON")  # lets a file that was cut short be read
-            for number in range(1, kept.stat().st_size // 300):  # no result is smaller
-                with suppress(sqlite3.Error, TypeError, ValueError, msgspec.DecodeError):
-                    if not (row := old.execute("SELECT body FROM results WHERE number = ?", (number,)).fetchone()):
-                        break
-                    (body,) = row
-                    self.add_result(msgspec.json.decode(body, type=Result))
+        self._begin_rescues()
+
+    def rescue(self) -> bool:
+        """Copy from the damaged files for a moment. Returns whether there was anything left to do."""
+        if not self._rescues:
+            return False
+        pause_s = time.monotonic() + RESCUE_SLICE_S
+        try:
+            with self.database:
+                for record in self._rescues[0]:
+                    if isinstance(record, RawHit):
+                        self.add_hit(record)
+                    elif record:
+                        self.add_result(record[0])
+                        query = "UPDATE results SET state = 'confirmed' WHERE id = ? AND ?"
+                        self.database.execute(query, (record[0].id, record[1]))
+                    if time.monotonic() > pause_s:
+                        return True
+        except sqlite3.Error:
+            self._begin_rescues()  # the rows of this slice were rolled back
+            raise
+        del self._rescues[0]
+        return True
+
+    def _begin_rescues(self) -> None:
+        self._rescues = [readable_records(path) for path in self.damaged_files()]
+
+    def _requeue(self, condition: str, *values: object) -> list[str]:
+        query = f"SELECT id FROM results WHERE {condition} LIMIT {MOST_RESENT_AT_ONCE}"
+        chosen = self.database.execute(query, values).fetchall()
+        self.change("UPDATE results SET state = 'waiting' WHERE id = ?", chosen)
+        return [result_id for (result_id,) in chosen]
 
     @property
     def _home(self) -> str:
         return f"{self.station} {self._board} {self.path.stat().st_ino}"
 
     def _open(self) -> None:
-        self.database = open_database(self.path, SCHEMA)
+        if self.path.exists() and (not (size := self.path.stat().st_size) or size % PAGE_BYTES):
+            raise damage("the file is cut short")
+        self.database = open_database(self.path, *STEPS, functions=FUNCTIONS)
         self.database.execute("PRAGMA wal_autocheckpoint = 3000")
         if self.path.stat().st_size < CHECKED_BYTES and (problem := self.value("PRAGMA quick_check(1)")) != "ok":
-            error = sqlite3.DatabaseError(problem)
-            error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-            raise error
+            raise damage(problem)
         if self.value("SELECT home FROM journals ORDER BY number DESC LIMIT 1") != self._home:
             self.begin_new_journal()

@@ -1,7 +1,10 @@
 """The station's side of MQTT: its connection, and all that goes to the plant."""
 
 import logging
+import math
+import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import msgspec
 
@@ -14,6 +17,8 @@ from edge.station.shelf import Shelf
 from edge.station.uplink import Outgoing, Uplink
 
 log = logging.getLogger(__name__)
+# Five statuses.
+TWIN_FORGOTTEN_AFTER_S = 10
 
 
 class Link:
@@ -29,7 +34,8 @@ class Link:
     ) -> None:
         self._station, self._model = config.station, model
         self._problem: str | None = None
-        topics = [*map(self.topic, ["command", "receipt", "release/+"]), topic(EVERY_STATION, "release/+")]
+        self._twin_heard_s, self._collector_has_caught_up = -math.inf, False
+        topics = [*map(self.topic, ["command", "receipt", "status", "release/+"]), topic(EVERY_STATION, "release/+")]
         self.connection = Connection(config.broker, topics, deliver, self._will)
         self.uplink = Uplink(journal, self.connection)
         self._courier = Courier(journal, self.connection, shelf.text)
@@ -37,6 +43,12 @@ class Link:
     @property
     def warnings(self) -> list[str | None]:
         return [self.uplink.warning, self._courier.warning]
+
+    @property
+    def twin_fault(self) -> str | None:
+        if time.monotonic() - self._twin_heard_s > TWIN_FORGOTTEN_AFTER_S:
+            return None
+        return f"Another station is also named {self._station}. Give each its own name."
 
     def topic(self, leaf: str) -> str:
         return topic(self._station, leaf)
@@ -56,12 +68,19 @@ class Link:
             case Acknowledged():
                 self.uplink.acknowledged(event)
                 self._courier.acknowledged(event)
+            case Received(retained=False) if event.topic == self.topic("status"):
+                with suppress(ValueError, RecursionError):
+                    self._note_sender(msgspec.json.decode(event.payload, type=Status).time)
             case Received(retained=False) if event.topic == self.topic("receipt"):
                 try:
                     receipt = msgspec.json.decode(event.payload, type=Receipt)
                 except (ValueError, RecursionError) as error:
                     log.warning("Skipped a malformed receipt: %s", error)
                     return
+                # Until it answers one of this run's statuses, the collector may be answering the last run's.
+                self._collector_has_caught_up |= self.uplink.has_sent(receipt.as_of or "")
+                if self._collector_has_caught_up:
+                    self._note_sender(receipt.as_of)
                 self.uplink.received(receipt)
                 self._courier.received(receipt)
 
@@ -75,6 +94,7 @@ class Link:
             case Ack():
                 self.connection.publish(self.topic("ack"), payload)
             case Status():
+                self.uplink.status_sent(message.time or "")
                 self.connection.publish(self.topic("status"), payload, retain=True)
             case Update():
                 self.connection.publish(self.topic("update"), payload, retain=True)
@@ -87,6 +107,11 @@ class Link:
         # A clean disconnection suppresses the will.
         self.connection.publish(*self._will(), retain=True)
         self.connection.close()
+
+    def _note_sender(self, status_time: str | None) -> None:
+        """A status under this name that this station did not send shows a twin."""
+        if status_time and not self.uplink.has_sent(status_time):
+            self._twin_heard_s = time.monotonic()
 
     def _will(self) -> tuple[str, bytes]:
         return self.topic("status"), msgspec.json.encode(

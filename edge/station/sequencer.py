@@ -18,7 +18,6 @@ MAX_REFUSED_HITS = 50
 class Open:
     at_ns: int
     specimen: str
-    command_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,6 @@ class Cancel:
 
     at_ns: int
     reason: str | None
-    command_id: str | None = None
 
 
 Request = Open | Cancel
@@ -56,12 +54,7 @@ class Closed:
     interruption: str | None = None
 
 
-@dataclass(frozen=True)
-class CarriedOut:
-    command_id: str
-
-
-Decision = Opened | Closed | CarriedOut
+Decision = Opened | Closed
 
 
 class Sequencer:
@@ -69,6 +62,12 @@ class Sequencer:
         self._hits_per_test, self._timeout_s, self._discard_first = hits_per_test, timeout_s, discard_first
         self.test: Test | None = None
         self.waiting: list[Request] = []
+
+    @property
+    def next_specimen(self) -> str | None:
+        """The ID that a blow landing now would belong to."""
+        latest = self.waiting[-1] if self.waiting else self.test
+        return None if latest is None or isinstance(latest, Cancel) else latest.specimen
 
     def request(self, request: Request) -> None:
         insort(self.waiting, request, key=lambda waiting: waiting.at_ns)
@@ -110,7 +109,7 @@ class Sequencer:
             decisions += self.interrupt("another ID arrived")
             self.test = Test(request.specimen, request.at_ns)
             decisions.append(Opened(self.test))
-        return [*decisions, CarriedOut(request.command_id)] if request.command_id else decisions
+        return decisions
 
     def _expire(self, now_ns: int) -> list[Decision]:
         if self.test and now_ns - self.test.active_ns > self._timeout_s * 1e9:

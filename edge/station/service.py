@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 
 from edge.broker import Acknowledged, BrokerEvent, Connected, Received
@@ -13,7 +13,7 @@ from edge.messages import Ack, Command, HitReport, Result
 from edge.notify import Notifier
 from edge.station.commands import CommandGate
 from edge.station.config import Config
-from edge.station.control import ControlSocket
+from edge.station.control import Call, ControlSocket
 from edge.station.examiner import Examiner, Outcome
 from edge.station.feed import Feed, Struck
 from edge.station.ids import request_for
@@ -22,17 +22,19 @@ from edge.station.link import Link
 from edge.station.panel import Panel, Signals
 from edge.station.pruning import Pruner
 from edge.station.scanning import Scanned, Scanning
-from edge.station.sequencer import Cancel
+from edge.station.sequencer import Cancel, Request
 from edge.station.shelf import Shelf
 from edge.station.updater import Updater
 from edge.station.vitals import Vitals
 from hw.host import Host
+from models.errors import InputError
 
 log = logging.getLogger(__name__)
 TICK_S = 0.05
+CANCELLED = "cancelled"
 # Makes the feed, given a function that wakes the station.
 FeedOpener = Callable[[Callable[[], None]], Feed]
-Arrival = BrokerEvent | Scanned | Command
+Arrival = BrokerEvent | Scanned | Call
 
 
 class Station:
@@ -40,6 +42,7 @@ class Station:
         self._config, self._host = config, host
         self._inbox: Inbox[tuple[int, Arrival]] = Inbox()
         self._signals = Signals(config.pass_pulse_s)
+        self._last_command_id: str | None = None
         with ExitStack() as opened:
             opened.enter_context(locked(config.state_dir, "station"))
             self._panel = opened.enter_context(closing(Panel(host, config)))  # first, to clear a pass left by a crash
@@ -49,9 +52,10 @@ class Station:
                     shelf.keep(grader)
             self._feed = opened.enter_context(closing(open_feed(self._inbox.wake)))
             journal = opened.enter_context(closing(Journal(config.state_dir, config.station, host.serial_number())))
+            self._journal = journal
             self._examiner = Examiner(config, host, journal, self._feed.source, grader)
             self._gate = CommandGate(journal.remember_command)
-            self._control = opened.enter_context(closing(ControlSocket(config.state_dir, self._arrive)))
+            opened.enter_context(closing(ControlSocket(config.state_dir, self._arrive)))
             self._scanning = None
             if config.ids.scanner:
                 self._scanning = opened.enter_context(closing(Scanning(host, config.ids.scanner, self._arrive)))
@@ -73,8 +77,7 @@ class Station:
                 if self._vitals.is_progressing():
                     notifier.feed_watchdog()
             notifier.send("STOPPING=1")
-            with self._vitals.using_journal():
-                self._link.uplink.write_outcomes()
+            self._finish()
 
     def _arrive(self, arrival: Arrival) -> None:
         # paho reports an acknowledgement while it holds the lock that publishing needs, so that must never wait.
@@ -89,50 +92,93 @@ class Station:
             with self._vitals.using_journal():
                 self._handle(at_ns, arrival)
         self._show_lamps()  # before any slow work, so that a blow or a scan clears a pass at once
+        self._examine(events, settled_ns)
+        self._show_lamps()
+        if 0 < settled_ns <= self._feed.last_blow_ns:
+            return  # a hit is being recorded, and chores must not be in its way
+        with self._vitals.using_journal():
+            if self._journal.rescue():
+                self._link.uplink.rewind()
+            self._link.pump()
+        self._updater.pump()
+        if time.monotonic() >= self._vitals.status_due_s:
+            self._report()
+
+    def _finish(self) -> None:
+        """Store every test that waits. On a full disk the reserve makes room for the results, if not the samples."""
+        examiner = self._examiner
+        events, _ = ([], 0) if self._feed.playing else self._feed.take(examiner.sequencer.test is not None)
+        self._examine(events, self._host.now_ns())
+        if examiner.is_behind:
+            self._journal.free_reserve()
+            examiner.drop_unwritten_hits()
+            self._examine([], 0)
+        with self._vitals.using_journal():
+            self._link.uplink.write_outcomes()
+        if lost := examiner.unwritten_specimens:
+            raise InputError(
+                f"The journal cannot be written, so the tests of {lost} are lost. Test those blocks again."
+            )
+
+    def _examine(self, events: Sequence[Struck | Request], settled_ns: int) -> None:
+        examiner = self._examiner
         with self._vitals.using_journal():
             for event in events:
                 examiner.strike(event) if isinstance(event, Struck) else examiner.sequencer.request(event)
             examiner.advance(settled_ns)
             for outcome in examiner.commit():
                 self._announce(outcome)
-        self._show_lamps()
-        if 0 < settled_ns <= self._feed.last_blow_ns:
-            return  # a hit is being recorded, and chores must not be in its way
-        with self._vitals.using_journal():
-            self._link.pump()
-        self._updater.pump()
-        if time.monotonic() >= self._vitals.status_due_s:
-            self._vitals.report(self._gate.issue_token(), self._updater.alarm, self._shelf.state.number)
+
+    def _report(self) -> None:
+        self._vitals.report(self._gate.issue_token(time.monotonic()), self._updater.alarm, self._shelf.state.number)
 
     def _handle(self, at_ns: int, arrival: Arrival) -> None:
         match arrival:
             case Received() if arrival.topic == self._link.topic("command"):
-                admitted = self._gate.admit(arrival)
-                self._announce(admitted) if isinstance(admitted, Ack) else self._handle(at_ns, admitted)
-            case Command() if self._feed.playing:
-                self._announce(Ack(id=arrival.id, accepted=False, reason="busy: a replay is playing"))
-            case Command(action="cancel"):
-                self._signals.disturb(at_ns)
-                self._examiner.sequencer.request(Cancel(at_ns, "cancelled", arrival.id))
-            case Command():
-                self._identify(at_ns, arrival.specimen, arrival.id)
+                admitted = self._gate.admit(
+                    arrival, self._examiner.sequencer.next_specimen, self._link.twin_fault, time.monotonic()
+                )
+                if isinstance(admitted, Ack):
+                    self._link.publish(admitted)
+                else:
+                    request, ack = self._consider(at_ns, admitted)
+                    self._request(request, admitted.id)
+                    self._link.publish(ack)
+            case Call(command):
+                request, ack = self._consider(at_ns, command)
+                if arrival.answer(ack):
+                    self._request(request, command.id)
             case Scanned(code):
-                self._identify(at_ns, code, None)
+                self._request(request_for(at_ns, code, self._config.ids.pattern), None)
             case _:
                 if isinstance(arrival, Connected):
-                    self._gate.forget_tokens()
+                    self._gate.expire_tokens()
                     self._vitals.status_due_s = 0
                 self._updater.handle(arrival)
                 self._link.handle(arrival)
 
-    def _identify(self, at_ns: int, code: str | None, command_id: str | None) -> None:
-        request = request_for(at_ns, code, self._config.ids.pattern, command_id)
-        self._signals.disturb(at_ns)
+    def _consider(self, at_ns: int, command: Command) -> tuple[Request | None, Ack]:
+        """What a command asks of the sequencer, and the answer to it."""
+        if self._feed.playing:
+            return None, Ack(id=command.id, accepted=False, reason="busy: a replay is playing")
+        if command.action == "cancel":
+            applies = command.retracts in (None, self._last_command_id)
+            return Cancel(at_ns, CANCELLED) if applies else None, Ack(id=command.id, accepted=True)
+        request = request_for(at_ns, command.specimen, self._config.ids.pattern)
+        reason = request.reason if isinstance(request, Cancel) else None
+        return request, Ack(id=command.id, accepted=not reason, reason=reason)
+
+    def _request(self, request: Request | None, command_id: str | None) -> None:
+        if not request:
+            return
+        self._signals.disturb(request.at_ns)
         self._examiner.sequencer.request(request)
-        if isinstance(request, Cancel):
+        if isinstance(request, Cancel) and request.reason != CANCELLED:
             log.warning("No test was opened: %s", request.reason)
-            self._signals.hit("refused", at_ns, at_ns)
-            self._announce(Ack(id=command_id, accepted=False, reason=request.reason))
+            self._signals.hit("refused", request.at_ns, request.at_ns)
+        self._last_command_id = command_id
+        self._gate.note_id()
+        self._report()  # a controller needs a new token for its next command
 
     def _announce(self, outcome: Outcome) -> None:
         self._link.publish(outcome)
@@ -145,12 +191,10 @@ class Station:
                 self._signals.hit(outcome.role, cause_ns, now_ns)
                 if outcome.role in ("refused", "unassigned"):
                     log.warning("Hit %s: %s", outcome.role, outcome.refusal or "no ID is open")
-            case Ack():
-                self._control.answer(outcome)
 
     def _show_lamps(self) -> None:
         faulty = self._vitals.is_faulty(
-            self._scanning.fault if self._scanning else None, getattr(self._shelf, "fault", None)
+            self._scanning.fault if self._scanning else None, getattr(self._shelf, "fault", None), self._link.twin_fault
         )
         self._signals.disturb(self._feed.last_blow_ns)
         self._panel.show(self._signals.lit(self._host.now_ns(), self._examiner.sequencer.test is not None, faulty))

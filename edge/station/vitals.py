@@ -6,10 +6,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from edge.database import is_damage
 from edge.messages import Status, utc_text
 from edge.station.examiner import Examiner
 from edge.station.feed import Feed
-from edge.station.journal import Journal, is_damage
+from edge.station.journal import Journal
 from edge.station.link import Link
 from edge.station.pruning import Pruner
 
@@ -50,7 +51,9 @@ class Vitals:
         if error := self._journal_error:
             faults.append(f"The journal cannot be written: {error}. Free some disk, or replace the card.")
         for path in self._damaged_files:
-            faults.append(f"The journal was damaged, and is kept as {path}. Move that file away to clear this.")
+            faults.append(
+                f"The journal was damaged, and is kept as {path}. Nothing passes until that file is moved away."
+            )
         if faults != self._faults:
             log.log(logging.ERROR if faults else logging.INFO, "%s", " ".join(faults) or "The fault has cleared.")
             self._faults, self.status_due_s = faults, 0
@@ -89,6 +92,7 @@ class Vitals:
             unassigned_hits=health.roles["unassigned"],
             refused_hits=health.roles["refused"],
             dropped_hits=self._feed.dropped,
+            overruns=getattr(self._feed, "overruns", 0),
             sensors=health.sensors,
         )
         self._link.publish(status)

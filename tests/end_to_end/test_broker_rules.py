@@ -21,7 +21,7 @@ ONE, BOTH = ["gate-1"], ["gate-1", "gate-2"]
 TOPICS = at(BOTH, LEAVES) | RELEASES | {"lab/assay"}
 # What each may write, and what each may read.
 ROLES = {
-    "gate-1": (at(ONE, OWN), at(ONE, ["command", "receipt", "release/x"]) | RELEASES),
+    "gate-1": (at(ONE, OWN), at(ONE, ["command", "receipt", "status", "release/x"]) | RELEASES),
     "controller": (at(ONE, ["command"]), at(ONE, ["status", "ack", "result"])),
     "collector": (at(BOTH, ["receipt"]), at(BOTH, ["result", "status", "parcel"])),
     "reader": (set(), at(BOTH, ["result", "status", "hit", "update"]) | {"lab/assay"}),

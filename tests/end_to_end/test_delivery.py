@@ -4,10 +4,13 @@ import os
 import shutil
 import signal
 import subprocess
+from datetime import datetime, timedelta
 
 import msgspec
 import pytest
 
+from edge.controller import send_local_command
+from edge.station.journal import Journal
 from tests.support import records, toy
 from tests.support.chaos import JOURNAL, run_chaos
 from tests.support.processes import eventually
@@ -18,8 +21,8 @@ def blocks(site, count=3, **options):
 
 
 def replay_again(station):
-    done = station.log.count("specimens is over")
     station.stop()
+    done = station.log.count("specimens is over")
     station.start()
     eventually(lambda: station.log.count("specimens is over") > done)
 
@@ -80,8 +83,10 @@ def test_another_card_is_told_apart_and_loses_nothing(site, fate):
         eventually(lambda: "a new journal begins" in station.log)
         replay_again(station)
         eventually(lambda: len(site.stored()) == 12)
-    first, *_, last = site.stored()
-    assert (last["journal"] != first["journal"], last["seq"]) == (True, 3)
+    # A restored card's new journal begins when the collector notices, which may be in the middle of a replay.
+    stored = site.stored()
+    new = sorted(result["seq"] for result in stored if result["journal"] != stored[0]["journal"])
+    assert len(new) >= 3 and new == list(range(1, len(new) + 1))
 
 
 def test_a_denied_result_is_reported_and_sent_once_it_is_allowed(site):
@@ -157,13 +162,90 @@ def test_a_damaged_journal_is_kept_shown_and_salvaged(site, damage):
     client.wait("result", 3 if damage == "header" else 290)
 
 
-def test_a_full_disk_is_a_fault_and_no_verdict_shows_until_it_is_stored(site, toy_model, request):
+@pytest.mark.parametrize("kept_bytes", [-4096, -100, 0])
+def test_a_journal_that_is_cut_short_is_a_fault_and_passes_nothing(site, toy_model, kept_bytes):
+    state = site.folder / "gate-1/state"
+    records.fill_journal(state, 500)
+    (state / "journal.sqlite").write_bytes((state / "journal.sqlite").read_bytes()[:kept_bytes])
+    broker = site.broker()
+    client = site.client(broker)
+    site.station(broker, blocks(site), model=toy_model)
+    assert "may be forgotten" in client.wait("result", specimen="b002", verdict="review")[0]["reason"]
+    assert "journal was damaged" in client.wait("status")[0]["faults"][0]
+    client.wait("result", 493 if kept_bytes else 3)
+
+
+def test_a_rescue_goes_a_slice_at_a_time_and_on_after_a_restart(tmp_path, monkeypatch):
+    monkeypatch.setattr("edge.station.journal.RESCUE_SLICE_S", 0)
+    records.fill_journal(state := tmp_path / "state", 20)
+    journal = Journal(state, "gate-1", "")
+    journal.replace_damaged()
+    journal.rescue()
+    assert journal.value("SELECT count(*) FROM results") == 1
+    journal.close()
+    journal = Journal(state, "gate-1", "")
+    while journal.rescue():
+        pass
+    assert (journal.value("SELECT count FROM backlog"), journal.history("OLD-1", "live").tests) == (20, 1)
+
+
+def test_a_result_sent_while_the_clock_was_fast_is_sent_again_at_once(site, monkeypatch):
+    broker = site.broker()
+    client = site.client(broker)
+    station = site.mock_station(broker, hits_per_test=1)
+    with monkeypatch.context() as patch:
+        fast = type("Fast", (datetime,), {"now": lambda zone: datetime.now(zone) + timedelta(hours=1)})
+        patch.setattr("edge.messages.datetime", fast)
+        station.open("7")
+        station.strike(toy.hit())
+        client.wait("result")
+        eventually(lambda: site.stored("SELECT state FROM results", JOURNAL) == ["sent"])
+    site.collector(broker)
+    eventually(site.stored)
+
+
+def test_a_brokers_receive_maximum_is_kept(site):
+    records.fill_journal(site.folder / "gate-1/state", 300)
+    broker = site.broker("allow_anonymous true\nmax_inflight_messages 3")
+    client, proxy = site.client(broker, "tapstone/+/result"), site.proxy(broker)
+    site.station(proxy, blocks(site))
+    client.wait("result", 303)
+    assert 0 < proxy.most_in_flight <= 3
+
+
+def test_under_3_1_1_results_that_are_denied_in_silence_raise_an_alarm(site):
+    (site.folder / "acl").write_text("topic read #\ntopic write tapstone/+/status\ntopic write tapstone/+/receipt\n")
+    broker = site.broker(f"allow_anonymous true\nacl_file {site.folder}/acl")
+    client = site.client(broker)
+    site.collector(broker)
+    site.station(broker, blocks(site), broker={"host": "127.0.0.1", "port": broker.port, "protocol": "3.1.1"})
+    eventually(lambda: any("refuses 3 results" in "".join(status["warnings"]) for status in client.on("status")))
+
+
+@pytest.fixture
+def small_disk(site, request):
     state = site.folder / "gate-1/state"
     state.mkdir(parents=True)
     if os.geteuid() or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", state]).returncode:
         pytest.skip("a small disk needs root to mount")
     request.addfinalizer(lambda: subprocess.run(["umount", "--lazy", state], check=True))
-    broker = site.broker()
+    return state
+
+
+def test_stopping_on_a_full_disk_keeps_the_tests_that_wait(site, toy_model, small_disk):
+    station = site.mock_station(site.broker(), model=toy_model, hits_per_test=1)
+    station.open("1")
+    with pytest.raises(OSError, match="No space"):
+        (small_disk / "ballast").write_bytes(bytes(9 * 2**20))
+    station.strike(toy.hit("crack"))
+    send_local_command(small_disk, "open", "2")
+    station.strike(toy.hit())
+    station.stop()
+    assert [(r["specimen"], r["verdict"]) for r in site.stored(file=JOURNAL)] == [("1", "reject"), ("2", "pass")]
+
+
+def test_a_full_disk_is_a_fault_and_no_verdict_shows_until_it_is_stored(site, toy_model, small_disk):
+    state, broker = small_disk, site.broker()
     client = site.client(broker)
     station = site.mock_station(broker, model=toy_model, hits_per_test=1, lamps={"reject": 15, "fault": 25})
     station.open("7")

@@ -6,6 +6,7 @@ from contextlib import closing
 from tests.support import toy
 from tests.support.mock_station import RIG, MockStation
 from tests.support.processes import TAPSTONE, Client, Mosquitto, Process, eventually, write_config
+from tests.support.proxy import Proxy
 
 
 class Site:
@@ -18,6 +19,9 @@ class Site:
         broker = Mosquitto(self.folder, *settings)
         self._stack.callback(broker.kill)
         return broker.start() if start else broker
+
+    def proxy(self, broker):
+        return self._stack.enter_context(closing(Proxy(broker)))
 
     def client(self, broker, *arguments, **options):
         client = Client(broker.port, *arguments, **options)
