@@ -4,6 +4,9 @@ from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
+# A gap or a lag beyond this is no longer the jitter of a busy machine.
+BREAK_NS = 50e6
+
 
 class Block(NamedTuple):
     """Evenly spaced frames. `codes` is shaped (frames, channels), and is zero at rest.

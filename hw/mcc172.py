@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from hw.adc import Block
+from hw.adc import BREAK_NS, Block
 from hw.errors import HardwareError, reported
 from hw.frame_clock import FrameClock
 from hw.gpio import open_gpio
@@ -22,6 +22,8 @@ FULL_SCALE_V = 5.0
 BOARD_PINS = (5, 6, 12, 13, 16, 19, 20, 26)
 POLL_S = 0.005
 PATIENCE_S = 2.0
+# Between finite scans the boards are deaf. Nobody strikes again sooner than this.
+LONGEST_REARMING_NS = 500e6
 REMEDY = "Check the boards' seating and address jumpers, and run daqhats_read_eeproms."
 
 
@@ -64,6 +66,7 @@ class Mcc172Settings(Converter, frozen=True, kw_only=True, tag="mcc172"):
 class Mcc172:
     def __init__(self, host: Host, settings: Mcc172Settings) -> None:
         self._host, self._settings = host, settings
+        self._rearmed_late = False
         self._hats = hats = host.library("daqhats")
         count = math.ceil(settings.channels / 2)
         found = sorted(hat.address for hat in hats.hat_list(filter_by_id=hats.HatIDs.MCC_172))
@@ -120,6 +123,9 @@ class Mcc172:
             self._clock = FrameClock(self._rate_hz, FULL_SCALE_V, self._idle_ns - self._delay_ns)
             self._host.sleep(0.001)
             self._start_pin.set(settings.start_pin, False)
+            if self._host.now_ns() - self._idle_ns > BREAK_NS:  # held up, so the first frame's time is not known
+                self._stop()
+                self._start()
 
     @property
     def _delay_ns(self) -> float:
@@ -132,14 +138,16 @@ class Mcc172:
 
     def _read_finite(self) -> Block:
         period_ns, asked_ns = 1e9 / self._rate_hz, self._host.now_ns()
+        late, self._rearmed_late = self._rearmed_late, False
         if not self._boards[0].a_in_scan_status().triggered:
             self._idle_ns = asked_ns
-            return Block(np.empty((0, self._settings.channels)), FULL_SCALE_V, asked_ns, period_ns)
+            return Block(np.empty((0, self._settings.channels)), FULL_SCALE_V, asked_ns, period_ns, follows_loss=late)
         # The blow came after the last look. Taking that moment keeps it ahead of any ID scanned since.
         block = Block(self._volts(self._scan_frames), FULL_SCALE_V, self._idle_ns - self._delay_ns, period_ns)
         self._stop()
         self._start()
-        return block
+        self._rearmed_late = self._idle_ns - block.end_ns > LONGEST_REARMING_NS
+        return block._replace(follows_loss=late)
 
     def _volts(self, frames: int) -> NDArray[Any]:
         scans = [board.a_in_scan_read_numpy(frames, PATIENCE_S) for board in self._boards]

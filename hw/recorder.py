@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 import numpy as np
 
-from hw.adc import Block
+from hw.adc import BREAK_NS, Block
 from hw.host import Host
 from hw.settings import Converter
 from hw.triggers import open_trigger
@@ -24,11 +24,14 @@ class Recorder:
         self._host, self._pause_s, self._caught_up = host, settings.idle_pause_s, False
         self._hold_off_ns = settings.hold_off_ms * 1e6
         self._ring: deque[Block] = deque()
+        self._ring_frames, self._heard_until_ns = 0, math.inf
         self._awaited_ns: deque[int] = deque()
         self._last_firing_ns, self._least_age_ns = -math.inf, math.inf
         self.last_blow_ns = 0
         self.settled_ns = 0
         """Every blow before this time has been returned as a capture."""
+        self.resumed_ns: int | None = None
+        """If the last poll found a break in the stream, in which a blow may have landed: when it ended."""
         with ExitStack() as opened:
             self._adc = opened.enter_context(closing(settings.open(host)))
             self._trigger = opened.enter_context(closing(open_trigger(host, settings)))
@@ -39,8 +42,9 @@ class Recorder:
         if self._pause_s and self._caught_up and not self._awaited_ns:
             self._host.sleep(self._pause_s)
         block = self._read()
+        self._note_break(block)
         if len(block.codes):
-            self._ring.append(block)
+            self._remember(block)
         for fired_ns in self._trigger.firings_ns(block) if len(block.codes) else []:
             # However short the hold-off, a second blow inside a window is part of that hit.
             if fired_ns > max(self._last_firing_ns + self._hold_off_ns, self.last_blow_ns + self._after_ns):
@@ -52,9 +56,7 @@ class Recorder:
             blow_ns = self._awaited_ns.popleft()
             length_ns = self._before_ns + self._after_ns
             captures.append(cut_window(self._ring, blow_ns, blow_ns - self._before_ns, length_ns))
-        self.settled_ns = min([round(block.end_ns), *self._awaited_ns])
-        while self._ring and self._ring[0].end_ns < self.settled_ns - self._before_ns - SPARE_HISTORY_NS:
-            self._ring.popleft()
+        self.settled_ns = min([round(block.end_ns), self._host.now_ns(), *self._awaited_ns])
         return captures
 
     def listen(self, seconds: float) -> Capture:
@@ -68,6 +70,21 @@ class Recorder:
         if all(len(block.codes) for block in blocks):
             return cut_window(blocks, round(start_ns), start_ns, length_ns)
         return Capture(round(start_ns), np.empty((0, 0), np.float32), 1e9 / blocks[0].period_ns)
+
+    def _note_break(self, block: Block) -> None:
+        doubt_ns = block.uncertainty_ns or 0
+        gap_ns = 0 if block.uncertainty_ns is None else block.first_ns + doubt_ns - self._heard_until_ns
+        broke = block.follows_loss or gap_ns > BREAK_NS
+        self.resumed_ns = min(round(block.first_ns + doubt_ns), self._host.now_ns()) if broke else None
+        self._heard_until_ns = block.end_ns + doubt_ns
+
+    def _remember(self, block: Block) -> None:
+        """The ring is measured in frames, so it stays bounded whatever the timestamps say."""
+        needed_frames = (self._before_ns + self._after_ns + SPARE_HISTORY_NS) / block.period_ns
+        while self._ring and self._ring_frames - len(self._ring[0].codes) >= needed_frames:
+            self._ring_frames -= len(self._ring.popleft().codes)
+        self._ring.append(block)
+        self._ring_frames += len(block.codes)
 
     def _read(self) -> Block:
         asked_ns = self._host.now_ns()

@@ -25,15 +25,16 @@ def open_trigger(host: Host, settings: Converter) -> Trigger:
         return _Level(trigger)
     if isinstance(trigger, TerminalTrigger):
         return _Terminal(settings.lead_ns)
-    return _Pin(open_gpio(host, settings.gpio_library).edges(trigger.pin, trigger.edge == "rising"))
+    return _Pin(host, open_gpio(host, settings.gpio_library).edges(trigger.pin, trigger.edge == "rising"))
 
 
 class _Pin:
-    def __init__(self, edges: Edges) -> None:
-        self._edges = edges
+    def __init__(self, host: Host, edges: Edges) -> None:
+        self._host, self._edges = host, edges
 
     def firings_ns(self, block: Block) -> list[float]:
-        return [*self._edges.read()]
+        # A stamp in the future would hold off every blow until then.
+        return [min(edge_ns, self._host.now_ns()) for edge_ns in self._edges.read()]
 
     def close(self) -> None:
         self._edges.close()

@@ -3,12 +3,11 @@
 import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 
 from edge.messages import Source
 from edge.station.feed import Struck
-from edge.station.sequencer import Request
+from edge.station.sequencer import Cancel, Request
 from hw.errors import HardwareError
 from hw.host import Host
 from hw.recorder import Recorder
@@ -21,6 +20,7 @@ log = logging.getLogger(__name__)
 MAX_WAITING_HITS = 16
 REOPEN_AFTER_S = 1.0
 STALLED_AFTER_S = 5.0
+BROKE = "the recording broke off, and a blow may have been missed"
 
 
 def hit_of(capture: Capture, hammer_channel: int | None, simulated: bool) -> Hit:
@@ -41,8 +41,11 @@ class LiveFeed:
         self._host, self._settings, self._hammer_channel, self._wake = host, settings, hammer_channel, wake
         self.source: Source = "simulated" if host.simulated else "live"
         self.last_blow_ns = self.dropped = self._settled_ns = 0
+        self.overruns = 0
+        """Breaks in the stream: overruns, stalls, and times that the converter was lost."""
         self.fault: str | None = None
-        self._hits: deque[Struck] = deque()
+        self._events: list[Struck | Request] = []
+        self._events_lock = threading.Lock()
         self._progress_s = time.monotonic()
         self._closing = threading.Event()
         # Opened here, so that hardware that is missing stops the start.
@@ -60,7 +63,9 @@ class LiveFeed:
         if not self._thread.is_alive():
             raise HardwareError("Capture stopped on an unexpected error, shown above. Please report it.")
         settled_ns = self._settled_ns  # read first: a hit is always queued before the time moves past it
-        return [self._hits.popleft() for _ in range(len(self._hits))], settled_ns
+        with self._events_lock:
+            events, self._events = self._events, []
+        return events, settled_ns
 
     def misfit(self, grader: Grader) -> str | None:
         if grader.model.simulated and self.source == "live":
@@ -79,28 +84,45 @@ class LiveFeed:
         while not self._closing.is_set():
             self._progress_s = time.monotonic()
             try:
-                self._recorder = self._recorder or Recorder(self._host, self._settings)
+                if not self._recorder:
+                    self._recorder = Recorder(self._host, self._settings)
+                    self._queue(Cancel(self._host.now_ns(), BROKE))
                 self._listen(self._recorder)
                 self.fault = None
             except HardwareError as error:
+                self.overruns += not self.fault
                 self.fault = str(error)
                 self._release()
+                self._queue(Cancel(self._host.now_ns(), BROKE))
                 self._settled_ns = self._host.now_ns()
                 self._host.sleep(REOPEN_AFTER_S)
         self._release()
 
     def _listen(self, recorder: Recorder) -> None:
         captures = recorder.poll()
+        if recorder.resumed_ns is not None:
+            self.overruns += 1
+            log.warning("The recording broke off. Free the CPU, or lower `sample_rate_hz`, if it recurs.")
+            # At the break's end, so that it also closes a test that was opened meanwhile.
+            self._queue(Cancel(recorder.resumed_ns, BROKE))
         for capture in captures:
-            if len(self._hits) < MAX_WAITING_HITS:
-                hit = hit_of(capture, self._hammer_channel, self._host.simulated)
-                self._hits.append(Struck(capture.blow_ns, hit))
+            if len(self._events) < MAX_WAITING_HITS:
+                self._queue(Struck(capture.blow_ns, hit_of(capture, self._hammer_channel, self._host.simulated)))
             else:
                 self.dropped += 1
+                self._queue(Cancel(capture.blow_ns, "a hit was dropped, since too many were waiting"))
         self._settled_ns = recorder.settled_ns
         if captures or recorder.last_blow_ns > self.last_blow_ns:
             self.last_blow_ns = recorder.last_blow_ns
             self._wake()
+
+    def _queue(self, event: Struck | Cancel) -> None:
+        with self._events_lock:
+            # With no hit between two cancels the later does for both, which keeps the queue bounded.
+            if isinstance(event, Cancel) and self._events and isinstance(last := self._events[-1], Cancel):
+                self._events[-1] = max(last, event, key=lambda cancel: cancel.at_ns)
+            else:
+                self._events.append(event)
 
     def _release(self) -> None:
         recorder, self._recorder = self._recorder, None

@@ -1,13 +1,16 @@
 """The scanner's thread."""
 
+import logging
 import threading
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 
 from hw.errors import HardwareError
 from hw.host import Host
 from hw.scanners import KeyboardSettings, Scanner, SerialSettings
 
+log = logging.getLogger(__name__)
 REOPEN_AFTER_S = 1.0
 
 
@@ -33,18 +36,20 @@ class Scanning:
         self._thread.join()
 
     def _scan(self, scanner: Scanner | None) -> None:
-        while not self._closing.is_set():
+        while scanner or not self._closing.is_set():
             try:
-                scanner = scanner or self._settings.open(self._host)
-                self.fault = None
-                for code in scanner.read():
-                    self._deliver(Scanned(code))
+                with closing(scanner := scanner or self._settings.open(self._host)):
+                    while not self._closing.is_set():
+                        codes = scanner.read()
+                        self.fault = None
+                        for code in codes:
+                            self._deliver(Scanned(code))
             except HardwareError as error:
                 self.fault = str(error)
-                if scanner:
-                    self._deliver(Scanned(None))
-                    scanner.close()
-                scanner = None
-                self._closing.wait(REOPEN_AFTER_S)
-        if scanner:
-            scanner.close()
+            except Exception as error:  # whatever a driver raises, the thread must outlive it
+                log.exception("The scanner failed.")
+                self.fault = f"The scanner failed on an unexpected {type(error).__name__}: {error}. Please report it."
+            if scanner and not self._closing.is_set():
+                self._deliver(Scanned(None))
+            scanner = None
+            self._closing.wait(REOPEN_AFTER_S)

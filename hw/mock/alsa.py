@@ -9,6 +9,8 @@ from hw.mock.bench import Bench, Brickwall, quantise
 
 RATES_HZ = (8000, 16_000, 32_000, 44_100, 48_000, 96_000, 192_000)
 CRYSTAL_ERROR = 30e-6
+# In an overrun the library ignores ALSA's error, and returns what was on its stack: addresses, say.
+UNINITIALISED = (0x7FFC_5A3E_91D0, 0x55D0_C8A4_12F0, 0)
 
 
 class Alsa:
@@ -38,7 +40,8 @@ class _Pcm:
         self._stamping = self._monotonic = False
 
     def info(self) -> dict[str, Any]:
-        return {"rate": self._rate_hz, "channels": self._channels, "format": 10, "format_name": "S32_LE"}
+        shape = {"rate": self._rate_hz, "channels": self._channels, "buffer_size": self._buffer_frames}
+        return shape | {"format": 10, "format_name": "S32_LE"}
 
     def set_tstamp_mode(self) -> None:
         self._stamping = True
@@ -47,6 +50,8 @@ class _Pcm:
         self._monotonic = kind == Alsa.PCM_TSTAMP_TYPE_MONOTONIC
 
     def htimestamp(self) -> tuple[int, int, int]:
+        if self._unread_frames() > self._buffer_frames:
+            return UNINITIALISED
         stamp_ns = self._card.bench.now_ns if self._stamping and self._monotonic else 0
         return *divmod(stamp_ns, 10**9), self._unread_frames()
 
