@@ -7,13 +7,14 @@ import numpy as np
 import zstandard
 
 from edge.messages import HitReport, Source
+from models.documents import MAX_DOCUMENT_BYTES
 from models.impact.hit import Hit
 
 
 def compressed(hit: Hit) -> bytes:
     # Like bytes compress far better side by side.
     planes = np.ascontiguousarray(hit.samples, "<f4").view(np.uint8).reshape(-1, 4).T
-    return zstandard.compress(planes.tobytes(), 1)
+    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(planes.tobytes())
 
 
 class RawHit(msgspec.Struct, frozen=True, kw_only=True):
@@ -54,7 +55,15 @@ class RawHit(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.msgpack.encode(self)
 
     def hit(self) -> Hit:
-        planes = np.frombuffer(zstandard.decompress(self.samples), np.uint8).reshape(4, -1)
+        """Raises ValueError if the samples are damaged."""
+        if 4 * self.channels * self.frames > MAX_DOCUMENT_BYTES:
+            raise ValueError("the hit is too large")
+        try:
+            if zstandard.frame_content_size(self.samples) != 4 * self.channels * self.frames:
+                raise ValueError("the samples do not have the hit's shape")
+            planes = np.frombuffer(zstandard.decompress(self.samples), np.uint8).reshape(4, -1)
+        except zstandard.ZstdError as error:
+            raise ValueError(f"the samples are damaged: {error}") from error
         samples = planes.T.copy().view("<f4").reshape(self.channels, self.frames)
         return Hit(
             samples,

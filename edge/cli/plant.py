@@ -58,12 +58,14 @@ def export(
     from functools import partial
 
     from edge.export import Records, export
+    from edge.plant.intake import ask_again
     from edge.plant.labels import label_of
     from edge.plant.store import Store
 
     opened = Store.for_reading(store)
-    records = Records(partial(opened.results, "ORDER BY specimen, time"), opened.raw_hit, partial(label_of, opened))
+    records = Records(opened.results_by_specimen, opened.hit, opened.damaged, partial(label_of, opened))
     print(export(records, folder, source or ["live"], station))
+    ask_again(opened)
 
 
 @app.command()
@@ -75,16 +77,19 @@ def audit(
     """Recompute a specimen's verdicts, and write its certificate."""
     from urllib.parse import quote
 
+    from edge.export import listing
     from edge.plant.audit import audit
     from edge.plant.certificate import certificate_page
+    from edge.plant.intake import ask_again
     from edge.plant.store import Store
 
     check_output(output := output or Path(f"certificate-{quote(specimen, safe='')[:200]}.html"))
-    tests = audit(Store.for_reading(store), specimen)
-    output.write_text(certificate_page(specimen, tests), "utf-8")
+    tests = audit(opened := Store.for_reading(store), specimen)
+    output.write_text(certificate_page(specimen, tests, opened.damaged), "utf-8")
     rows = [(test.result.time, test.result.station, test.result.verdict, test.finding) for test in tests]
     print_table(["time", "station", "verdict", "check"], rows)
-    print(f"Wrote {output}.")
+    print(f"Wrote {output}.{listing('Damaged', opened.damaged)}")
+    ask_again(opened)
 
 
 @app.command()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from edge.conclusion import conclude
 from edge.messages import Result, ResultHit
 from edge.plant.labels import Labelling, history
-from edge.plant.store import Store
+from edge.plant.store import DAMAGED, Store
 from edge.visits import visits
 from models.errors import InputError
 from models.impact.grader import Grader
@@ -38,20 +38,23 @@ def audit(store: Store, specimen: str) -> list[AuditedTest]:
 
 
 def audit_test(store: Store, result: Result, labels: list[Labelling]) -> AuditedTest:
-    raws = [store.raw_hit(result.station, hit.id) for hit in result.hits]
-    hits = [(hit, raw.hit() if raw else None) for hit, raw in zip(result.hits, raws, strict=True)]
+    hits = [(hit, store.hit(result.station, hit.id)) for hit in result.hits]
     counted = [stored for hit, stored in hits if hit.role == "counted"]
     grader = store.grader(result.model)
     scores, refusals = grader.score_all(filter(None, counted)) if grader else ([], [])
     agrees = None
-    if result.verdict == "ungraded":
+    if result.reason == DAMAGED:
+        finding = f"Not recomputed: {DAMAGED}."
+    elif result.verdict == "ungraded":
         finding = "There is no verdict to recompute."
     elif not grader or None in counted:
-        finding = f"Not recomputed: {'some hits are' if grader else 'the model is'} not in the store."
+        finding = f"Not recomputed: {'some hits are' if grader else 'the model is'} damaged, or not in the store."
     elif refusals or not scores:
         agrees, finding = False, f"Recomputing refuses a hit that was counted: {'; '.join(refusals)}."
     else:
-        again = conclude(judge(grader.model, scores), grader.model, result.source, result.rejected_before)
+        again = conclude(
+            judge(grader.model, scores), grader.model, result.source, result.rejected_before, result.doubted_before
+        )
         agrees = _same(again, result)
         finding = "Recomputed from the stored hits and model: " + (
             "the same." if agrees else f"it differs, and is {again.verdict} ({again.label})."

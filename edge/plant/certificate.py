@@ -6,7 +6,7 @@ from edge.reports.pages import embedded, render
 from edge.reports.waveforms import deviation_figure, hit_figure
 
 
-def certificate_page(specimen: str, tests: list[AuditedTest]) -> str:
+def certificate_page(specimen: str, tests: list[AuditedTest], damaged: set[str]) -> str:
     def hit_picture(test: AuditedTest, place: int) -> str | None:
         hit = test.hits[place][1]
         return embedded(hit_figure(hit)) if hit else None
@@ -16,4 +16,11 @@ def certificate_page(specimen: str, tests: list[AuditedTest]) -> str:
         return embedded(figure) if figure else None
 
     pictures = {"hit_picture": hit_picture, "deviation_picture": deviation_picture}
-    return render("certificate.html", title=f"Certificate for {specimen}", tests=tests, issued=utc_text(), **pictures)
+    return render(
+        "certificate.html",
+        title=f"Certificate for {specimen}",
+        tests=tests,
+        damaged=damaged,
+        issued=utc_text(),
+        **pictures,
+    )

@@ -1,17 +1,26 @@
 """Puts what stations send into the store, once each, and works out what is still missing."""
 
+import logging
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import get_args
 
 from edge.messages import Receipt, Result, Status, utc_text
 from edge.parcels import Chunk
-from edge.plant.store import Store
+from edge.plant.store import DAMAGED, Store
 from edge.raw_hits import RawHit
+from edge.visits import composed
 from models.documents import sync_folder, write_durably
 from models.impact.grader import Grader
 from models.impact.verdict import Verdict
 
+log = logging.getLogger(__name__)
 MOST_GAPS, MOST_WANTED, SEQS_AT_ONCE = 20, 40, 20_000
+# With a status every 2 s, this reads back 170,000 of a station's tests a day.
+CHECKED_AT_ONCE = 4
+_WANT = "INSERT OR IGNORE INTO wanted (station, kind, name) VALUES (?, ?, ?)"
+_NEWEST = "9999", 0
 
 
 class Intake:
@@ -19,20 +28,24 @@ class Intake:
 
     def __init__(self, store: Store) -> None:
         self._store, self._execute = store, store.database.execute
+        self._checked_to: dict[str, tuple[str, int]] = {}
+        self._reported: set[str] = set()
 
     def add_result(self, result: Result, body: bytes) -> None:
         """Results are told apart by ID, never by number, so a restored card's are not taken for repeats."""
         place = (result.station, result.journal, result.seq)
-        row = (*place, result.id, result.specimen, result.verdict, result.time, body)
+        row = (*place, result.id, composed(result.specimen), result.verdict, result.time, body)
         columns = "station, journal, seq, id, specimen, verdict, time, body"
         if not self._execute(f"INSERT OR IGNORE INTO results ({columns}) VALUES (?,?,?,?,?,?,?,?)", row).rowcount:
+            own = "WHERE id = ? AND station = ?"
+            if next(self._store.results(own, result.id, result.station)).reason == DAMAGED:
+                self._execute(f"UPDATE results SET body = ? {own}", (body, result.id, result.station))
+                self._want_parcels(result)
             return
         sharing = self._execute("SELECT count(*) FROM results WHERE station = ? AND journal = ? AND seq = ?", place)
         self._note_journal(*place, stored=1, forked=sharing.fetchone()[0] > 1)
         self._tally(result)
-        self._want_model(result.station, result.model)
-        for hit in result.hits:
-            self._want(result.station, "hit", hit.id, self._store.hit_path(result.station, hit.id))
+        self._want_parcels(result)
 
     def add_status(self, status: Status, body: bytes) -> Receipt | None:
         """Returns what to ask of the station."""
@@ -47,9 +60,10 @@ class Intake:
         gaps = [
             gap for each in status.journals.items() if not status.backlog for gap in self._gaps(status.station, *each)
         ]
+        damaged = self._check_some(status.station)
         return Receipt(
             as_of=status.time,
-            gaps=gaps[:MOST_GAPS],
+            gaps=[*damaged, *gaps][:MOST_GAPS],
             wanted_hits=self._wanted(status.station, "hit"),
             wanted_models=self._wanted(status.station, "model"),
             forked_journals=[journal for (journal,) in forked.fetchall() if journal in status.journals],
@@ -58,14 +72,16 @@ class Intake:
     def add_parcel(self, station: str, chunk: Chunk, content: bytes) -> None:
         """Raises ValueError if it is not what it claims to be."""
         if content and chunk.kind == "hit":
-            report = RawHit.decode(content).report
-            if (report.station, report.id) != (station, chunk.name):
+            raw = RawHit.decode(content)
+            if (raw.report.station, raw.report.id) != (station, chunk.name):
                 raise ValueError("the hit is another station's, or has another ID")
-            _keep(self._store.hit_path(station, chunk.name), content)
+            if not self._store.hit(station, chunk.name):
+                _keep(self._store.hit_path(station, chunk.name), content)
         elif content:
             if Grader(content).name != chunk.name:
                 raise ValueError("the model does not have the name that it came under")
-            _keep(self._store.model_path(chunk.name), content)
+            if not self._store.grader(chunk.name):
+                _keep(self._store.model_path(chunk.name), content)
         self._execute("DELETE FROM wanted WHERE station = ? AND name = ?", (station, chunk.name))
 
     def count_skipped(self, reason: str, detail: str) -> None:
@@ -108,17 +124,54 @@ class Intake:
         )
         return gaps
 
-    def _want_model(self, station: str, name: str | None) -> None:
-        if name:
-            self._want(station, "model", name, self._store.model_path(name))
+    def _check_some(self, station: str) -> list[tuple[str, int, int]]:
+        """Reads the station's next few tests back, newest first and round and round, and asks for what is damaged.
 
-    def _want(self, station: str, kind: str, name: str, path: Path) -> None:
-        if not path.exists():
-            self._execute("INSERT OR IGNORE INTO wanted (station, kind, name) VALUES (?, ?, ?)", (station, kind, name))
+        Returns the damaged results, as gaps.
+        """
+        store, gaps = self._store, []
+        older = "WHERE station = ? AND (time, number) < (?, ?) ORDER BY time DESC, number DESC LIMIT ?"
+        rows = list(store.numbered_results(older, station, *self._checked_to.pop(station, _NEWEST), CHECKED_AT_ONCE))
+        if len(rows) == CHECKED_AT_ONCE:
+            self._checked_to[station] = rows[-1][1].time, rows[-1][0]
+        for _, result in rows:
+            if result.reason == DAMAGED:
+                gaps.append((result.journal, result.seq, result.seq))
+            for hit in result.hits:
+                if store.hit_path(station, hit.id).exists() and not store.hit(station, hit.id):
+                    self._want(station, "hit", hit.id)
+        for name in {result.model for _, result in rows}:
+            if name and store.model_path(name).exists() and not store.grader(name):
+                self._want(station, "model", name)
+        for damage in store.damaged - self._reported:
+            log.warning("The %s is damaged. Its station is asked for it again.", damage)
+        self._reported |= store.damaged
+        return gaps
+
+    def _want_parcels(self, result: Result) -> None:
+        self._want_model(result.station, result.model)
+        for hit in result.hits:
+            if not self._store.hit_path(result.station, hit.id).exists():
+                self._want(result.station, "hit", hit.id)
+
+    def _want_model(self, station: str, name: str | None) -> None:
+        if name and not self._store.model_path(name).exists():
+            self._want(station, "model", name)
+
+    def _want(self, station: str, kind: str, name: str) -> None:
+        self._execute(_WANT, (station, kind, name))
 
     def _wanted(self, station: str, kind: str) -> list[str]:
         query = "SELECT name FROM wanted WHERE station = ? AND kind = ? ORDER BY number LIMIT ?"
         return [name for (name,) in self._execute(query, (station, kind, MOST_WANTED))]
+
+
+def ask_again(read: Store) -> None:
+    """Has the collector ask at once for the hits that a reader found damaged, and not only when it gets to them."""
+    if read.damaged_hits:
+        # A store that cannot be written, such as a backup, has no collector.
+        with suppress(sqlite3.Error), closing(Store.for_writing(read.folder)) as store, store.database:
+            store.database.executemany(_WANT, [(station, "hit", name) for station, name in read.damaged_hits])
 
 
 def _keep(path: Path, content: bytes) -> None:
@@ -126,5 +179,4 @@ def _keep(path: Path, content: bytes) -> None:
         if not folder.exists():
             folder.mkdir()
             sync_folder(folder.parent)
-    if not path.exists():
-        write_durably(path, content)
+    write_durably(path, content)

@@ -7,8 +7,8 @@ from datetime import date
 from pathlib import Path
 
 from edge.messages import Result, utc_text
-from edge.plant.store import Store
-from edge.visits import visits
+from edge.plant.store import SPELT_AS, Store
+from edge.visits import composed, doubt_about, visits
 from models.errors import did_you_mean
 from models.files.tables import Table, read_table, require_one_spelling
 
@@ -22,9 +22,10 @@ class Labelling:
 
 def history(store: Store, visit: list[Result]) -> list[Labelling]:
     """Oldest first. A later block with the same ID does not inherit these."""
-    query = "SELECT result, label, file, time FROM labels WHERE specimen = ? ORDER BY number"
+    query = f"SELECT result, label, file, time FROM labels WHERE {SPELT_AS} ORDER BY number"
     own = {result.id for result in visit}
-    return [Labelling(*row) for result, *row in store.database.execute(query, (visit[0].specimen,)) if result in own]
+    rows = store.database.execute(query, (store.spellings(visit[0].specimen),))
+    return [Labelling(*row) for result, *row in rows if result in own]
 
 
 def label_of(store: Store, visit: list[Result]) -> str | None:
@@ -71,6 +72,8 @@ def plan_import(store: Store, path: Path) -> Plan:
         elif len(blocks) > 1:
             days = ", ".join(visit[0].time[:10] for visit in blocks)
             problem = "re-used", f"Skipped. It was tested on {days}; say which in a column named tested."
+        elif doubt := doubt_about(blocks[0]):
+            problem = "two blocks", f"Skipped. Two blocks may share this ID: {doubt}. Label its tests in an export."
         else:
             claims[blocks[0][0].id].append((table.lines[row], label, blocks[0]))
             continue
@@ -99,7 +102,7 @@ def _weigh(plan: Plan, store: Store, rows: list[tuple[int, str, list[Result]]], 
             (line, specimen, "new class", f"{label!r} has not been used before.{did_you_mean(label, known)}")
         )
         known.add(label)
-    plan.changes.append((specimen, visit[0].id, label))
+    plan.changes.append((composed(specimen), visit[0].id, label))
 
 
 def _ids_by_number(store: Store) -> dict[str, list[str]]:
@@ -119,4 +122,5 @@ def _covers(visit: list[Result], table: Table, row: int, day: str) -> bool:
         given = date.fromisoformat(day[:10])
     except ValueError:
         raise table.error(row, f"tested is {day!r}. Write the date as YYYY-MM-DD.") from None
-    return date.fromisoformat(visit[0].time[:10]) <= given <= date.fromisoformat(visit[-1].time[:10])
+    days = [date.fromisoformat(result.time[:10]) for result in visit]
+    return min(days) <= given <= max(days)

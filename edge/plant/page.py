@@ -160,6 +160,7 @@ def specimen() -> str:
         "specimen.html",
         title=test.result.specimen,
         test=test,
+        damaged=_store().damaged,
         results=found[::-1],
         hit_picture=lambda test, place: test.hits[place][1] and link(place),
         deviation_picture=lambda test: test.scores and test.grader.model.guards and link(),
@@ -179,7 +180,7 @@ def specimen_picture() -> Response:
 def certificate() -> str:
     name = _results_of_specimen()[0].specimen
     with _drawing:
-        return certificate_page(name, audit(_store(), name))
+        return certificate_page(name, audit(_store(), name), _store().damaged)
 
 
 def _picture(draw: Callable[[], Figure | None], keep_s: int) -> Response:

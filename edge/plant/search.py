@@ -1,4 +1,4 @@
-"""Finds results for the page. Every search is served from an index, however many results there are."""
+"""Finds results for the page. Searches are served from an index, however many results there are."""
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
@@ -8,6 +8,7 @@ import msgspec
 
 from edge.messages import Result, utc_text
 from edge.plant.store import Store
+from edge.visits import composed
 from models.impact.verdict import Verdict
 
 FEW = 10_000
@@ -43,18 +44,20 @@ class Search(msgspec.Struct, frozen=True, rename={"first_day": "from", "last_day
             probe = f"SELECT 1 FROM results INDEXED BY results_{index} WHERE {' AND '.join(filters) or 1}"
             if store.database.execute(f"{probe} LIMIT 1 OFFSET {FEW}", [*filters.values()]).fetchone():
                 index = "for_search"
+        start = composed(self.specimen)
+        # The index cannot find an ID that is stored in another composition.
+        name = "composed(specimen)" if not start.isascii() and store.uncomposed else "specimen"
         key = ", ".join(keys)
         conditions = filters | _given({
-            "specimen COLLATE NOCASE >= ?": self.specimen,
-            "specimen COLLATE NOCASE < ?": self.specimen and self.specimen + "\U0010ffff",
+            f"{name} COLLATE NOCASE >= ?": start,
+            f"{name} COLLATE NOCASE < ?": start and start + "\U0010ffff",
             f"({key}) {beyond} (SELECT {key} FROM results WHERE number = ?)": self.after,
         })  # fmt: skip
-        query = (
-            f"SELECT number, body FROM results INDEXED BY results_{index} WHERE {' AND '.join(conditions) or 1} "
+        clauses = (
+            f"INDEXED BY results_{index} WHERE {' AND '.join(conditions) or 1} "
             f"ORDER BY {', '.join(f'{each} {order}' for each in keys)} LIMIT {limit}"
         )
-        for number, body in store.database.execute(query, [*conditions.values()]):
-            yield number, msgspec.json.decode(body, type=Result)
+        return store.numbered_results(clauses, *conditions.values())
 
 
 def _given(conditions: dict[str, object]) -> dict[str, object]:

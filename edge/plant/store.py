@@ -2,8 +2,10 @@
 
 import hashlib
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import msgspec
@@ -11,7 +13,9 @@ import msgspec
 from edge.database import open_database, read_database
 from edge.messages import Result, Status
 from edge.raw_hits import RawHit
+from edge.visits import composed, in_order
 from models.impact.grader import Grader
+from models.impact.hit import Hit
 
 FILE_NAME = "store.sqlite"
 SCHEMA = """
@@ -46,14 +50,22 @@ CREATE TABLE labels (
 );
 CREATE INDEX labels_by_specimen ON labels (specimen)
 """
-# A model never changes under its name.
-_load_model = lru_cache(maxsize=4)(Grader.load)
+DAMAGED = "its stored record is damaged"
+SPELT_AS = "specimen IN (SELECT value FROM json_each(?))"
 _RESULT = msgspec.json.Decoder(Result)
+_COLUMNS = ["station", "id", "journal", "seq", "specimen", "verdict", "time"]
+# A model is read afresh each time, so that damage is seen, but parsed only once.
+_parse_model = lru_cache(maxsize=4)(Grader)
 
 
 class Store:
+    """Whatever is found damaged is treated as missing, and named in `damaged`."""
+
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self.folder, self.database = folder, database
+        self.damaged: set[str] = set()
+        self.damaged_hits: set[tuple[str, str]] = set()
+        database.create_function("composed", 1, composed, deterministic=True)
 
     @classmethod
     def for_writing(cls, folder: Path) -> "Store":
@@ -66,18 +78,52 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
+    def numbered_results(self, clauses: str, *values: object) -> Iterator[tuple[int, Result]]:
+        """A damaged result keeps its place and verdict, so that a reject is never hidden. Its reason is DAMAGED."""
+        query = f"SELECT number, CAST(body AS BLOB), {', '.join(_COLUMNS)} FROM results {clauses}"
+        for number, body, *columns in self.database.execute(query, values):
+            try:
+                result = _RESULT.decode(body)
+            except ValueError:
+                result = _stand_in(dict(zip(_COLUMNS, columns, strict=True)))
+                self.damaged.add(f"result {result.id} of {result.specimen!r}")
+            yield number, result
+
     def results(self, clauses: str, *values: object) -> Iterator[Result]:
-        return (
-            _RESULT.decode(body) for (body,) in self.database.execute(f"SELECT body FROM results {clauses}", values)
-        )
+        return (result for _, result in self.numbered_results(clauses, *values))
 
     def results_of(self, specimen: str) -> list[Result]:
-        return list(self.results("WHERE specimen = ? ORDER BY time, number", specimen))
+        """In the order of the tests."""
+        return in_order(list(self.results(f"WHERE {SPELT_AS} ORDER BY number", self.spellings(specimen))))
+
+    def results_by_specimen(self) -> Iterator[list[Result]]:
+        stored = self.database.execute("SELECT DISTINCT specimen FROM results ORDER BY specimen")
+        names = {composed(name): name for (name,) in stored}
+        return (self.results_of(names[name]) for name in sorted(names))
+
+    def spellings(self, specimen: str) -> str:
+        """The value for SPELT_AS that matches this ID, however it was composed."""
+        name = composed(specimen)
+        others = [] if specimen.isascii() else self.uncomposed.get(name, [])
+        return msgspec.json.encode([name, *others]).decode()
+
+    @cached_property
+    def uncomposed(self) -> dict[str, list[str]]:
+        """The other spellings under which an earlier version stored IDs. Finding them reads a whole index."""
+        found = defaultdict(list)
+        query = "SELECT DISTINCT specimen FROM results WHERE length(specimen) < length(CAST(specimen AS BLOB))"
+        for (specimen,) in self.database.execute(query):
+            if specimen != composed(specimen):
+                found[composed(specimen)].append(specimen)
+        return found
 
     def statuses(self) -> list[tuple[Status, str]]:
         """Each station's last status, and when it arrived."""
-        rows = self.database.execute("SELECT status, seen FROM stations ORDER BY name")
-        return [(msgspec.json.decode(status, type=Status), seen) for status, seen in rows]
+        found = []
+        for status, seen in self.database.execute("SELECT CAST(status AS BLOB), seen FROM stations ORDER BY name"):
+            with suppress(ValueError):  # the station's next status replaces a damaged one
+                found.append((msgspec.json.decode(status, type=Status), seen))
+        return found
 
     def hit_path(self, station: str, hit_id: str) -> Path:
         # Hashed, since the names come from the network.
@@ -87,9 +133,24 @@ class Store:
     def model_path(self, name: str) -> Path:
         return self.folder / "models" / f"{name}.json"
 
-    def raw_hit(self, station: str, hit_id: str) -> RawHit | None:
-        path = self.hit_path(station, hit_id)
-        return RawHit.decode(path.read_bytes()) if path.exists() else None
+    def hit(self, station: str, hit_id: str) -> Hit | None:
+        if (path := self.hit_path(station, hit_id)).exists():
+            with suppress(OSError, ValueError):
+                return RawHit.decode(path.read_bytes()).hit()
+            self.damaged_hits.add((station, hit_id))
+            self.damaged.add(f"hit {hit_id!r} in {path.relative_to(self.folder)}")
+        return None
 
     def grader(self, name: str | None) -> Grader | None:
-        return _load_model(self.model_path(name)) if name and self.model_path(name).exists() else None
+        if name and (path := self.model_path(name)).exists():
+            with suppress(OSError, ValueError):
+                if (grader := _parse_model(path.read_bytes())).name == name:
+                    return grader
+            self.damaged.add(f"model {name} in {path.relative_to(self.folder)}")
+        return None
+
+
+def _stand_in(columns: dict[str, object]) -> Result:
+    unknown = dict.fromkeys(["label", "posterior", "model"]) | dict.fromkeys(["attempt", "hits_per_test"], 0)
+    assumed = {"clock_synchronised": False, "rejected_before": False, "source": "live", "hits": []}
+    return msgspec.convert(columns | unknown | assumed | {"reason": DAMAGED}, Result)
