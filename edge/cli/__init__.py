@@ -8,6 +8,7 @@ from typing import NoReturn
 import typer
 
 from edge.cli import assay, demo, impact, model, plant, releases, station, training
+from edge.cli.terminal import guard_output
 from hw.errors import HardwareError
 from models.errors import InputError
 
@@ -30,6 +31,7 @@ app.add_typer(plant.app, name="plant")
 def main() -> None:
     # Cores are shared out by joblib and by the station's threads; spinning BLAS threads only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    guard_output()
     try:
         app()
     except (InputError, HardwareError) as error:
@@ -40,6 +42,8 @@ def main() -> None:
         _fail(
             f"{error.filename}: {error.strerror}. Check the path and its permissions." if error.filename else str(error)
         )
+    except MemoryError:
+        _fail("There is not enough memory for this. Close other programs, or give it smaller files.")
     except ModuleNotFoundError as error:
         _fail(f"This needs the {error.name} library. Install Tapstone with its `plant` extra: pip install '.[plant]'")
     except Exception as error:

@@ -5,10 +5,12 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
+from edge.cli.terminal import PrintableStream, printable
 from models.errors import InputError
 
 
@@ -21,10 +23,18 @@ def progress(items: Sequence[Any], doing: str) -> Iterable[Any]:
     if not sys.stderr.isatty():
         say(f"{doing} ({len(items)})")
         return items
-    from rich.console import Console
-    from rich.progress import track
+    return _with_bar(items, doing)
 
-    return track(items, doing, console=Console(stderr=True))
+
+def _with_bar(items: Sequence[Any], doing: str) -> Iterator[Any]:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    # The bar alone writes past the guard. It takes over standard error, which therefore needs guarding again.
+    bar = Progress(console=Console(file=sys.__stderr__), redirect_stdout=False)
+    with bar, redirect_stderr(PrintableStream(sys.stderr)):
+        yield from bar.track(items, description=escape(printable(doing)))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -32,10 +42,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*(Column(Text(name)) for name in header), show_header=bool(header), box=None, pad_edge=False)
+    table = Table(
+        *(Column(Text(printable(name))) for name in header), show_header=bool(header), box=None, pad_edge=False
+    )
     for row in rows:
-        table.add_row(*(Text("" if cell is None else str(cell), overflow="fold") for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else 100_000)
+        table.add_row(*(Text("" if cell is None else printable(str(cell)), overflow="fold") for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 100_000, color_system=None)
     with console.capture() as capture:
         console.print(table)
     print(*(line.rstrip() for line in capture.get().splitlines()), sep="\n")
