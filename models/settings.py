@@ -1,6 +1,7 @@
 """Reads a YAML file into a typed structure, with errors that name the key."""
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,6 +23,11 @@ class _TextLoader(yaml.SafeLoader):
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
+    def construct_document(self, node: yaml.Node) -> Any:
+        if _written_out_size(node) > MAX_SETTINGS_BYTES:
+            raise OverflowError
+        return super().construct_document(node)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
@@ -29,6 +35,17 @@ class _TextLoader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=f"`{key.value}` is set twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+
+def _written_out_size(root: yaml.Node) -> int:
+    """About how many characters it would take with no aliases. Aliases of aliases multiply."""
+
+    @cache
+    def size(part: yaml.Node | tuple[yaml.Node, yaml.Node]) -> int:
+        inside = part if isinstance(part, tuple) else part.value
+        return len(inside) + 1 if isinstance(inside, str) else max(1, sum(map(size, inside)))
+
+    return size(root)
 
 
 def read_settings(path: Path, kind: type[T]) -> T:
@@ -45,6 +62,10 @@ def read_settings(path: Path, kind: type[T]) -> T:
         with path.open("rb") as file:
             tree = yaml.load(file, _TextLoader)
         return msgspec.convert({} if tree is None else tree, kind, strict=False, dec_hook=resolve)
+    except OverflowError as error:
+        raise InputError(f"{path} is over 1 MiB once its aliases are written out. Use fewer aliases.") from error
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply for settings. Check its brackets and aliases.") from error
     except yaml.reader.ReaderError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except yaml.YAMLError as error:

@@ -43,7 +43,7 @@ def read_training_samples(
     ignore: Sequence[str] = (),
 ) -> Samples:
     """Every column of numbers is a variable, unless it has another role."""
-    table = read_table(path, list(filter(None, [grade_column, id_column, group_column, *ignore])))
+    table = _read(path, list(filter(None, [grade_column, id_column, group_column, *ignore])))
     taken = set(map(column_key, filter(None, [grade_column, group_column])))
     id_column = id_column or next(
         (name for name in ID_COLUMNS if table.has(name) and column_key(name) not in taken), None
@@ -57,10 +57,14 @@ def read_training_samples(
         cells = [cell for cell in table.column(name) if cell.casefold() not in NOT_MEASURED]
         if sum(map(is_number, cells)) > len(cells) / 2:
             variables.append(name)
+            if len(variables) > MAX_VARIABLES:
+                raise InputError(
+                    f"{path} has over {MAX_VARIABLES} columns of numbers, which is the limit. Remove some."
+                )
         else:
             notes.append(f"Left out the column {name!r}, which does not hold numbers.")
-    if not 1 <= len(variables) <= MAX_VARIABLES:
-        raise InputError(f"{path} has {len(variables)} columns of numbers. Training needs from 1 to {MAX_VARIABLES}.")
+    if not variables:
+        raise InputError(f"{path} has 0 columns of numbers. Training needs from 1 to {MAX_VARIABLES}.")
     samples = _samples(table, variables, id_column, grade_column, group_column)
     usable = np.array([bool(grade) for grade in samples.grades]) & ~np.isnan(samples.values).all(axis=1)
     if not usable.all():
@@ -87,16 +91,21 @@ def read_samples(
     path: Path, variables: list[str], id_columns: Sequence[str | None], required: Sequence[str] = ()
 ) -> Samples:
     """IDs come from the first of `id_columns` that is there, or else are the rows' numbers from 1."""
-    table = read_table(path, [*variables, *required])
+    table = _read(path, [*variables, *required])
     id_column = next((name for name in [*id_columns, *ID_COLUMNS] if name and table.has(name)), None)
     return _samples(table, variables, id_column, None, None)
+
+
+def _read(path: Path, required: Sequence[str]) -> Table:
+    table = read_table(path, required)
+    if len(table.rows) > MAX_ROWS:
+        raise InputError(f"{path} has over {MAX_ROWS} rows. Split it into smaller files.")
+    return table
 
 
 def _samples(
     table: Table, variables: list[str], id_column: str | None, grade_column: str | None, group_column: str | None
 ) -> Samples:
-    if len(table.rows) > MAX_ROWS:
-        raise InputError(f"{table.path} has over {MAX_ROWS} rows. Split it into smaller files.")
     first = [table.column(name)[0] for name in variables]
     is_blank_sample = id_column and table.column(id_column)[0] and NOT_MEASURED.issuperset(map(str.casefold, first))
     if len(table.rows) > 1 and not any(map(is_number, first)) and not is_blank_sample and (id_column or any(first)):

@@ -22,15 +22,16 @@ from models.files.signal_file import (
 )
 
 RATE_NAME = re.compile(r"fs|sr|rate|.*sampl(e|ing)_?(rate|freq\w*?)(_hz)?", re.IGNORECASE)
+# Cells and structs are left unread, since their shapes say nothing of how much they unpack to.
+MAT_NUMBERS = re.compile(r"double|single|u?int\d+|logical")
 TIME_NAME = re.compile(r"t|times?(_s|_domain|_axis)?", re.IGNORECASE)
 
 
 def read_numpy(path: Path, variables: Sequence[str]) -> SignalFile:
     if path.suffix.lower() == ".npy":
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
-        require_small_enough(array.size)
-        return _choose({"array": array}, [])
+        return _choose({"array": np.load(path, mmap_mode="r", allow_pickle=False)}, [])
     with np.load(path, allow_pickle=False) as archive:
+        # A sample unpacks to 8 bytes at most. Those of narrower kinds are counted once they are loaded.
         require_small_enough(sum(member.file_size for member in archive.zip.infolist()) // 8)
         return _choose(dict(archive), variables)
 
@@ -40,13 +41,14 @@ def read_mat(path: Path, variables: Sequence[str]) -> SignalFile:
 
     if scipy.io.matlab.matfile_version(path)[0] == 2:
         raise Unreadable("is a MATLAB 7.3 file. Save it with -v7")
-    require_small_enough(sum(math.prod(shape) for _, shape, _ in scipy.io.whosmat(path)))
-    return _choose(
-        {name: array for name, array in scipy.io.loadmat(path).items() if not name.startswith("__")}, variables
-    )
+    shapes = {name: shape for name, shape, kind in scipy.io.whosmat(path) if MAT_NUMBERS.fullmatch(kind)}
+    require_small_enough(sum(map(math.prod, shapes.values())))
+    arrays = scipy.io.loadmat(path, variable_names=list(shapes))
+    return _choose({name: array for name, array in arrays.items() if not name.startswith("__")}, variables)
 
 
 def _choose(arrays: dict[str, NDArray[Any]], variables: Sequence[str]) -> SignalFile:
+    require_small_enough(sum(array.size for array in arrays.values()))
     numeric = {name: np.squeeze(array) for name, array in arrays.items() if array.dtype.kind in "iufc"}
     rate_hz = next(
         (float(array) for name, array in numeric.items() if not array.ndim and RATE_NAME.fullmatch(name)), None

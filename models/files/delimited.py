@@ -1,12 +1,16 @@
 """Columns of numbers, with or without a time column, as oscilloscopes and loggers export them."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from models.documents import Floats
+from models.files.limits import MAX_TABLE_BYTES
 from models.files.signal_file import (
+    MAX_CHANNELS,
     SPECTRUM_WORDS,
     SignalFile,
     Unreadable,
@@ -15,10 +19,13 @@ from models.files.signal_file import (
     holds_spectra,
     is_axis,
     one_rate,
+    require_few_channels,
 )
-from models.files.tables import MAX_TABLE_BYTES, read_text
+from models.files.tables import count_lines, read_text
 
-MAX_HEADER_LINES = 200
+MAX_HEADER_LINES, MAX_LINES, MAX_LINE_CHARACTERS = 200, 10_000_000, 1_000_000
+HEAD_LINES = 2000  # enough to tell the separator and the decimal mark
+MOST_AXES = 2  # a frame counter and the time
 SECONDS = {
     "s": 1,
     "sec": 1,
@@ -31,19 +38,21 @@ SECONDS = {
     "microsecond": 1e-6,
     "ns": 1e-9,
 }
-_DATA_LINE = re.compile(r'(?:[\d\s,;."+-]|(?<=\d)e|nan|inf)+', re.IGNORECASE)
+_BETWEEN_QUOTED = re.compile(r'",\s*"')
+_DATA_LINE = re.compile(r'(?:[\d\s,;."+-]|(?<=\d)e|nan|inf)++', re.IGNORECASE)
 
 
 def read_delimited(path: Path, given_rate_hz: float | None) -> SignalFile:
-    lines = [line for raw in read_text(path, MAX_TABLE_BYTES).splitlines() if (line := raw.strip(" \t,;"))]
-    is_data = [bool(_DATA_LINE.fullmatch(line)) for line in lines[: MAX_HEADER_LINES + 2]]
+    lines = _lines(read_text(path, MAX_TABLE_BYTES))
+    head = list(islice(lines, MAX_HEADER_LINES + HEAD_LINES))
+    is_data = [bool(_DATA_LINE.fullmatch(line)) for line in head[: MAX_HEADER_LINES + 2]]
     start = next((at for at in range(len(is_data) - 2) if all(is_data[at : at + 3])), None)
     if start is None:
         raise Unreadable(
             "has no run of lines with only numbers. Remove any column of text. "
             "If it is a manifest, it needs the columns file and specimen"
         )
-    header, columns = lines[:start], _columns(lines[start:])
+    header, columns = head[:start], _columns(head[start:], lines)
     if (stated := re.search(r"SegmentSize\W+(\d+)", " ".join(header))) and columns.shape[1] < int(stated[1]):
         raise cut_short(f"it has {columns.shape[1]} of {stated[1]} frames")
     # Three values may rise by chance, so in a very short file only the first column can be an axis.
@@ -84,17 +93,44 @@ def _rate_hz(times: Floats, titles: str, given_rate_hz: float | None) -> float |
     return one_rate([interval])
 
 
-def _columns(lines: list[str]) -> Floats:
-    head = "\n".join(lines[:2000])
-    if ";" in head or re.search(r'\d[ \t]+[+-]?\d|"[+-]?\d+,\d', head) or _is_one_column_with_decimal_commas(head):
-        text = re.sub(r'",\s*"', " ", "\n".join(lines)).replace(",", ".").replace(";", " ")
-    else:
-        text = "\n".join(lines).replace(",", " ")
-    rows = text.replace('"', " ").splitlines()
-    if len(rows[-1].split()) < len(rows[0].split()):
-        raise cut_short("its last line is not whole")
+def _lines(text: str) -> Iterator[str]:
+    """One at a time, since a list of short lines takes twenty times the room of their text."""
+    if count_lines(text) > MAX_LINES:
+        raise Unreadable(f"has over {MAX_LINES:,} lines, which is the limit. Export a shorter stretch, or use WAV")
+    for found in re.finditer(r"[^\r\n]+", text):
+        if len(found[0]) > MAX_LINE_CHARACTERS:
+            raise Unreadable(f"has a line of over {MAX_LINE_CHARACTERS:,} characters. Put each channel in a column")
+        if line := found[0].strip(" \t,;\f"):
+            yield line
+
+
+def _columns(first_lines: list[str], later_lines: Iterable[str]) -> Floats:
+    head = "\n".join(first_lines)
+    decimal_commas = (
+        ";" in head or re.search(r'\d[ \t]+[+-]?\d|"[+-]?\d+,\d', head) or _is_one_column_with_decimal_commas(head)
+    )
+
+    def spaced(line: str) -> str:
+        if decimal_commas:
+            line = _BETWEEN_QUOTED.sub(" ", line).replace(",", ".").replace(";", " ")
+        return line.replace(",", " ").replace('"', " ")
+
+    width = len(spaced(first_lines[0]).split())
+    if width > MAX_CHANNELS + MOST_AXES:
+        require_few_channels(width)
+
+    def rows() -> Iterator[str]:
+        lines = map(spaced, chain(first_lines, later_lines))
+        held = next(lines)
+        for line in lines:
+            yield held
+            held = line
+        if len(held.split()) < width:
+            raise cut_short("its last line is not whole")
+        yield held
+
     try:
-        return np.loadtxt(rows, ndmin=2, comments=None).T
+        return np.loadtxt(rows(), ndmin=2, comments=None).T
     except ValueError as error:
         raise Unreadable(
             f"has a line that is not like the others: {str(error).split(';')[0]}. Mend or remove it"

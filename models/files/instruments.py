@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from models.files.limits import MAX_CELLS, MAX_TABLE_BYTES
 from models.files.signal_file import (
     SPECTRUM_WORDS,
     SignalFile,
@@ -17,7 +18,7 @@ from models.files.signal_file import (
     require_small_enough,
     side_by_side,
 )
-from models.files.tables import MAX_TABLE_BYTES, read_text
+from models.files.tables import count_lines, read_text
 
 UFF_GENERAL, UFF_TIME_RESPONSE, UFF_FREQUENCY = 0, 1, 18
 
@@ -25,8 +26,11 @@ UFF_GENERAL, UFF_TIME_RESPONSE, UFF_FREQUENCY = 0, 1, 18
 def read_lvm(path: Path) -> SignalFile:
     import lvm_read
 
+    text = read_text(path, MAX_TABLE_BYTES)
+    if count_lines(text) + (text.count("\t") or text.count(",")) > MAX_CELLS:
+        raise Unreadable(f"has over {MAX_CELLS:,} cells, which is the limit. Export a shorter stretch, or use TDMS")
     # Given a path, the library would load a pickle that lies beside the file.
-    content = lvm_read.read_str(read_text(path, MAX_TABLE_BYTES))
+    content = lvm_read.read_str(text)
     segments = [content[place] for place in range(content["Segments"])]
     first, data = segments[0], np.concatenate([segment["data"] for segment in segments])
     if any(map(SPECTRUM_WORDS.search, first.get("X_Dimension", []))):

@@ -10,7 +10,7 @@ import numpy as np
 from models.errors import InputError
 from models.files import arrays, delimited, instruments, sound
 from models.files.blows import split_into_hits
-from models.files.signal_file import MAX_CHANNELS, MAX_FILE_BYTES, SignalFile, Unreadable
+from models.files.signal_file import MAX_FILE_BYTES, SignalFile, Unreadable, require_few_channels, require_small_enough
 from models.impact.hit import Hit
 
 
@@ -71,6 +71,8 @@ def _read(path: Path, hints: Hints) -> SignalFile:
             return reader(path, hints)
     except (Unreadable, InputError, ModuleNotFoundError, PermissionError):
         raise
+    except MemoryError as error:
+        raise Unreadable("needs more memory than there is, or is damaged. Export a shorter stretch") from error
     except Exception as error:  # each library fails in its own way on a damaged file
         raise Unreadable(f"is damaged or cut short ({error}). Copy or export it again") from error
 
@@ -78,9 +80,9 @@ def _read(path: Path, hints: Hints) -> SignalFile:
 def _checked(file: SignalFile, hints: Hints) -> Recording:
     if not file.samples.size:
         raise Unreadable("holds no samples. Record or export it again")
+    require_small_enough(file.samples.size)
     channels, hammer = len(file.samples), hints.hammer_channel
-    if channels > MAX_CHANNELS:
-        raise Unreadable(f"has {channels} channels, and the limit is {MAX_CHANNELS}. Put each channel in a column")
+    require_few_channels(channels)
     if hammer is not None and (hammer >= channels or channels == 1):
         raise Unreadable(
             f"has {channels} channels, too few for a sensor and a hammer on channel {hammer}. Count from 0"

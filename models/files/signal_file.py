@@ -39,6 +39,11 @@ def require_small_enough(samples: int) -> None:
         raise Unreadable(f"has over {MAX_SAMPLES:,} samples, which is the limit. Export a shorter stretch")
 
 
+def require_few_channels(channels: int) -> None:
+    if channels > MAX_CHANNELS:
+        raise Unreadable(f"has {channels} channels, and the limit is {MAX_CHANNELS}. Put each channel in a column")
+
+
 def side_by_side(channels: list[Any]) -> Floats:
     if any(np.iscomplexobj(channel) for channel in channels):
         raise holds_spectra()

@@ -6,17 +6,19 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from models.errors import InputError, did_you_mean
+from models.files.limits import MAX_CELLS, MAX_COLUMNS, MAX_LINES, MAX_TABLE_BYTES
 from models.files.table_writer import unguarded
 
-MAX_TABLE_BYTES = 100 * 2**20
 MAX_TITLE_ROWS = 50
+HEAD_CHARACTERS = 100_000  # under the longest cell that csv takes, since a wrong separator makes a line one cell
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
 SEPARATORS = ",;\t|"
-Grid = list[list[str]]
+Grid = list[tuple[int, list[str]]]  # the rows that are not empty, each with its number
 
 
 def column_key(name: str) -> str:
@@ -30,15 +32,22 @@ class Table:
 
     path: Path
     names: list[str]
-    rows: Grid
+    rows: list[list[str]]
     lines: list[int]
 
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, name in enumerate(self.names):
+            places.setdefault(column_key(name), []).append(place)
+        return places
+
     def has(self, name: str) -> bool:
-        return column_key(name) in map(column_key, self.names)
+        return column_key(name) in self._places
 
     def column(self, name: str) -> list[str]:
         """The cells of a column, or blanks where the table has no such column."""
-        places = [place for place, found in enumerate(self.names) if column_key(found) == column_key(name)]
+        places = self._places.get(column_key(name), [])
         if len(places) > 1:
             raise InputError(f"{self.path} has {len(places)} columns named {name!r}. Rename or remove one.")
         return [row[places[0]] if places else "" for row in self.rows]
@@ -53,26 +62,27 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
     candidates = [
         (len(wanted & set(map(column_key, row))), place, grid)
         for grid in _grids(path, wanted)
-        for place, row in enumerate(grid[:MAX_TITLE_ROWS])
-        if any(row)
+        for place, (_, row) in enumerate(grid[:MAX_TITLE_ROWS])
     ]
     if not candidates:
         raise InputError(f"{path} is empty. It needs a header row with {', '.join(required)}.")
-    _, header, grid = max(candidates, key=lambda c: (c[0], sum(map(bool, c[2][c[1]]))))
-    names = grid[header]
+    _, header, grid = max(candidates, key=lambda c: (c[0], sum(map(bool, c[2][c[1]][1]))))
+    (_, names), body = grid[header], grid[header + 1 :]
+    _require_at_most(path, len(names) * len(body), MAX_CELLS, f"cells under its header of {len(names):,} columns")
     table = Table(path, names, [], [])
     for name in required:
         if not table.has(name):
             found = ", ".join(filter(None, names))[:300]
             raise InputError(f"{path} has no column {name!r}. Its columns are: {found}.{did_you_mean(name, names)}")
-    for line, row in enumerate(grid[header + 1 :], start=header + 2):
+    for line, row in body:
         if any(row[len(names) :]):
             raise InputError(
                 f"{path}, line {line}: {len(row)} cells under a header of {len(names)}. "
                 "Put quotes round cells that hold the separator, such as decimal commas."
             )
-        if any(row) and row != names:
-            table.rows.append((row + [""] * len(names))[: len(names)])
+        if row != names:
+            row[len(names) :] = [""] * (len(names) - len(row))  # cuts or pads it, with no second copy
+            table.rows.append(row)
             table.lines.append(line)
     if not table.rows:
         raise InputError(f"{path} has a header and no rows. Add at least one.")
@@ -83,7 +93,7 @@ def looks_like_table(path: Path, columns: Sequence[str]) -> bool:
     """Whether it is a spreadsheet, or text with a line that names the columns. A recording may be .csv too."""
     if path.suffix.lower() not in (".csv", ".tsv", ".txt", ""):
         return path.suffix.lower() in SPREADSHEETS
-    text, wanted = read_text(path, MAX_TABLE_BYTES)[:50_000], set(map(column_key, columns))
+    text, wanted = read_text(path, MAX_TABLE_BYTES)[:HEAD_CHARACTERS], set(map(column_key, columns))
     return any(_most_named(_split(text, separator, strict=False), wanted) == len(wanted) for separator in SEPARATORS)
 
 
@@ -98,24 +108,60 @@ def require_one_spelling(path: Path, labels: Iterable[str]) -> None:
 def read_text(path: Path, max_bytes: int) -> str:
     from bs4.dammit import UnicodeDammit
 
-    if path.stat().st_size > max_bytes:
-        raise InputError(f"{path} is over the limit of {max_bytes >> 20} MiB. Split it into smaller files.")
+    _require_at_most_bytes(path, max_bytes)
     return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
+def count_lines(text: str) -> int:
+    return max(text.count("\n"), text.count("\r"))
+
+
+def _require_at_most_bytes(path: Path, max_bytes: int) -> None:
+    if path.stat().st_size > max_bytes:
+        raise InputError(f"{path} is over the limit of {max_bytes >> 20} MiB. Split it into smaller files.")
+
+
+def _require_at_most(path: Path, count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise InputError(f"{path} has {count:,} {things}, and the limit is {limit:,}. Remove some, or split the file.")
+
+
 def _grids(path: Path, wanted: set[str]) -> list[Grid]:
-    if path.suffix.lower() in SPREADSHEETS:
-        sheets = _sheets(path)
-        holding = [name for name, grid in sheets.items() if _most_named(iter(grid), wanted) == len(wanted)]
-        if len(holding) > 1:
-            raise InputError(f"{path}: sheets {holding} all have the columns. Save the one to read on its own.")
-        return list(sheets.values())
+    if path.suffix.lower() not in SPREADSHEETS:
+        return [_text_grid(path, wanted)]
+    from models.files.spreadsheets import read_sheets
+
+    _require_at_most_bytes(path, MAX_TABLE_BYTES)
+    sheets = read_sheets(path)
+    for grid in sheets.values():
+        for _, row in grid:
+            row[:] = map(_tidy, row)
+        grid[:] = [(line, row) for line, row in grid if any(row)]
+    holding = [name for name, grid in sheets.items() if _most_named((row for _, row in grid), wanted) == len(wanted)]
+    if len(holding) > 1:
+        raise InputError(f"{path}: sheets {holding} all have the columns. Save the one to read on its own.")
+    return list(sheets.values())
+
+
+def _text_grid(path: Path, wanted: set[str]) -> Grid:
     text = read_text(path, MAX_TABLE_BYTES)
+    _require_at_most(path, count_lines(text), MAX_LINES, "lines")
     try:
-        separator = max(SEPARATORS, key=lambda s: _most_named(_split(text, s, strict=False), wanted))
-        return [list(_split(text, separator, strict=True))]
+        separator = _separator(text, wanted)
+        _require_at_most(path, text.count(separator) + count_lines(text), MAX_CELLS, "cells")
+        grid = []
+        for line, row in enumerate(_split(text, separator, strict=True), start=1):
+            _require_at_most(path, len(row), MAX_COLUMNS, "columns")
+            if any(row):
+                grid.append((line, row))
     except csv.Error as error:
         raise InputError(f"{path} is not a table ({error}). Check its quotes, or save it again as CSV.") from error
+    return grid
+
+
+def _separator(text: str, wanted: set[str]) -> str:
+    head = text[:HEAD_CHARACTERS]
+    return max(SEPARATORS, key=lambda separator: _most_named(_split(head, separator, strict=False), wanted))
 
 
 def _most_named(rows: Iterator[list[str]], wanted: set[str]) -> int:
@@ -131,23 +177,3 @@ def _split(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
 def _tidy(cell: str) -> str:
     """An accent is one character or two, by who typed it, and fixed-width exports pad with NUL."""
     return unicodedata.normalize("NFC", cell.strip("\0").strip())
-
-
-def _sheets(path: Path) -> dict[str, Grid]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES >> 20} MiB. Split it into smaller files.")
-    try:
-        book = CalamineWorkbook.from_path(path)
-        cells = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
-    except CalamineError as error:
-        raise InputError(f"{path} is not a whole spreadsheet ({error}). Save it again.") from error
-    # A spreadsheet keeps the whole number 7 as 7.0.
-    return {
-        name: [[f"{cell:.15g}" if isinstance(cell, float) else _tidy(str(cell)) for cell in row] for row in rows]
-        for name, rows in cells.items()
-    }

@@ -54,3 +54,8 @@ def test_a_bad_setting_is_named(tmp_path, old, new, message):
 def test_the_installed_example_is_valid_with_its_comments_turned_on(tmp_path):
     example = (Path(__file__).parents[3] / "systemd/station.yaml").read_text().split("\n", 2)[2]
     assert read(tmp_path, example.replace("# ", "")).lamps.pins["pass"] == 16
+
+
+def test_an_alias_repeats_its_anchor(tmp_path):
+    config = read(tmp_path, SMALLEST.replace("007", "&name gate").replace("state_dir: state", "state_dir: *name"))
+    assert config.state_dir == tmp_path / "gate"

@@ -1,0 +1,96 @@
+"""Reads spreadsheets in a process of its own, with a limit on its memory.
+
+The library sets aside room for the whole rectangle round a sheet's cells, and aborts its process if there is none.
+One stray cell, or a few bytes that say "repeat", can ask for gigabytes.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+
+from models.errors import InputError
+from models.files.limits import MAX_CELLS, MAX_TABLE_BYTES
+
+MAX_UNPACKED_BYTES = 512 * 2**20  # a cell takes up to 50 bytes of XML
+MEMORY_BYTES, PATIENCE_S = 1536 * 2**20, 120
+Sheet = list[tuple[int, list[str]]]
+
+
+def read_sheets(path: Path) -> dict[str, Sheet]:
+    """Each sheet's rows with their numbers, without the rows and columns that are empty."""
+    with path.open("rb") as file, suppress(zipfile.BadZipFile), zipfile.ZipFile(file) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB. Split it into smaller files.")
+    with suppress(subprocess.TimeoutExpired, subprocess.CalledProcessError):
+        answer = json.loads(
+            subprocess.run(
+                [sys.executable, "-P", "-m", __name__, path],
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                capture_output=True,
+                timeout=PATIENCE_S,
+                check=True,
+            ).stdout
+        )
+        if isinstance(answer, str):
+            raise InputError(f"{path} is not a whole spreadsheet ({answer}). Save it again.")
+        return answer
+    raise InputError(
+        f"{path} is too large to read{_stated_reach(path)}. Delete any stray cells far from the table, which Ctrl+End "
+        f"finds, or split it into files of under {MAX_CELLS:,} cells."
+    )
+
+
+def _stated_reach(path: Path) -> str:
+    """An xlsx file names the last cell of each sheet, near the sheet's start."""
+    corners = []
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                corners += re.findall(r'dimension ref="(?:\w+:)?([A-Z]+)(\d+)"', member.read(4096).decode("latin-1"))
+    farthest = max(corners, key=lambda corner: 26 ** len(corner[0]) * int(corner[1]), default=None)
+    return f": a sheet reaches to cell {''.join(farthest)}" if farthest else ""
+
+
+def _filled(sheet: CalamineSheet) -> Sheet:
+    if sheet.start is None:
+        return []
+    rows = [(line, row) for line, row in enumerate(sheet.iter_rows(), start=1) if row.count("") < len(row)]
+    columns = [place for place in range(sheet.width) if any(row[place] != "" for _, row in rows)]
+    return [(line, [_text(row[place]) for place in columns]) for line, row in rows]
+
+
+def _text(cell: object) -> str:
+    """A spreadsheet keeps the whole number 7 as 7.0."""
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+
+
+def _answer(path: str) -> dict[str, Sheet] | str:
+    """The sheets, or what is wrong with the file. One that is too large ends the process."""
+    try:
+        book = CalamineWorkbook.from_path(path)
+        sheets = {name: _filled(book.get_sheet_by_name(name, load_merged_cells=False)) for name in book.sheet_names}
+    except CalamineError as error:
+        if "limit exceeded" in str(error):  # it has a limit of its own, though far above what memory holds
+            raise MemoryError from error
+        return str(error)
+    rows = [row for sheet in sheets.values() for _, row in sheet]
+    if sum(map(len, rows)) > MAX_CELLS or sum(len(cell) for row in rows for cell in row) > MAX_TABLE_BYTES:
+        raise MemoryError
+    return sheets
+
+
+if __name__ == "__main__":
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with suppress(ValueError):  # there is a lower limit already
+            resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
+    print(json.dumps(_answer(sys.argv[1])))
