@@ -16,7 +16,10 @@ from models.errors import InputError
 
 app, plant_app = typer.Typer(), typer.Typer()
 Key = Annotated[Path, typer.Option(help="The .key file.")]
-Number = Annotated[int, typer.Option("--version", min=1, max=2**53 - 1, help="Higher than any release before it.")]
+Number = Annotated[
+    int | None,
+    typer.Option("--version", min=1, max=2**53 - 1, help="The release's number. The default is the next one."),
+]
 Stations = Annotated[list[str] | None, typer.Option(help="Only for this station. Repeat it; the default is all.")]
 PATIENCE_S = 15
 
@@ -31,7 +34,7 @@ def keygen(name: Path) -> None:
 
 
 @app.command()
-def sign(model: Path, key: Key, number: Number, output: opt.Output, station: Stations = None) -> None:
+def sign(model: Path, key: Key, output: opt.Output, number: Number = None, station: Stations = None) -> None:
     """Make a release of a model."""
     _write_release(model, key, number, output, station or [], [])
 
@@ -41,8 +44,8 @@ def rollback(
     bad: Annotated[str, typer.Argument(help="The model to revoke: its name, or a model or release file.")],
     to: Annotated[Path, typer.Option(help="The model, or an earlier release, to go back to.")],
     key: Key,
-    number: Number,
     output: opt.Output,
+    number: Number = None,
 ) -> None:
     """Revoke a model for good, and bring back another. This makes a release, for you to push."""
     _write_release(
@@ -50,21 +53,18 @@ def rollback(
     )
 
 
-def _write_release(model: Path, key: Path, number: int, output: Path, stations: list[str], revoke: list[str]) -> None:
-    from edge.messages import check_station_name
-    from edge.releases import keys, release, revocations
-    from models.documents import write_durably
+def _write_release(
+    model: Path, key: Path, number: int | None, output: Path, stations: list[str], revoke: list[str]
+) -> None:
+    from edge.releases.ledger import SUFFIX
+    from edge.releases.signing import write_release
 
-    check_output(output, model, key)
-    grader, revokes = load_grader(model), sorted({*revocations.revoked_by(key), *revoke})
-    contents = release.contents_for(grader, number, list(map(check_station_name, stations)), revokes)
-    text = release.sign(contents, keys.load_private(key))
-    if revoke:
-        revocations.remember_revoked(key, revokes)
-    write_durably(output, text)
+    check_output(output, model, key, key.with_suffix(SUFFIX))
+    grader = load_grader(model)
+    contents = write_release(grader, key, output, number, stations, revoke)
     print(
-        f"Wrote {output}: release {number} of model {grader.name}."
-        + f" It revokes {', '.join(revokes)}." * bool(revokes)
+        f"Wrote {output}: release {contents.number} of model {grader.name}."
+        + f" It revokes {', '.join(contents.revokes)}." * bool(contents.revokes)
     )
 
 
@@ -73,54 +73,32 @@ def push(
     release: Path,
     broker: opt.BrokerUrl,
     station: Stations = None,
+    replace_own: Annotated[bool, typer.Option("--replace-own", help="Also replace stations' own models.")] = False,
+    unseen: Annotated[bool, typer.Option("--unseen", help="Allow a station that has yet to connect.")] = False,
     withdraw: Annotated[bool, typer.Option("--withdraw", help="Take it off the broker instead.")] = False,
 ) -> None:
     """Leave a release on the broker. Stations that are offline fetch it when they return."""
     from edge.broker_settings import parse_broker_url
-    from edge.messages import EVERY_STATION, check_station_name
-    from edge.releases import board
-    from edge.releases.release import open_release
+    from edge.releases.board import TOPICS
+    from edge.releases.push import Push
     from edge.session import Session
-    from models.documents import content_name, read_document
+    from models.documents import read_document
 
-    key, contents = open_release(text := read_document(release), release, trusted=None)
-    named = list(map(check_station_name, station or contents.stations))
-    with Session(parse_broker_url(broker), board.TOPICS) as session:
-        known = board.Board.read(session)
+    text = read_document(release)
+    with Session(parse_broker_url(broker), TOPICS) as session:
+        pushing = Push(session, text, release)
         if withdraw:
-            own = [
-                (to, offer) for (to, name), offer in known.offers.items() if name == hashlib.sha256(text).hexdigest()
-            ]
-            for destination, offer in own:
-                board.withdraw(session, destination, offer)
-            print(f"Withdrew {len(own)} offers. Stations that have installed it keep it.")
+            print(f"Withdrew {pushing.withdraw()} offers. Stations that have installed it keep it.")
             return
-        for destination in named or [EVERY_STATION]:
-            offer = board.offer_release(
-                session, destination, text, contents.number, content_name(bytes(contents.model)), key
-            )
-            board.withdraw_older(session, known, destination, offer)
-        print(f"Release {contents.number} is on the broker.", flush=True)
-        online = [name for name in named or known.statuses if name in known.statuses and known.statuses[name].online]
-        for name, update in board.answers(session, online, offer, PATIENCE_S):
-            print(
-                f"{name}: {update.outcome}. {update.reason or ''}"
-                if update
-                else f"{name}: no answer yet; a test may be open."
-            )
-        for name in sorted({*(named or known.statuses)} - {*online}):
-            print(
-                f"{name}: offline."
-                if name in known.statuses
-                else f"{name}: never seen on this broker. Is that its name?"
-            )
+        for line in pushing.send(station or [], replace_own, unseen):
+            print(line, flush=True)
 
 
 @app.command()
 def install(release: Path, config: LocalConfig = INSTALLED_CONFIG) -> None:
     """Hand a release to the station on this machine. It may come from a USB stick, and is checked like any other."""
     from edge.messages import utc_text
-    from edge.station.shelf import INCOMING, read_state
+    from edge.station.shelf import INCOMING, STATE, read_state
     from models.documents import read_document, write_durably
 
     state_dir, text, since = read_config(config).state_dir, read_document(release), utc_text()
@@ -128,7 +106,8 @@ def install(release: Path, config: LocalConfig = INSTALLED_CONFIG) -> None:
     write_durably(state_dir / INCOMING, text)
     give_up_s = time.monotonic() + PATIENCE_S
     while time.monotonic() < give_up_s:
-        update = read_state(state_dir).last_update
+        state = read_state(state_dir / STATE)
+        update = state.last_update if state else None
         if update and update.time >= since and update.sha256 == hashlib.sha256(text).hexdigest():
             if update.outcome != "installed":
                 raise InputError(f"The station refused {release}. {update.reason}")
@@ -152,14 +131,8 @@ def fleet(broker: opt.BrokerUrl) -> None:
         wanted, update = known.wanted(name), known.updates.get(name)
         outcome = update and f"release {update.number or ''} {update.outcome}. {update.reason or ''}"
         step = "" if not wanted else "yes" if wanted.model == status.model else "NO"
-        rows.append(
-            [
-                name,
-                "online" if status.online else "offline",
-                wanted and f"{wanted.model} (release {wanted.number})",
-                status.model,
-                step,
-                outcome,
-            ]
-        )
+        offered = wanted and f"{wanted.model} (release {wanted.number})"
+        if lost := known.lost_release(name):
+            offered, step = f"release {lost} is not on the broker; push it again", "unknown"
+        rows.append([name, "online" if status.online else "offline", offered, status.model, step, outcome])
     print_table(["station", "link", "wanted", "active", "up to date", "last update"], rows)

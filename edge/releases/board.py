@@ -13,6 +13,7 @@ import msgspec
 
 from edge.broker import Received
 from edge.messages import EVERY_STATION, Offer, Status, Update, topic
+from edge.releases.offer import PushedOffer
 from edge.releases.release import key_name
 from edge.session import Session
 
@@ -26,7 +27,7 @@ QUIET_S = 0.5
 class Board:
     statuses: dict[str, Status] = field(default_factory=dict)
     updates: dict[str, Update] = field(default_factory=dict)
-    offers: dict[tuple[str, str], Offer] = field(default_factory=dict)
+    offers: dict[tuple[str, str], PushedOffer] = field(default_factory=dict)
 
     @classmethod
     def read(cls, session: Session) -> "Board":
@@ -45,14 +46,42 @@ class Board:
             elif leaf == "update":
                 self.updates[station] = msgspec.json.decode(message.payload, type=Update)
             else:
-                self.offers[station, rest[0]] = msgspec.json.decode(message.payload, type=Offer)
+                self.offers[station, rest[0]] = msgspec.json.decode(message.payload, type=PushedOffer)
 
     def wanted(self, station: str) -> Offer | None:
-        own = [offer for (to, _), offer in self.offers.items() if to in (station, EVERY_STATION)]
-        return max(own, key=lambda offer: offer.number, default=None)
+        offers = [
+            offer
+            for (to, _), offer in self.offers.items()
+            if to in (station, EVERY_STATION) and station not in offer.spares
+        ]
+        return max(offers, key=lambda offer: offer.number, default=None)
+
+    def own_models(self) -> dict[str, str]:
+        """The stations whose wanted model was pushed to them alone, each with that model."""
+        common = self.wanted(EVERY_STATION)
+        wanted = {to: self.wanted(to) for to, _ in self.offers}
+        return {
+            to: offer.model for to, offer in wanted.items() if offer and not (common and common.model == offer.model)
+        }
+
+    def lost_release(self, station: str) -> int | None:
+        """The number of the last release that a station took, if the broker offers it nothing as new."""
+        wanted, update = self.wanted(station), self.updates.get(station)
+        announced = update.number if update and update.outcome == "installed" else None
+        taken = max(self.statuses[station].release, announced or 0)
+        return taken if taken > (wanted.number if wanted else 0) else None
 
 
-def offer_release(session: Session, destination: str, text: bytes, number: int, model: str, key: bytes) -> Offer:
+def offer_release(
+    session: Session,
+    destination: str,
+    text: bytes,
+    number: int,
+    model: str,
+    key: bytes,
+    spares: Sequence[str] = (),
+    revokes: Sequence[str] = (),
+) -> PushedOffer:
     """The chunks go first, so that no station hears of a release that is not all there."""
     sha256 = hashlib.sha256(text).hexdigest()
     base = topic(destination, f"release/{sha256}")
@@ -60,8 +89,15 @@ def offer_release(session: Session, destination: str, text: bytes, number: int, 
     starts = range(0, len(text), chunk_bytes)
     for place, start in enumerate(starts):
         session.publish(f"{base}/{place}", text[start : start + chunk_bytes], retain=True)
-    offer = Offer(
-        number=number, model=model, key=key_name(key), sha256=sha256, total_bytes=len(text), chunks=len(starts)
+    offer = PushedOffer(
+        number=number,
+        model=model,
+        key=key_name(key),
+        sha256=sha256,
+        total_bytes=len(text),
+        chunks=len(starts),
+        spares=list(spares),
+        revokes=list(revokes),
     )
     session.publish(base, msgspec.json.encode(offer), retain=True)
     return offer
@@ -71,12 +107,6 @@ def withdraw(session: Session, destination: str, offer: Offer) -> None:
     base = topic(destination, f"release/{offer.sha256}")
     for each in (base, *(f"{base}/{place}" for place in range(offer.chunks))):
         session.publish(each, b"", retain=True)
-
-
-def withdraw_older(session: Session, board: Board, destination: str, newest: Offer) -> None:
-    for (to, _), offer in board.offers.items():
-        if destination in (to, EVERY_STATION) and offer.key == newest.key and offer.number < newest.number:
-            withdraw(session, to, offer)
 
 
 def answers(

@@ -7,7 +7,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from models.documents import read_document
+from models.documents import read_document, sync_folder, write_durably
 from models.errors import InputError
 
 PEM = serialization.Encoding.PEM
@@ -20,7 +20,10 @@ def generate(name: Path) -> tuple[Path, Path]:
     key = Ed25519PrivateKey.generate()
     with open(private_path, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
         file.write(key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
-    public_path.write_bytes(key.public_key().public_bytes(PEM, serialization.PublicFormat.SubjectPublicKeyInfo))
+        file.flush()
+        os.fsync(file.fileno())
+    sync_folder(private_path.parent)  # no public key may outlive its private one
+    write_durably(public_path, key.public_key().public_bytes(PEM, serialization.PublicFormat.SubjectPublicKeyInfo))
     return private_path, public_path
 
 

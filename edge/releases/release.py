@@ -21,6 +21,9 @@ FORMAT = "tapstone release"
 PURPOSE = b"tapstone release 1\n"
 # Another processor rounds differently.
 TOLERANCE = 5e-3
+NO_GUARDS = (
+    "has no guards against blocks unlike those it knows, so it gives no live pass. Train with the default recipe."
+)
 
 
 class TestHit(msgspec.Struct, frozen=True):
@@ -59,6 +62,8 @@ def test_hit(grader: Grader, example: Example) -> TestHit:
 def contents_for(grader: Grader, number: int, stations: Sequence[str] = (), revokes: Sequence[str] = ()) -> Contents:
     if grader.name in revokes:
         raise InputError(f"Model {grader.name} has been revoked, and stations would refuse it. Sign another.")
+    if not grader.model.guards:
+        raise InputError(f"Model {grader.name} {NO_GUARDS}")
     try:
         test_hits = [test_hit(grader, example) for example in grader.model.training.examples]
     except Refusal as refusal:

@@ -9,6 +9,7 @@ from itertools import islice
 
 import numpy as np
 
+from edge.releases.release import NO_GUARDS
 from edge.session import Session
 from edge.station.config import Config, ReplaySettings
 from edge.station.live import hit_of
@@ -59,14 +60,17 @@ class Checkup:
             yield Finding(True, "Connected to {}:{}.".format(*self._config.broker.address))
 
     def model(self) -> Iterator[Finding]:
-        self._grader = grader = next(Shelf(self._config.state_dir, self._config.model).usable(), None)
+        shelf = Shelf(self._config.state_dir, self._config.model)
+        self._grader = grader = next(shelf.usable(), None)
         if not grader:
-            yield Finding(True, "None. The station will collect hits, and say ungraded.")
+            yield Finding(not shelf.fault, shelf.fault or "None. The station will collect hits, and say ungraded.")
             return
         yield Finding(True, f"{grader.name}, for {', '.join(grader.model.labels)}.")
         if isinstance(hardware := self._config.hardware, Converter):
             if misfit := grader.misfit(hardware.channels, self._config.hammer_channel, hardware.window_ms / 1000):
                 yield Finding(False, f"It does not suit this station: {misfit}.")
+            if not grader.model.guards:
+                yield Finding(False, f"It {NO_GUARDS}")
             if grader.model.simulated and not self._host.simulated:
                 yield Finding(False, "It was trained only on simulation, and will pass nothing. Train on real blocks.")
 

@@ -1,7 +1,12 @@
-"""Takes releases, checks them beside the working thread, and changes the model between tests."""
+"""Takes releases, checks them beside the working thread, and changes the model between tests.
+
+A revocation waits for nothing: it holds as soon as its signature is seen to be good.
+"""
 
 import hashlib
 import logging
+import time
+from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +17,8 @@ import msgspec
 from edge.broker import BrokerEvent, Connected, Disconnected, Received
 from edge.messages import Offer, Update, utc_text
 from edge.releases.keys import load_public
-from edge.releases.release import open_release, proven_grader
+from edge.releases.offer import PushedOffer
+from edge.releases.release import NO_GUARDS, Contents, open_release, proven_grader
 from edge.station.config import Config
 from edge.station.download import Download
 from edge.station.examiner import Examiner
@@ -26,17 +32,17 @@ from models.impact.hit import Hit
 
 log = logging.getLogger(__name__)
 NO_KEYS = "The station has no `trusted_keys`, so it takes no release."
+OWN_MODEL = "The station keeps its own model, and has taken only the revocations."
+DISK_EVERY_S = 0.5  # what fails on disk is tried again, and a whole model is too much for every tick
 
 
-@dataclass
-class _Checked:
-    """`revokes` is set once the release is known to be genuine, newer and for this station."""
+@dataclass(frozen=True)
+class _Candidate:
+    """A genuine release for this station. `grader` is its model, once that is proven and seen to suit."""
 
     sha256: str
-    number: int | None = None
-    revokes: list[str] | None = None
-    grader: Grader | None = None
-    problem: str | None = None
+    number: int
+    grader: Future[Grader]
 
 
 class Updater:
@@ -46,9 +52,12 @@ class Updater:
         self._incoming = config.state_dir / INCOMING
         self._download = Download(link.connection, self._refuse_offer)
         self._worker = ThreadPoolExecutor(1, "release")
-        self._checking: Future[_Checked] | None = None
+        self._candidates: deque[_Candidate] = deque()
         self._latest = shelf.state.last_update
-        self._refused: set[str] = set()
+        self._fetched: set[tuple[str, bool]] = set()
+        """Each release that has been fetched, and whether its offer spared this station."""
+        self._needs_stand_in = False
+        self._disk_due_s = 0.0
 
     @property
     def alarm(self) -> str | None:
@@ -71,42 +80,40 @@ class Updater:
                 if event.topic.count("/") == 3:
                     self._consider(event)
                 elif whole := self._download.receive(event):
-                    self._checking = self._worker.submit(self._check, whole[1], whole[0].number)
+                    offer, text = whole
+                    self._take(text, offer.number, spared=self._station in offer.spares)
 
     def pump(self) -> None:
-        examiner = self._examiner
+        examiner, candidates = self._examiner, self._candidates
         between_tests = not examiner.sequencer.test and not examiner.is_behind
-        try:
-            if between_tests and (hit := examiner.failed_on):
-                examiner.failed_on = None
-                self._give_way(hit)
-            if self._checking and self._checking.done() and (between_tests or self._checking.result().revokes is None):
-                checked, self._checking = self._checking.result(), None
-                self._conclude(checked)
-            if not self._checking and not self._download.is_busy and self._incoming.exists():
-                text = read_document(self._incoming)
-                self._incoming.unlink()
-                self._checking = self._worker.submit(self._check, text, None)
-        except (OSError, InputError) as error:
-            self._announce("refused", f"It cannot be read or stored: {error}")
-            self._incoming.unlink(missing_ok=True)
-        if not self._checking:
-            self._download.pump(self._shelf.state.number)
+        if between_tests and (hit := examiner.failed_on):
+            examiner.failed_on = None
+            self._give_way(hit)
+        while candidates and candidates[0].grader.done() and (between_tests or candidates[0].grader.exception()):
+            self._conclude(candidates.popleft(), between_tests)
+        if between_tests and not candidates:
+            self._find_stand_in()
+        # Fetching goes on while a release waits for a test to end, since the next one may revoke the active model.
+        self._download.pump(max([self._shelf.takes_above, *(each.number for each in candidates)]))
+        if time.monotonic() >= self._disk_due_s:
+            self._take_incoming()
+            self._shelf.write()
+            self._disk_due_s = time.monotonic() + DISK_EVERY_S
 
     def _consider(self, message: Received) -> None:
         try:
-            offer = msgspec.json.decode(message.payload, type=Offer)
+            offer = msgspec.json.decode(message.payload, type=PushedOffer)
         except (ValueError, RecursionError):
             self._download.remove(message.topic)  # it has been withdrawn
             return
-        state = self._shelf.state
-        if message.retained and (offer.number <= state.number or offer.sha256 in self._refused):
+        is_old = offer.number <= self._shelf.takes_above
+        if message.retained and (is_old or (offer.sha256, self._station in offer.spares) in self._fetched):
             return  # the broker repeats these at every connection
         if not self._keys:
             self._refuse_offer(offer, NO_KEYS)
-        elif (offer.number, offer.model) == (state.number, self._examiner.model_name):
+        elif (offer.number, offer.model) == (self._shelf.state.number, self._examiner.model_name):
             self._announce("installed", "It was installed already.", offer.sha256, offer.number)
-        elif offer.number <= state.number:
+        elif is_old:
             self._refuse_offer(offer, self._too_old(offer.number))
         else:
             self._download.add(message.topic, offer)
@@ -116,51 +123,79 @@ class Updater:
             f"Its version, {number}, is not above the station's {self._shelf.state.number}. Sign it with a higher one."
         )
 
-    def _check(self, text: bytes, claimed_number: int | None) -> _Checked:
-        """On the worker's thread. It changes nothing but to put a model on the shelf."""
-        checked, state = _Checked(hashlib.sha256(text).hexdigest(), claimed_number), self._shelf.state
+    def _take_incoming(self) -> None:
+        try:
+            text = read_document(self._incoming)
+        except FileNotFoundError:
+            return
+        except (OSError, InputError) as error:
+            self._announce("refused", f"It cannot be read: {error}")
+        else:
+            self._take(text, None, spared=False)
+        with suppress(OSError):
+            self._incoming.unlink()
+
+    def _take(self, text: bytes, number: int | None, spared: bool) -> None:
+        """Obey a release's revocations now, and have its model checked. `number` is what its offer claimed."""
+        sha256 = hashlib.sha256(text).hexdigest()
+        self._fetched.add((sha256, spared))
         try:
             if not self._keys:
                 raise InputError(NO_KEYS)
             _, contents = open_release(text, "It", self._keys)
-            checked.number = contents.number
+            number = contents.number
+            self._revoke(contents.revokes)
             if contents.stations and self._station not in contents.stations:
                 raise InputError(f"It is addressed to {', '.join(contents.stations)}.")
-            if contents.number <= state.number:
-                raise InputError(self._too_old(contents.number))
-            checked.revokes = contents.revokes
-            grader = proven_grader(contents)
-            if grader.name in (*state.revoked, *contents.revokes):
-                raise InputError(f"Its model, {grader.name}, has been revoked.")
-            if misfit := self._feed.misfit(grader):
-                raise InputError(f"It does not suit this station: {misfit}.")
-            self._shelf.keep(grader)
-            checked.grader = grader
-        except Exception as error:  # whatever a release holds, grading goes on
-            checked.problem = str(error)
-        return checked
+            if spared:
+                raise InputError(OWN_MODEL)
+        except InputError as error:
+            self._announce("refused", str(error), sha256, number)
+        else:
+            self._candidates.append(_Candidate(sha256, contents.number, self._worker.submit(self._check, contents)))
 
-    def _conclude(self, checked: _Checked) -> None:
-        state, grader = self._shelf.state, checked.grader
-        revoked = sorted({*state.revoked, *(checked.revokes or [])})
-        if grader:
-            self._shelf.record(
-                number=checked.number,
-                installed=[*(name for name in state.installed if name != grader.name), grader.name],
-                revoked=revoked,
-                failed=[name for name in state.failed if name != grader.name],
-            )
+    def _revoke(self, names: list[str]) -> None:
+        if self._examiner.model_name in names:
+            self._examiner.withdraw_model()
+            self._needs_stand_in = True
+        self._shelf.revoke(names)
+
+    def _check(self, contents: Contents) -> Grader:
+        """On the worker's thread. It changes nothing but to write the model's file."""
+        grader = proven_grader(contents)
+        if not grader.model.guards and self._feed.source != "replay":
+            raise InputError(f"Its model {NO_GUARDS}")
+        if misfit := self._feed.misfit(grader):
+            raise InputError(f"It does not suit this station: {misfit}.")
+        with suppress(OSError):  # the shelf tries again
+            self._shelf.write_model(grader)
+        return grader
+
+    def _conclude(self, candidate: _Candidate, between_tests: bool) -> None:
+        try:
+            if candidate.number <= self._shelf.takes_above:
+                raise InputError(self._too_old(candidate.number))
+            grader = candidate.grader.result()
+            if grader.name in self._shelf.state.revoked:
+                raise InputError(f"Its model, {grader.name}, has been revoked.")
+        except Exception as error:  # whatever a release holds, grading goes on
+            if between_tests:
+                self._find_stand_in()  # first, so that the answer names it
+            self._announce("refused", str(error), candidate.sha256, candidate.number)
+        else:
+            self._shelf.install(grader, candidate.number)
             self._use(grader)
-        elif revoked != state.revoked:  # a rollback's own model may not suit, and the bad one must still go
-            self._shelf.record(revoked=revoked)
+            self._announce("installed", None, candidate.sha256, candidate.number)
+
+    def _find_stand_in(self) -> None:
+        """Replace a revoked model that its release has not replaced."""
+        if self._needs_stand_in:
             self._use(next(self._shelf.usable(), None))
-        if not grader:
-            self._refused.add(checked.sha256)
-        self._announce("installed" if grader else "refused", checked.problem, checked.sha256, checked.number)
 
     def _give_way(self, hit: Hit) -> None:
         """Only to a model that can score the same hit, or the hit was at fault."""
-        failing = self._examiner.model_name
+        if not (failing := self._examiner.model_name):
+            return  # it has been revoked since
         others = (grader for grader in self._shelf.usable() if grader.name != failing)
         if stand_in := next((grader for grader in others if grader.score_all([hit])[0]), None):
             self._use(stand_in)
@@ -170,7 +205,7 @@ class Updater:
     def _use(self, grader: Grader | None) -> None:
         if grader:
             self._shelf.keep(grader)
-        self._examiner.grader = grader
+        self._examiner.grader, self._needs_stand_in = grader, False
         self._link.connection.renew()  # the will names the model
 
     def _refuse_offer(self, offer: Offer, reason: str) -> None:
@@ -202,5 +237,4 @@ class Updater:
             model,
         )
         self._link.publish(self._latest)
-        with suppress(OSError):
-            self._shelf.record(last_update=self._latest)
+        self._shelf.record(last_update=self._latest)

@@ -13,11 +13,14 @@ from msgspec.structs import replace
 
 from edge.broker_settings import parse_broker_url
 from edge.controller import send_local_command
-from edge.releases import board, keys
-from edge.releases.release import contents_for, sign
+from edge.releases import board, keys, release
+from edge.releases.release import Contents, contents_for, sign
 from edge.session import Session
+from edge.station.shelf import Shelf
 from models.documents import MAX_DOCUMENT_BYTES, Array, encode_document
 from models.impact.grader import Grader
+from models.training.options import Options
+from models.training.recipes import train
 from tests.support import toy
 from tests.support.processes import eventually, tapstone, write_config
 
@@ -55,6 +58,27 @@ class Office:
         sha256 = self.offer(text, number)
         return eventually(lambda: [each for each in self.client.on("update")[seen:] if each["sha256"] == sha256])[0]
 
+    def sign(self, grader, name, *options, key="plant.key", **outcome):
+        arguments = ["model", "sign", f"{grader.name}.json", "--key", key, "-o", name, *options]
+        return tapstone(*arguments, cwd=self.site.folder, **outcome)
+
+    def push(self, name, *options, **outcome):
+        return tapstone("model", "push", self.site.folder / name, "--broker", self.broker.url, *options, **outcome)
+
+    def offers(self):
+        """The destination and number of each release on the broker."""
+        with Session(parse_broker_url(self.broker.url), board.TOPICS) as session:
+            return {(to, offer.number) for (to, _), offer in board.Board.read(session).offers.items()}
+
+    def misfit(self):
+        spectrum = self.first.model.spectrum
+        return self.variant("slow", spectrum=replace(spectrum, window_s=spectrum.window_s * 3))
+
+    def status(self, wanted):
+        """The first status from now on that is wanted."""
+        seen = len(self.client.on("status"))
+        return eventually(lambda: [each for each in self.client.on("status")[seen:] if wanted(each)])[0]
+
     def grade(self, station, specimen):
         send_local_command(station.config.state_dir, "open", specimen)
         station.strike(toy.hit())
@@ -75,7 +99,6 @@ def test_bad_releases_are_refused_while_grading_goes_on(site, office):
     contents, text = contents_for(second, 6), office.release(second, 6)
     with_nan = msgspec.json.decode(second.text) | {"pca_mean": {"shape": [1], "float32": "AADAfw=="}}
     wrong_answer = [replace(contents.test_hits[0], posterior=contents.test_hits[1].posterior)]
-    slower = replace(second.model.spectrum, window_s=second.model.spectrum.window_s * 3)
     bad = {
         "changed since it was signed": text.replace(b'"second"', b'"secand"'),
         "not a whole tapstone release": text[:-100],
@@ -85,7 +108,7 @@ def test_bad_releases_are_refused_while_grading_goes_on(site, office):
         "not above the station's 5": office.release(second, 4),
         "NaN": sign(replace(contents, model=msgspec.Raw(msgspec.json.encode(with_nan))), office.key),
         "another answer for a test hit": sign(replace(contents, test_hits=wrong_answer), office.key),
-        "does not suit this station: too short": office.release(office.variant("slow", spectrum=slower), 6),
+        "does not suit this station: too short": office.release(office.misfit(), 6),
     }
     for reason, spoilt in bad.items():
         update = office.outcome(spoilt, 6)
@@ -140,7 +163,7 @@ def test_a_canary_a_rollback_and_a_replay_by_the_commands(site, office, monkeypa
     )
     assert f"revokes {bad.name}" in tapstone("model", "show", "3.release").stdout
     assert tapstone("model", "push", "3.release", "--broker", url).stdout.count("installed") == 2
-    assert tapstone("model", "push", "2.release", "--broker", url).stdout.count("refused") == 2
+    assert "Nothing was pushed" in office.push("2.release", succeeds=False).stderr
     again = ["model", "sign", "2.release", "--key", "plant.key", "--version", 4, "-o", "4.release"]
     assert "revoked" in tapstone(*again, succeeds=False).stderr
     assert "revoked" in office.outcome(office.release(bad, 4), 4)["reason"]
@@ -181,11 +204,164 @@ def test_a_model_that_fails_gives_way_to_the_last_unrevoked_one(site, office):
     eventually(lambda: any("stands in" in "".join(status["warnings"]) for status in office.client.on("status")))
 
 
+def fill_disk(state_dir):
+    """Writing the state now fails with ENOSPC, until the link that this returns is removed."""
+    (link := state_dir / ".releases.json.partial").symlink_to("/dev/full")
+    return link
+
+
+def test_a_revocation_stops_the_open_test_even_behind_a_waiting_release(site, office):
+    station = site.mock_station(office.broker, **office.settings | {"hits_per_test": 2})
+    station.open("during")
+    station.strike(toy.hit())
+    waiting, new = office.variant("waiting"), office.variant("new")
+    office.offer(office.release(waiting, 1), 1)
+    eventually((station.config.state_dir / f"models/{waiting.name}.json").exists)
+    assert office.outcome(office.release(new, 2, revokes=[office.first.name]), 2)["model"] == new.name
+    station.strike(toy.hit())
+    assert [each["verdict"] for each in office.client.wait("result")] == ["ungraded"]
+
+
+def test_a_rollback_holds_on_a_full_disk_and_is_written_when_there_is_room(site, office):
+    station, new = site.mock_station(office.broker, **office.settings), office.variant("new")
+    office.client.wait("status")
+    full = fill_disk(station.config.state_dir)
+    office.outcome(office.release(new, 1, revokes=[office.first.name]), 1)
+    assert office.grade(station, "full")["model"] == new.name
+    office.status(lambda status: "No space left" in "".join(status["faults"]))
+    full.unlink()
+    office.status(lambda status: status["online"] and not status["faults"])
+    assert [each.name for each in Shelf(station.config.state_dir, station.config.model).usable()] == [new.name]
+
+
+def test_a_restart_with_the_rollback_unwritten_trusts_no_model_until_it_has_the_offer_again(site, office):
+    station, new = site.mock_station(office.broker, **office.settings), office.variant("new")
+    office.client.wait("status")
+    fill_disk(station.config.state_dir)
+    office.outcome(office.release(new, 1, revokes=[office.first.name]), 1)
+    station.stop()
+    assert not list(Shelf(station.config.state_dir, station.config.model).usable())
+    office.client.wait("status", online=False)
+    station = site.mock_station(office.broker, **office.settings)
+    office.status(lambda status: status["online"] and status["model"] == new.name)
+    assert office.grade(station, "again").items() >= {"verdict": "pass", "model": new.name}.items()
+
+
+def test_a_revoked_model_goes_though_nothing_can_replace_it(site, office):
+    station, bad = site.mock_station(office.broker, **office.settings), office.variant("bad")
+    office.client.wait("status")
+    office.outcome(office.release(bad, 1), 1)
+    station.stop()
+    office.settings["model"].unlink()
+    station = site.mock_station(office.broker, **office.settings)
+    office.status(lambda status: status["online"])
+    assert office.outcome(office.release(office.misfit(), 2, revokes=[bad.name]), 2)["outcome"] == "refused"
+    assert office.grade(station, "after")["verdict"] == "ungraded"
+    office.status(lambda status: "Every model is revoked" in "".join(status["faults"]))
+
+
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda path: os.truncate(path, 40)], ids=["deleted", "truncated"])
+def test_a_station_that_lost_its_state_collects_until_a_release_comes(site, office, spoil):
+    state_dir, new = site.folder / "gate-1/state", office.variant("new")
+    state_dir.mkdir(parents=True)
+    shelf = Shelf(state_dir, None)
+    shelf.revoke([office.first.name])
+    shelf.install(new, 2)
+    spoil(state_dir / "releases.json")
+
+    station = site.mock_station(office.broker, **office.settings)
+    eventually(lambda: any("releases.json" in "".join(status["faults"]) for status in office.client.on("status")))
+    assert office.outcome(office.release(office.first, 1), 1)["outcome"] == "refused"
+    assert office.grade(station, "lost")["verdict"] == "ungraded"
+    assert Shelf(state_dir, None).fault
+    assert office.outcome(office.release(new, 2, revokes=[office.first.name]), 2)["outcome"] == "installed"
+    assert office.grade(station, "mended")["verdict"] == "pass"
+    office.status(lambda status: status["release"] == 2 and not status["faults"])
+
+
+def test_files_from_before_the_ledger_and_the_copy_still_count(site, office):
+    revoked = office.first.name
+    (site.folder / "releases.json").write_text(
+        f'{{"format": "tapstone release state", "version": 1, "number": 3, "revoked": ["{revoked}"]}}'
+    )
+    (shelf := Shelf(site.folder, None)).write()
+    assert (shelf.fault, shelf.takes_above) == (None, 3)
+    (site.folder / "releases.json").unlink()
+    assert not list(Shelf(site.folder, office.settings["model"]).usable())
+
+    (site.folder / "plant.revoked").write_text(
+        f'{{"format": "tapstone revocations", "version": 1, "models": ["{revoked}"]}}'
+    )
+    assert f"revokes {revoked}" in office.sign(office.variant("new"), "new.release").stdout
+
+
+def test_a_model_with_no_guards_is_neither_signed_nor_taken(site, office, toy_dataset):
+    paper = Grader(encode_document(train(toy_dataset, Options("paper"))))
+    (site.folder / f"{paper.name}.json").write_bytes(paper.text)
+    assert "no guards" in office.sign(paper, "paper.release", succeeds=False).stderr
+    site.mock_station(office.broker, live=True, **office.settings)
+    office.client.wait("status")
+    hits = [release.test_hit(paper, example) for example in paper.model.training.examples]
+    text = sign(Contents(number=1, test_hits=hits, model=msgspec.Raw(paper.text.strip())), office.key)
+    assert "no guards" in office.outcome(text, 1)["reason"]
+
+
+def test_numbers_and_revocations_carry_on_across_keys(site, office):
+    one, two = office.variant("one"), office.variant("two")
+    assert "release 1 of" in office.sign(one, "1.release").stdout
+    for _ in range(2):
+        assert "release 5 of" in office.sign(two, "5.release", "--version", 5).stdout
+    assert "Another release has version 5" in office.sign(one, "x.release", "--version", 5, succeeds=False).stderr
+    back = ["model", "rollback", "5.release", "--to", "1.release", "--key", "plant.key", "-o", "6.release"]
+    assert "release 6 of" in tapstone(*back, cwd=site.folder).stdout
+    keys.generate(site.folder / "next")
+    said = office.sign(one, "7.release", key="next.key").stdout
+    assert "release 7 of" in said and f"revokes {two.name}" in said
+
+    office.push("6.release")
+    for text, problem in {office.release(office.first, 6): "another release", office.release(one, 8): "repeat"}.items():
+        (site.folder / "bad.release").write_bytes(text)
+        assert problem in office.push("bad.release", succeeds=False).stderr
+    assert "never seen" in office.push("7.release", "--station", "gaet-1", succeeds=False).stderr
+    assert office.offers() == {("_all", 6)}
+
+
+def test_a_push_to_all_spares_a_stations_own_model_but_not_a_canarys(site, office):
+    manifest = toy.write_set(site.folder / "hits", ["sound"])
+    for name in ("gate-1", "gate-2"):
+        site.station(office.broker, manifest, name, **office.settings)
+        office.client.wait("status", station=name)
+    tried, own, common = map(office.variant, ["tried", "own", "common"])
+    for number, (grader, revokes) in enumerate([(tried, []), (own, []), (common, [tried.name])], start=1):
+        (site.folder / f"{number}.release").write_bytes(office.release(grader, number, revokes=revokes))
+
+    office.push("1.release", "--station", "gate-2")
+    assert office.push("1.release").stdout.count(": installed") == 2
+    office.push("2.release", "--station", "gate-1")
+    said = office.push("3.release").stdout
+    assert "gate-1: keeps its own model" in said and "gate-2: installed" in said
+    assert office.client.wait("update", station="gate-1", number=3)[0]["model"] == own.name
+    eventually(lambda: Shelf(site.folder / "gate-1/state", None).state.revoked == [tried.name])
+    assert office.offers() == {("gate-1", 2), ("_all", 3)}
+    assert "gate-1: installed" in office.push("3.release", "--replace-own").stdout
+
+    office.push("3.release", "--withdraw")
+    assert tapstone("plant", "fleet", "--broker", office.broker.url).stdout.count("3 is not on the broker") == 2
+    (site.folder / "4.release").write_bytes(office.release(tried, 4))
+    assert "refused by gate-1, gate-2" in office.push("4.release", succeeds=False).stderr
+
+
+def test_keygen_syncs_both_keys_and_their_folder(tmp_path, monkeypatch):
+    synced = set()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
+    assert {path.stat().st_ino for path in (*keys.generate(tmp_path / "plant"), tmp_path)} == synced
+
+
 def test_a_kill_at_every_step_leaves_the_old_model_or_the_new(site, office):
     new, manifest = office.variant("new"), toy.write_set(site.folder / "hits", ["sound"])
     office.offer(office.release(new, 1), 1)
     started_with = []
-    # Three steps each for the model, the state and the outcome.
+    # Three steps each for the model, the state and its copy.
     for step in range(1, 10):
         config = write_config(
             site.folder / f"s{step}", office.broker.port, manifest, station=f"s{step}", **office.settings
