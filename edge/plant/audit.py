@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from edge.conclusion import conclude
+from edge.conclusion import WITHHELD
 from edge.messages import Result, ResultHit
 from edge.plant.labels import Labelling, history
 from edge.plant.store import DAMAGED, Store
@@ -52,9 +52,9 @@ def audit_test(store: Store, result: Result, labels: list[Labelling]) -> Audited
     elif refusals or not scores:
         agrees, finding = False, f"Recomputing refuses a hit that was counted: {'; '.join(refusals)}."
     else:
-        again = conclude(
-            judge(grader.model, scores), grader.model, result.source, result.rejected_before, result.doubted_before
-        )
+        again = judge(grader.model, scores)
+        if result.reason in WITHHELD:  # by the rules and the records that the station had then
+            again = again.doubted(result.reason)
         agrees = _same(again, result)
         finding = "Recomputed from the stored hits and model: " + (
             "the same." if agrees else f"it differs, and is {again.verdict} ({again.label})."

@@ -21,6 +21,7 @@ class Feed(Protocol):
     """It brings its own IDs, and has more to give at once."""
     last_blow_ns: int
     dropped: int
+    overruns: int
     fault: str | None
 
     def take(self, test_is_open: bool) -> tuple[list[Struck | Request], int]:

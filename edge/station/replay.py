@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 class ReplayFeed:
     source: Source = "replay"
-    last_blow_ns = dropped = 0
+    last_blow_ns = dropped = overruns = 0
     fault: str | None = None
 
     def __init__(self, host: Host, manifest: Path, hammer_channel: int | None) -> None:

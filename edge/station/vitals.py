@@ -92,7 +92,7 @@ class Vitals:
             unassigned_hits=health.roles["unassigned"],
             refused_hits=health.roles["refused"],
             dropped_hits=self._feed.dropped,
-            overruns=getattr(self._feed, "overruns", 0),
+            overruns=self._feed.overruns,
             sensors=health.sensors,
         )
         self._link.publish(status)
