@@ -164,6 +164,10 @@ class Offer(msgspec.Struct, frozen=True, kw_only=True):
     sha256: Identifier
     total_bytes: int
     chunks: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
+    spares: list[StationName] = []
+    """These stations keep their own model, and take only the release's revocations."""
+    revokes: list[ModelName] = []
+    """For later pushes to check themselves against. Stations believe only the signed release."""
 
 
 class Update(msgspec.Struct, frozen=True, kw_only=True):

@@ -13,7 +13,6 @@ import msgspec
 
 from edge.broker import Received
 from edge.messages import EVERY_STATION, Offer, Status, Update, topic
-from edge.releases.offer import PushedOffer
 from edge.releases.release import key_name
 from edge.session import Session
 
@@ -27,7 +26,7 @@ QUIET_S = 0.5
 class Board:
     statuses: dict[str, Status] = field(default_factory=dict)
     updates: dict[str, Update] = field(default_factory=dict)
-    offers: dict[tuple[str, str], PushedOffer] = field(default_factory=dict)
+    offers: dict[tuple[str, str], Offer] = field(default_factory=dict)
 
     @classmethod
     def read(cls, session: Session) -> "Board":
@@ -46,7 +45,7 @@ class Board:
             elif leaf == "update":
                 self.updates[station] = msgspec.json.decode(message.payload, type=Update)
             else:
-                self.offers[station, rest[0]] = msgspec.json.decode(message.payload, type=PushedOffer)
+                self.offers[station, rest[0]] = msgspec.json.decode(message.payload, type=Offer)
 
     def wanted(self, station: str) -> Offer | None:
         offers = [
@@ -81,7 +80,7 @@ def offer_release(
     key: bytes,
     spares: Sequence[str] = (),
     revokes: Sequence[str] = (),
-) -> PushedOffer:
+) -> Offer:
     """The chunks go first, so that no station hears of a release that is not all there."""
     sha256 = hashlib.sha256(text).hexdigest()
     base = topic(destination, f"release/{sha256}")
@@ -89,7 +88,7 @@ def offer_release(
     starts = range(0, len(text), chunk_bytes)
     for place, start in enumerate(starts):
         session.publish(f"{base}/{place}", text[start : start + chunk_bytes], retain=True)
-    offer = PushedOffer(
+    offer = Offer(
         number=number,
         model=model,
         key=key_name(key),

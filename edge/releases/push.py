@@ -3,9 +3,8 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 
-from edge.messages import EVERY_STATION, check_station_name
+from edge.messages import EVERY_STATION, Offer, check_station_name
 from edge.releases.board import Board, answers, offer_release, withdraw
-from edge.releases.offer import PushedOffer
 from edge.releases.release import open_release
 from edge.session import Session
 from models.documents import content_name
@@ -93,7 +92,7 @@ class Push:
             if model not in (self._model, *self._contents.revokes)
         )
 
-    def _withdraw_replaced(self, destination: str, newest: PushedOffer) -> None:
+    def _withdraw_replaced(self, destination: str, newest: Offer) -> None:
         for (to, sha256), offer in self._board.offers.items():
             is_covered = destination in (to, EVERY_STATION) and to not in newest.spares
             is_older = offer.key == newest.key and offer.number < newest.number
@@ -101,7 +100,7 @@ class Push:
             if is_covered and (is_older or was_canary):
                 withdraw(self._session, to, offer)
 
-    def _hear(self, stations: set[str], offer: PushedOffer) -> Iterator[str]:
+    def _hear(self, stations: set[str], offer: Offer) -> Iterator[str]:
         online = [name for name, status in self._board.statuses.items() if status.online and name in stations]
         refusing = []
         for name, update in answers(self._session, online, offer, PATIENCE_S):

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from edge.broker import Connection, Received
 from edge.messages import Offer
-from edge.releases.offer import PushedOffer
 from models.documents import MAX_DOCUMENT_BYTES
 
 PATIENCE_S, RETRY_AFTER_S = 10, 60
@@ -18,7 +17,7 @@ class Download:
 
     def __init__(self, connection: Connection, refuse: Callable[[Offer, str], None]) -> None:
         self._connection, self._refuse = connection, refuse
-        self._offers: dict[str, tuple[PushedOffer, float]] = {}
+        self._offers: dict[str, tuple[Offer, float]] = {}
         self._base = ""
         self._chunks: list[bytes] = []
         self._asked_s: float | None = None
@@ -27,7 +26,7 @@ class Download:
     def is_busy(self) -> bool:
         return bool(self._base)
 
-    def add(self, base_topic: str, offer: PushedOffer) -> None:
+    def add(self, base_topic: str, offer: Offer) -> None:
         if offer.total_bytes > MAX_DOCUMENT_BYTES:
             self._refuse(offer, f"It is over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB.")
         elif len(self._offers) < MOST_OFFERS:
@@ -61,7 +60,7 @@ class Download:
         if self._base and not self._asked_s and self._connection.subscribe(self._next_topic):
             self._asked_s = now_s
 
-    def receive(self, message: Received) -> tuple[PushedOffer, bytes] | None:
+    def receive(self, message: Received) -> tuple[Offer, bytes] | None:
         """The release, once it is whole."""
         if not self._base or message.topic != self._next_topic:
             return None

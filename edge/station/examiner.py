@@ -50,7 +50,13 @@ class Examiner:
         return bool(self._unwritten)
 
     def withdraw_model(self) -> None:
-        """Stop grading at once. The open test closes as ungraded."""
+        """Stop grading at once. The open test, and any pass that is not yet written, become ungraded."""
+        self._unwritten = [
+            (entry[0], ungraded("its model was revoked"))
+            if isinstance(entry, tuple) and entry[1].verdict == "pass"
+            else entry
+            for entry in self._unwritten
+        ]
         self._follow(self.sequencer.interrupt("its model was revoked"))
         self.grader = None
 

@@ -32,7 +32,7 @@ class Link:
         deliver: Callable[[BrokerEvent], None],
         model: Callable[[], str | None],
     ) -> None:
-        self._station, self._model = config.station, model
+        self._station, self._model, self._shelf = config.station, model, shelf
         self._problem: str | None = None
         self._twin_heard_s, self._collector_has_caught_up = -math.inf, False
         topics = [*map(self.topic, ["command", "receipt", "status", "release/+"]), topic(EVERY_STATION, "release/+")]
@@ -115,5 +115,5 @@ class Link:
 
     def _will(self) -> tuple[str, bytes]:
         return self.topic("status"), msgspec.json.encode(
-            Status(station=self._station, online=False, model=self._model())
+            Status(station=self._station, online=False, model=self._model(), release=self._shelf.state.number)
         )

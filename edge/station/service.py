@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 
 from edge.broker import Acknowledged, BrokerEvent, Connected, Received
 from edge.inbox import Inbox
@@ -48,8 +48,7 @@ class Station:
             self._panel = opened.enter_context(closing(Panel(host, config)))  # first, to clear a pass left by a crash
             self._shelf = shelf = Shelf(config.state_dir, config.model)
             if grader := next(shelf.usable(), None):
-                with suppress(OSError):  # a full disk must not stop the start
-                    shelf.keep(grader)
+                shelf.keep(grader)
             self._feed = opened.enter_context(closing(open_feed(self._inbox.wake)))
             journal = opened.enter_context(closing(Journal(config.state_dir, config.station, host.serial_number())))
             self._journal = journal
@@ -194,7 +193,7 @@ class Station:
 
     def _show_lamps(self) -> None:
         faulty = self._vitals.is_faulty(
-            self._scanning.fault if self._scanning else None, getattr(self._shelf, "fault", None), self._link.twin_fault
+            self._scanning.fault if self._scanning else None, self._shelf.fault, self._link.twin_fault
         )
         self._signals.disturb(self._feed.last_blow_ns)
         self._panel.show(self._signals.lit(self._host.now_ns(), self._examiner.sequencer.test is not None, faulty))

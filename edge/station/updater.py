@@ -17,7 +17,6 @@ import msgspec
 from edge.broker import BrokerEvent, Connected, Disconnected, Received
 from edge.messages import Offer, Update, utc_text
 from edge.releases.keys import load_public
-from edge.releases.offer import PushedOffer
 from edge.releases.release import NO_GUARDS, Contents, open_release, proven_grader
 from edge.station.config import Config
 from edge.station.download import Download
@@ -102,7 +101,7 @@ class Updater:
 
     def _consider(self, message: Received) -> None:
         try:
-            offer = msgspec.json.decode(message.payload, type=PushedOffer)
+            offer = msgspec.json.decode(message.payload, type=Offer)
         except (ValueError, RecursionError):
             self._download.remove(message.topic)  # it has been withdrawn
             return
