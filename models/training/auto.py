@@ -12,8 +12,9 @@ from models.impact.model import Calibration, Gaussians, Model
 from models.impact.policy import HeldOut, Policy
 from models.impact.verdict import Score, evidence, unlike_sound_blocks
 from models.training.calibration import calibrate
+from models.training.core import without_odd_blocks
 from models.training.dataset import Dataset, Progress
-from models.training.limits import learn_guards, learn_sound_blocks
+from models.training.limits import LEAST_SOUND_BLOCKS, LEAST_SOUND_HITS, learn_guards, learn_sound_blocks
 from models.training.options import Options
 from models.training.pca import Spool, principal_axes, project
 from models.training.selection import Choice, can_validate, choose, safe_choice
@@ -42,7 +43,8 @@ def train_auto(dataset: Dataset, options: Options, progress: Progress) -> Model:
     dataset.require_label(options.sound_label)
     notes = []
     if odd := offered - len(dataset.entries):
-        notes.append(f"Left out {odd} hits that are shorter than the rest, or of a lower rate.")
+        dataset = dataset.noting(f"Left out {odd} hits that are shorter than the rest, or of a lower rate.")
+    dataset = without_odd_blocks(dataset, extent.spectra()[0], options.sound_label, progress)
     if len(set(dataset.groups)) == 1:
         notes.append("All specimens are in one group, so validation could keep only specimens apart.")
         dataset = dataset.ungrouped()
@@ -59,7 +61,11 @@ def train_auto(dataset: Dataset, options: Options, progress: Progress) -> Model:
     fit = _fit(dataset, choice, options.seed, progress)
     calibration, guards, held_out = _judge_held_out(dataset, choice, fit, options, progress)
     if not guards.most_strangeness:
-        notes.append("With only one sound block, the model will pass nothing. Label more.")
+        notes.append(
+            f"The model will pass nothing. It needs {LEAST_SOUND_BLOCKS} sound blocks that ring alike, with "
+            f"{LEAST_SOUND_HITS} good hits among them, and has {dataset.count(options.sound_label)} such blocks. "
+            "Aim for twenty, with three hits each."
+        )
     notes.append(_describe(choice, len(fit.axes)))
     # Until the plant's own rate is given, every class starts out equally likely.
     rate = 1 - 1 / len(dataset.label_names)

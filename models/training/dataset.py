@@ -64,6 +64,7 @@ class Dataset:
     channels: int
     hammer_channel: int | None
     left_out: list[str]
+    notes: tuple[str, ...] = ()
 
     @property
     def entries(self) -> list[Entry]:
@@ -103,12 +104,18 @@ class Dataset:
 
     def covering(self, ring_s: float, band_hz: float) -> "Dataset":
         """Without the few hits that are shorter or narrower than the rest."""
-        samples = [
-            Sample(sample.specimen, entries)
-            for sample in self.samples
-            if (entries := [e for e in sample.entries if e.ring_s >= 0.9 * ring_s and e.usable_band_hz >= band_hz])
-        ]
-        return replace(self, samples=samples)
+        return self.with_hits(lambda entry: entry.ring_s >= 0.9 * ring_s and entry.usable_band_hz >= band_hz)
+
+    def with_hits(self, wanted: Callable[[Entry], bool]) -> "Dataset":
+        samples = [Sample(sample.specimen, list(filter(wanted, sample.entries))) for sample in self.samples]
+        return replace(self, samples=[sample for sample in samples if sample.entries])
+
+    def noting(self, note: str) -> "Dataset":
+        """With a sentence for the model's notes, on what was left out and why."""
+        return replace(self, notes=(*self.notes, note))
+
+    def count(self, label: str) -> int:
+        return sum(sample.specimen.label == label for sample in self.samples)
 
     def thinned(self, most_specimens: int, most_hits: int, seed: int) -> "Dataset":
         """Labelled specimens are kept first, and scarce labels before common ones."""
@@ -130,8 +137,7 @@ class Dataset:
         return {
             "recipe": options.recipe,
             "spectrum": spectrum,
-            # What a model passes is what it learnt to be sound.
-            "simulated": all(entry.simulated for sample in sound for entry in sample.entries),
+            "simulated": any(entry.simulated for entry in self.entries),
             "labels": self.label_names,
             "sound_label": options.sound_label,
             "channels": self.channels,
@@ -142,7 +148,7 @@ class Dataset:
                 unlabelled_specimens=counts[""],
                 hits=len(self.entries),
                 seed=options.seed,
-                notes=notes,
+                notes=[*self.notes, *notes],
                 examples=[
                     Example(Array.of(hit.window(spectrum.lead_s, spectrum.window_s)), hit.sample_rate_hz)
                     for hit in (next(sample.hits()) for sample in sound[:1] + others[:1])

@@ -124,6 +124,8 @@ def cross_validate(
         notes.append("The intervals count specimens as independent, so with few groups they are too narrow.")
     if all(entry.simulated for entry in dataset.entries):
         notes.append("These recordings are simulated.")
+    elif any(entry.simulated for entry in dataset.entries):
+        notes.append("Some of these recordings are simulated, and the figures count them with the real ones.")
     return Evaluation(truths, [judgements[place] for place in range(len(labelled))], options.sound_label, notes)
 
 

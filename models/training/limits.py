@@ -11,8 +11,15 @@ from models.folds import group_folds
 from models.impact.guards import Guards, SoundBlocks, widest_distance
 
 MOST_SOUND_AXES = 24
-# Limits in standard deviations. With few blocks the held-out values run high already, so less is added.
-TOLERANCE, TOLERANCE_OF_FEW, FEW_BLOCKS = 3.2, 2.0, 6
+# With fewer, the limits come out wide enough for small defects, and a mislabelled block is hard to single out.
+LEAST_SOUND_BLOCKS, LEAST_SOUND_HITS = 8, 16
+# Fewer blocks than this do not show how far hits, or remainders, usually spread.
+FEW_BLOCKS = 6
+# In standard deviations.
+TOLERANCE = 3.2
+# Among few blocks, one poor hit widens the spread enough to let small defects in, so the margin has a ceiling.
+# It rises with the hits that are pooled, which set defects further apart, and with blocks beyond this many.
+MOST_MARGIN, MANY_BLOCKS = 0.3, 40
 # Every hit of a test is held to this one, so it is wider.
 HIT_TOLERANCE = 5.0
 MOST_POOLED = 5
@@ -31,10 +38,11 @@ def _sound_blocks(logs: Sequence[Floats]) -> SoundBlocks:
     return SoundBlocks(Array.of(mean), Array.of(hits.std(axis=0)), Array.of(axes))
 
 
-def _upper_limit(values: Floats, deviations: float) -> float:
-    """By the median and the upper spread, so that one mislabelled block cannot stretch it."""
+def _upper_limit(values: Floats, deviations: float, most_margin: float = np.inf) -> float:
+    """By the median and the upper spread, so that one odd block cannot stretch it. One deviation is always allowed."""
     median, upper = np.quantile(values, [0.5, 0.84])
-    return float(median + deviations * max(upper - median, LEAST_SPREAD))
+    spread = max(upper - median, LEAST_SPREAD)
+    return float(median + max(spread, min(deviations * spread, most_margin)))
 
 
 @dataclass(frozen=True)
@@ -49,8 +57,8 @@ class SoundLimits:
 
 def learn_sound_blocks(logs: Sequence[Floats], groups: Sequence[str], seed: int) -> SoundLimits:
     """`logs` has each sound specimen's hits."""
-    if len(logs) < 2:
-        return SoundLimits(alone := _sound_blocks(logs), [alone], [], None)
+    if len(logs) < LEAST_SOUND_BLOCKS or sum(map(len, logs)) < LEAST_SOUND_HITS:
+        return SoundLimits(few := _sound_blocks(logs), [few] * len(logs), [], None)
     folds = group_folds(groups, np.zeros(len(logs), int), 10, seed).tolist()
     learnt = {
         fold: _sound_blocks([hits for hits, own in zip(logs, folds, strict=True) if own != fold]) for fold in set(folds)
@@ -65,12 +73,17 @@ def learn_sound_blocks(logs: Sequence[Floats], groups: Sequence[str], seed: int)
         ]
 
     by_count = [held_out(count) for count in range(1, min(MOST_POOLED, int(np.median([*map(len, logs)]))) + 1)]
-    deviations = TOLERANCE if len(logs) >= FEW_BLOCKS else TOLERANCE_OF_FEW
-    limits = [_upper_limit(np.concatenate(values), deviations) for values in by_count]
-    # A block far beyond the rest is likely mislabelled, and would teach the model that its defect is usual.
+    most_margin = MOST_MARGIN * max(1, len(logs) / MANY_BLOCKS)
+    limits = [
+        _upper_limit(np.concatenate(values), TOLERANCE, most_margin * count**0.5)
+        for count, values in enumerate(by_count, start=1)
+    ]
+    # A block that would not pass itself must not teach the model what is usual.
     usual = [
         hits for hits, values in zip(logs, by_count[-1], strict=True) if min(values, default=-np.inf) <= limits[-1]
     ]
+    if len(limits) == 1:  # A test may still pool hits, and a defect could hide in the noise that pooling takes out.
+        limits.append(_upper_limit(np.concatenate(by_count[0]), 1))
     return SoundLimits(
         _sound_blocks(usual or logs), without, limits, _upper_limit(np.concatenate(by_count[0]), HIT_TOLERANCE)
     )

@@ -14,7 +14,7 @@ from models.training.pca import Spool, principal_axes, project
 DIMENSIONS, COMPONENTS = 7, 9
 # The paper names none, though few labels can leave a class with fewer hits than dimensions.
 RIDGE = 3e-3
-NOTE = "The paper recipe is overconfident on blocks that it has not seen. Use auto at a station."
+NOTE = "The paper recipe is overconfident on blocks that it has not seen, so it gives no live pass. Use auto."
 
 
 def plain_spectrum(dataset: Dataset) -> PlainSpectrum:

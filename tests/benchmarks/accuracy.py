@@ -1,6 +1,6 @@
 """The published experiments, and accuracy on unseen blocks, beside scikit-learn on the same splits.
 
-python -m tests.benchmarks.accuracy DATA [published] [unseen] [unknown] [slabs] [suggest]
+python -m tests.benchmarks.accuracy DATA [published] [unseen] [unknown] [mislabelled] [slabs] [suggest]
 """
 
 import sys
@@ -12,6 +12,7 @@ PARTS = {
     "published": published.run,
     "unseen": unseen.blocks_table,
     "unknown": unseen.unknown_table,
+    "mislabelled": unseen.mislabelled_table,
     "slabs": unseen.slabs_table,
     "suggest": unseen.suggest_table,
 }

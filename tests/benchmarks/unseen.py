@@ -179,6 +179,40 @@ def unknown_table(data):
         row(name, *counts)
 
 
+def mislabelled_case(training, tested, count, wrong, draw):
+    """Draws take turns: the wrong blocks are of one class or of any, and other blocks are listed or not."""
+    rng = np.random.default_rng([count, wrong, draw])
+    shuffled = [training[place] for place in rng.permutation(len(training))]
+    sound, defective = ([each for each in shuffled if (each.label == "sound") == side] for side in (True, False))
+    bad = [each for each in defective if draw % 2 or each.label == defective[0].label][:wrong]
+    listed = [replace(each, label="sound") for each in sound[: count - wrong] + bad]
+    if draw % 4 >= 2:
+        others = [each for each in defective if each not in bad]
+        known = sorted({each.label for each in others} - {defective[0].label})[draw % 3 :: 3]
+        listed += [each for each in others if each.label in known][:24]
+        listed += [replace(each, label=None) for each in others if each.label not in known][:24]
+    grader = trained(sorted(listed, key=lambda each: each.id))
+    found, notes = evaluate_model(grader, tested), " ".join(grader.model.training.notes)
+    misses, passes = (found.share("pass", sound=side).value for side in (False, True))
+    named = [sum(each.id in notes for each in side) for side in (bad, sound)]
+    return [100 * misses, 100 * passes, *named]
+
+
+def mislabelled_table(data):
+    columns = ["defective passed, %", "worst draw", "sound passed, %", "worst draw", "wrong named", "sound named"]
+    heading("Defective blocks labelled sound, on the 475", "labelled sound", "wrong", *columns)
+    sets = [(blocks(data, "300" + spread), blocks(data, "475" + spread)) for spread in ("", " ±5 %")]
+    # The 300 hold only 25 sound blocks, so 37 is the most with a third wrong.
+    for count, wrong in [(6, 1), (8, 0), (12, 4), (20, 0), (24, 4), (37, 12)]:
+        cases = itertools.product(sets, range(HIDINGS))
+        found = Parallel(-1)(
+            delayed(mislabelled_case)(*pair, count, wrong, draw) for draw, (pair, _) in enumerate(cases)
+        )
+        misses, passes, bad, sound = np.array(found).T
+        named = f"{bad.sum():.0f} of {wrong * len(found)}", f"{sound.sum():.0f} of {(count - wrong) * len(found)}"
+        row(count, wrong, misses.mean(), misses.max(), passes.mean(), passes.min(), *named)
+
+
 def slab_case(specimens, slab):
     training, tested = ([each for each in specimens if (each.group == slab) == side] for side in (False, True))
     grader = trained(training)

@@ -17,6 +17,14 @@ def test_train_lists_what_it_left_out_and_suggest_ranks_the_unlabelled(tmp_path)
     assert len({pick["specimen"] for pick in picks}) == 3
 
 
+def test_train_names_a_mislabelled_block_and_says_what_it_needs(tmp_path):
+    manifest = toy.write_set(tmp_path, ["sound"] * 5 + ["crack"])
+    manifest.write_text(manifest.read_text().replace("crack", "sound"))
+    said = " ".join(tapstone("train", manifest, "-o", tmp_path / "model.json").stdout.split())
+    assert "Check their findings: b005." in said
+    assert "will pass nothing. It needs 8 sound blocks" in said
+
+
 def test_simulate_then_evaluate_with_merged_labels(tmp_path):
     (tmp_path / "rig.yaml").write_text(
         "size_mm: [300, 250, 700]\nsensors_mm: [[250, 200, 700], [40, 0, 100]]\n"

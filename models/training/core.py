@@ -1,0 +1,62 @@
+"""Finds the blocks that are labelled sound and do not ring like the rest, since saw lines do mislabel.
+
+It comes before all other learning, because a model soon learns to forgive a defect that it is shown as sound.
+"""
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.spatial.distance import cdist
+
+from models.documents import Bools, Floats
+from models.impact.features import LogSpectrum
+from models.training.dataset import Dataset, Progress
+from models.training.spectra import with_alignment
+
+# How far a block's log squared distance may lie above the usual one, in standard deviations. A few blocks show
+# their spread poorly, so the margin is kept between twice the usual square and about seven times.
+DEVIATIONS, LEAST_MARGIN, MOST_MARGIN = 3.0, 0.7, 2.0
+# Among fewer blocks, two lie close by chance. The upper number bounds the table of distances.
+LEAST_COMPARED, MOST_COMPARED = 4, 300
+NAMED = "Left out {} of {} blocks labelled {}, which do not ring like the rest. Check their findings: {}."
+
+
+def without_odd_blocks(dataset: Dataset, spectrum: LogSpectrum, sound_label: str, progress: Progress) -> Dataset:
+    """The data set, less the odd blocks, with a note that names them."""
+    sound = [sample for sample in dataset.samples if sample.specimen.label == sound_label]
+    if len(sound) < LEAST_COMPARED:
+        return dataset
+    # A defect moves peaks, whereas valleys move with every blow.
+    peaks = with_alignment(replace(spectrum, scale="peaks"), dataset, sound_label)
+    means, scatter = [], []
+    for sample in progress(sound, "Comparing sound blocks"):
+        vectors = np.array([peaks.features(hit).vector for hit in sample.hits()])
+        means.append(vectors.mean(axis=0))
+        if len(vectors) > 1:
+            scatter.append(vectors.var(axis=0, ddof=1).sum())
+    # The mean of fewer hits lies further out, which says nothing about the block.
+    noise = np.median(scatter or [0]) / np.array([len(sample.entries) for sample in sound])
+    usual = find_core(np.array(means), noise - np.median(noise))
+    odd = [sample.specimen.id for sample, kept in zip(sound, usual, strict=True) if not kept]
+    if not odd:
+        return dataset
+    kept = dataset.only(place for place, sample in enumerate(dataset.samples) if sample.specimen.id not in odd)
+    return kept.noting(NAMED.format(len(odd), len(sound), sound_label, ", ".join(odd)))
+
+
+def find_core(points: Floats, excess: Floats) -> Bools:
+    """Which points lie with the tightest majority. `excess` is taken off each one's squared distance."""
+    compared = np.linspace(0, len(points) - 1, min(len(points), MOST_COMPARED)).astype(int)
+    between = cdist(points[compared], points[compared], "sqeuclidean") - excess[compared] - excess[compared, None]
+    half = len(compared) // 2 + 1
+    centre = np.sort(between)[:, half - 1].argmin()
+    core = np.isin(np.arange(len(points)), compared[between[centre].argsort()[:half]])
+    # The half is tighter than sound blocks are, so the limit is taken again from those that it lets in.
+    for _ in range(2):
+        count = core.sum()
+        squares = cdist(points, points[core].mean(axis=0, keepdims=True), "sqeuclidean")[:, 0]
+        # A member pulls the mean towards itself, and an outsider sees the mean's own error.
+        squares *= np.where(core, count / (count - 1), count / (count + 1))
+        distances = np.log(np.maximum(squares - excess, 1e-12))
+        low, median = np.quantile(distances[core], [0.16, 0.5])
+        core = distances <= median + np.clip(DEVIATIONS * (median - low), LEAST_MARGIN, MOST_MARGIN)
+    return core
