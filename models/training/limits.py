@@ -12,7 +12,7 @@ from models.impact.guards import Guards, SoundBlocks, widest_distance
 
 MOST_SOUND_AXES = 24
 # With fewer, the limits come out wide enough for small defects, and a mislabelled block is hard to single out.
-LEAST_SOUND_BLOCKS, LEAST_SOUND_HITS = 8, 16
+LEAST_SOUND_BLOCKS, LEAST_SOUND_HITS = 8, 20
 # Fewer blocks than this do not show how far hits, or remainders, usually spread.
 FEW_BLOCKS = 6
 # In standard deviations.
@@ -83,7 +83,7 @@ def learn_sound_blocks(logs: Sequence[Floats], groups: Sequence[str], seed: int)
         hits for hits, values in zip(logs, by_count[-1], strict=True) if min(values, default=-np.inf) <= limits[-1]
     ]
     if len(limits) == 1:  # A test may still pool hits, and a defect could hide in the noise that pooling takes out.
-        limits.append(_upper_limit(np.concatenate(by_count[0]), 1))
+        limits.append(float(np.median(np.concatenate(by_count[0]))))
     return SoundLimits(
         _sound_blocks(usual or logs), without, limits, _upper_limit(np.concatenate(by_count[0]), HIT_TOLERANCE)
     )

@@ -58,7 +58,7 @@ def test_too_little_evidence_passes_nothing_and_says_what_is_needed(tmp_path, so
     dataset = dataset_of(tmp_path, ["sound"] * sound + ["crack"] * wrong + ["hole"], hits=hits)
     model = train(dataset.relabelled({"crack": "sound"}))
     assert passes(model, "sound") == passes(model, "crack") == 0
-    assert f"needs 8 sound blocks that ring alike, with 16 good hits among them, and has {sound} " in notes_of(model)
+    assert f"needs 8 sound blocks that ring alike, with 20 good hits among them, and has {sound} " in notes_of(model)
 
 
 def test_a_block_is_not_odd_for_having_fewer_hits(tmp_path):
