@@ -6,8 +6,19 @@ import socket
 import threading
 
 from amqtt.broker import Broker
+from amqtt.session import Session
 
 from edge.broker_settings import BrokerSettings
+
+
+class _Broker(Broker):
+    async def _publish_retained_messages_for_subscription(
+        self, subscription: tuple[str, int], session: Session
+    ) -> None:
+        """Skip other clients' subscriptions."""
+        # amqtt replays everyone's to each new client, and fails if one of them changes meanwhile.
+        if any(subscriber is session for subscriber, _ in self.subscriptions.get(subscription[0], [])):
+            await super()._publish_retained_messages_for_subscription(subscription, session)
 
 
 def start_broker() -> BrokerSettings:
@@ -18,7 +29,7 @@ def start_broker() -> BrokerSettings:
         port = probe.getsockname()[1]
 
     async def serve() -> Broker:
-        broker = Broker({
+        broker = _Broker({
             "listeners": {"default": {"type": "tcp", "bind": f"127.0.0.1:{port}"}},
             "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
         })  # fmt: skip
