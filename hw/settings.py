@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 import msgspec
 
-from hw.adc import Adc
+from hw.converters.stream import Adc
 from hw.host import Host
 
 Pin = Annotated[int, msgspec.Meta(ge=0, le=27)]

@@ -93,7 +93,7 @@ def grade_rows(
     as_json: opt.Json = False,
 ) -> None:
     """Grade each row of a table."""
-    from edge.assay_results import as_table, publish
+    from edge.protocol.assay_results import as_table, publish
     from models.assay.grading import grade, load_model
     from models.assay.samples import read_samples
     from models.files.table_writer import write_table

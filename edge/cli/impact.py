@@ -55,7 +55,7 @@ def inspect(
     """Say what a recording holds, and whether its hits are good."""
     from models.files.blows import split_into_hits
     from models.files.recordings import read_recording
-    from models.impact.quality import refusal_of
+    from models.impact.checks.quality import refusal_of
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{plot} must end in .png, .svg or .pdf.")

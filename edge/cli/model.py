@@ -86,7 +86,7 @@ def compare(
 ) -> None:
     """List the specimens whose verdict would change. Known defects that the new model passes come first."""
     from models.files.manifest import read_manifest
-    from models.impact.comparison import KINDS, compare
+    from models.training.comparison import KINDS, compare
 
     specimens = read_manifest(manifest, opt.hints(None, sample_rate, variable))
     found = compare(

@@ -21,7 +21,7 @@ def collect(broker: opt.BrokerUrl, store: StoreFolder = STORE) -> None:
     """Store every station's results, raw hits and models. Any gaps are sent again."""
     start_logging()
     stop = stop_signal()
-    from edge.broker_settings import parse_broker_url
+    from edge.mqtt.settings import parse_broker_url
     from edge.plant.collector import Collector
 
     Collector(parse_broker_url(broker), store).run(stop)
@@ -34,7 +34,7 @@ def labels(
     yes: Annotated[bool, typer.Option("--yes", help="Import, though there are findings.")] = False,
 ) -> None:
     """Import a table with the columns specimen and label."""
-    from edge.plant.labels import plan_import
+    from edge.plant.findings import plan_import
     from edge.plant.store import Store
 
     plan = plan_import(Store.for_reading(store), file)
@@ -57,10 +57,10 @@ def export(
     """Write a manifest of hits for `train`, and the results as CSV."""
     from functools import partial
 
-    from edge.export import Records, export
+    from edge.plant.findings import label_of
     from edge.plant.intake import ask_again
-    from edge.plant.labels import label_of
     from edge.plant.store import Store
+    from edge.reports.export import Records, export
 
     opened = Store.for_reading(store)
     records = Records(opened.results_by_specimen, opened.hit, opened.damaged, partial(label_of, opened))
@@ -77,11 +77,11 @@ def audit(
     """Recompute a specimen's verdicts, and write its certificate."""
     from urllib.parse import quote
 
-    from edge.export import listing
     from edge.plant.audit import audit
-    from edge.plant.certificate import certificate_page
     from edge.plant.intake import ask_again
     from edge.plant.store import Store
+    from edge.plant.web.certificate import certificate_page
+    from edge.reports.export import listing
 
     check_output(output := output or Path(f"certificate-{quote(specimen, safe='')[:200]}.html"))
     tests = audit(opened := Store.for_reading(store), specimen)
@@ -100,7 +100,7 @@ def serve(
     password_file: Annotated[Path | None, typer.Option(help="A file that holds the password.")] = None,
 ) -> None:
     """Serve the plant's page, which only reads the store."""
-    from edge.plant.server import make_server
+    from edge.plant.web.server import make_server
     from models.files.tables import read_text
 
     start_logging()

@@ -78,10 +78,10 @@ def push(
     withdraw: Annotated[bool, typer.Option("--withdraw", help="Take it off the broker instead.")] = False,
 ) -> None:
     """Leave a release on the broker. Stations that are offline fetch it when they return."""
-    from edge.broker_settings import parse_broker_url
-    from edge.releases.board import TOPICS
+    from edge.mqtt.session import Session
+    from edge.mqtt.settings import parse_broker_url
+    from edge.releases.fleet import TOPICS
     from edge.releases.push import Push
-    from edge.session import Session
     from models.documents import read_document
 
     text = read_document(release)
@@ -97,8 +97,8 @@ def push(
 @app.command()
 def install(release: Path, config: LocalConfig = INSTALLED_CONFIG) -> None:
     """Hand a release to the station on this machine. It may come from a USB stick, and is checked like any other."""
-    from edge.messages import utc_text
-    from edge.station.shelf import INCOMING, STATE, read_state
+    from edge.protocol.messages import utc_text
+    from edge.station.updates.model_store import INCOMING, STATE, read_state
     from models.documents import read_document, write_durably
 
     state_dir, text, since = read_config(config).state_dir, read_document(release), utc_text()
@@ -120,12 +120,12 @@ def install(release: Path, config: LocalConfig = INSTALLED_CONFIG) -> None:
 @plant_app.command()
 def fleet(broker: opt.BrokerUrl) -> None:
     """Show each station's wanted and active model."""
-    from edge.broker_settings import parse_broker_url
-    from edge.releases import board
-    from edge.session import Session
+    from edge.mqtt.session import Session
+    from edge.mqtt.settings import parse_broker_url
+    from edge.releases import fleet
 
-    with Session(parse_broker_url(broker), board.TOPICS) as session:
-        known = board.Board.read(session)
+    with Session(parse_broker_url(broker), fleet.TOPICS) as session:
+        known = fleet.Fleet.read(session)
     rows = []
     for name, status in sorted(known.statuses.items()):
         wanted, update = known.wanted(name), known.updates.get(name)

@@ -48,12 +48,12 @@ def check(
     compare: Annotated[bool, typer.Option("--compare", help="Compare the reference block with its record.")] = False,
 ) -> None:
     """Test a stopped station's wiring, broker, model and disk. It says what to fix."""
-    from edge.locking import locked
-    from edge.station.checkup import Checkup, run_check
+    from edge.runtime.locking import locked
+    from edge.station.self_test import SelfTest, run_check
     from hw.host import Host
 
     settings = read_config(config)
-    checkup = Checkup(settings, Host(), say)
+    checkup = SelfTest(settings, Host(), say)
     checks = [checkup.disk, checkup.broker, checkup.model, checkup.scanner, checkup.lamps, checkup.inputs]
     checks += [checkup.strike] * strike + [checkup.compare_reference] * compare
     checks += [checkup.record_reference] * record_reference
@@ -88,8 +88,8 @@ def cancel(config: LocalConfig = INSTALLED_CONFIG, broker: RemoteBroker = None, 
 def _command(
     action: Literal["open", "cancel"], specimen: str | None, config: Path, broker: str | None, station: str | None
 ) -> None:
-    from edge.broker_settings import parse_broker_url
-    from edge.controller import send_command, send_local_command
+    from edge.mqtt.line_controller import send_command, send_local_command
+    from edge.mqtt.settings import parse_broker_url
 
     if specimen == "":
         raise InputError("The ID is empty. Give the block's ID.")
@@ -104,7 +104,7 @@ def _command(
 @app.command()
 def export(config: ConfigFile, folder: Path, source: opt.Sources = None) -> None:
     """Write a station's own results and hits. No collector is needed."""
-    from edge import export
-    from edge.station.records import journal_records
+    from edge.reports import export
+    from edge.station.journal.export import journal_records
 
     print(export.export(journal_records(read_config(config).state_dir), folder, source or ["live"]))

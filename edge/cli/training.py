@@ -152,11 +152,11 @@ def simulate(
     seed: opt.Seed = 0,
 ) -> None:
     """Write a labelled set of simulated recordings. Use it to plan a rig before buying it."""
-    from models.physics import simulation
-    from models.physics.block import Rig
-    from models.physics.defects import LABELS
     from models.settings import read_settings
+    from models.simulation import recordings
+    from models.simulation.block import Rig
+    from models.simulation.defects import LABELS
 
     settings = read_settings(rig, Rig) if rig else Rig()
-    manifest = simulation.simulate(folder, settings, (label or LABELS) * blocks, hits, seed, progress)
+    manifest = recordings.simulate(folder, settings, (label or LABELS) * blocks, hits, seed, progress)
     print(f"Wrote {manifest}. To see how well this rig would do: tapstone evaluate {manifest}")

@@ -8,10 +8,10 @@ import threading
 from amqtt.broker import Broker
 from amqtt.session import Session
 
-from edge.broker_settings import BrokerSettings
+from edge.mqtt.settings import BrokerSettings
 
 
-class _Broker(Broker):
+class _Broker(Broker):  # type: ignore[misc]  # amqtt has no annotations
     async def _publish_retained_messages_for_subscription(
         self, subscription: tuple[str, int], session: Session
     ) -> None:

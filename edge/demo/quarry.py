@@ -8,18 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.controller import send_command
+from edge.mqtt.line_controller import send_command
 from edge.station.config import Config
+from edge.station.inputs.live import hit_of
 from edge.station.launch import run_station
-from edge.station.live import hit_of
-from hw.ad7606 import Ad7606Settings
+from hw.capture.recorder import Recorder
+from hw.capture.window import Capture
+from hw.converters.ad7606 import Ad7606Settings
 from hw.mock.host import MockHost
-from hw.recorder import Recorder
 from hw.settings import GpioTrigger
-from hw.window import Capture
+from models.files.audio import write_hit
 from models.files.manifest import write_manifest
-from models.files.sound import write_hit
-from models.physics.block import BLOW_AT_S, Block, Rig
+from models.simulation.block import BLOW_AT_S, Block, Rig
 from models.training.dataset import Progress
 
 RIG = Rig(degree=8, defect_scale=2, contact_us=160, damping_ratio=0.004, sample_rate_hz=40_000, window_ms=60)

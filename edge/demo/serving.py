@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.broker_settings import BrokerSettings
 from edge.demo.quarry import CUTS, present_block, quarry_block, running_station
 from edge.demo.tour import station_config
+from edge.mqtt.settings import BrokerSettings
 from edge.plant.collector import Collector
-from edge.plant.server import make_server
+from edge.plant.web.server import make_server
 
 SHARES = [0.7, 0.15, 0.15]
 SECONDS_BETWEEN_BLOCKS = 2

@@ -6,7 +6,6 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from edge.broker_settings import BrokerSettings
 from edge.demo.quarry import (
     CUTS,
     HARDWARE,
@@ -16,8 +15,9 @@ from edge.demo.quarry import (
     record_training_set,
     running_station,
 )
-from edge.messages import Result, topic
-from edge.session import Session
+from edge.mqtt.session import Session
+from edge.mqtt.settings import BrokerSettings
+from edge.protocol.messages import Result, topic
 from edge.station.config import Config
 from models.documents import encode_document
 from models.errors import InputError

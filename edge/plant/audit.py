@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from edge.conclusion import WITHHELD
-from edge.messages import Result, ResultHit
-from edge.plant.labels import Labelling, history
+from edge.plant.findings import Labelling, history
 from edge.plant.store import DAMAGED, Store
-from edge.visits import visits
+from edge.protocol.messages import Result, ResultHit
+from edge.protocol.pass_rules import WITHHELD
+from edge.protocol.retests import visits
 from models.errors import InputError
 from models.impact.grader import Grader
 from models.impact.hit import Hit

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import msgspec
 
-from edge.broker import BrokerEvent, Connected, Connection, Disconnected, Received
-from edge.broker_settings import BrokerSettings
-from edge.inbox import Inbox
-from edge.locking import locked
-from edge.messages import Receipt, Result, Status, topic
-from edge.notify import Notifier
-from edge.parcels import Assembler, Chunk
+from edge.mqtt.connection import BrokerEvent, Connected, Connection, Disconnected, Received
+from edge.mqtt.settings import BrokerSettings
 from edge.plant.intake import Intake
 from edge.plant.store import Store
+from edge.protocol.messages import Receipt, Result, Status, topic
+from edge.protocol.parcels import Assembler, Chunk
+from edge.runtime.inbox import Inbox
+from edge.runtime.locking import locked
+from edge.runtime.systemd import Notifier
 
 log = logging.getLogger(__name__)
 IDS_IN_A_RECEIPT = 40

@@ -6,11 +6,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import get_args
 
-from edge.messages import Receipt, Result, Status, utc_text
-from edge.parcels import Chunk
 from edge.plant.store import DAMAGED, Store
-from edge.raw_hits import RawHit
-from edge.visits import composed
+from edge.protocol.messages import Receipt, Result, Status, utc_text
+from edge.protocol.parcels import Chunk
+from edge.protocol.raw_hits import RawHit
+from edge.protocol.retests import composed
 from models.documents import sync_folder, write_durably
 from models.impact.grader import Grader
 from models.impact.verdict import Verdict

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import msgspec
 
-from edge.messages import Result, utc_text
 from edge.plant.store import Store
-from edge.visits import composed
+from edge.protocol.messages import Result, utc_text
+from edge.protocol.retests import composed
 from models.impact.verdict import Verdict
 
 FEW = 10_000

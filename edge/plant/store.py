@@ -10,10 +10,10 @@ from pathlib import Path
 
 import msgspec
 
-from edge.database import open_database, read_database
-from edge.messages import Result, Status
-from edge.raw_hits import RawHit
-from edge.visits import composed, in_order
+from edge.protocol.messages import Result, Status
+from edge.protocol.raw_hits import RawHit
+from edge.protocol.retests import composed, in_order
+from edge.runtime.database import open_database, read_database
 from models.impact.grader import Grader
 from models.impact.hit import Hit
 

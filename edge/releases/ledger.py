@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from edge.messages import ModelName, ReleaseNumber
+from edge.protocol.messages import ModelName, ReleaseNumber
 from models.documents import decode_document, encode_document, read_document, write_durably
 
 SUFFIX = ".revoked"

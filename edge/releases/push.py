@@ -3,10 +3,10 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 
-from edge.messages import EVERY_STATION, Offer, check_station_name
-from edge.releases.board import Board, answers, offer_release, withdraw
+from edge.mqtt.session import Session
+from edge.protocol.messages import EVERY_STATION, Offer, check_station_name
+from edge.releases.fleet import Fleet, answers, offer_release, withdraw
 from edge.releases.release import open_release
-from edge.session import Session
 from models.documents import content_name
 from models.errors import InputError
 
@@ -20,7 +20,7 @@ class Push:
         self._session, self._text, self._sha256 = session, text, hashlib.sha256(text).hexdigest()
         self._key, self._contents = open_release(text, origin, trusted=None)
         self._model = content_name(bytes(self._contents.model))
-        self._board = Board.read(session)
+        self._board = Fleet.read(session)
 
     def withdraw(self) -> int:
         """Take the release off the broker, and say how many offers it had."""

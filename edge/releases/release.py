@@ -8,7 +8,7 @@ import msgspec
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from edge.messages import ModelName, ReleaseNumber, StationName
+from edge.protocol.messages import ModelName, ReleaseNumber, StationName
 from models.documents import decode_document
 from models.errors import InputError
 from models.impact.grader import Grader

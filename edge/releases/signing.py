@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from edge.locking import locked
-from edge.messages import check_station_name
+from edge.protocol.messages import check_station_name
 from edge.releases.keys import load_private
 from edge.releases.ledger import Ledger, ledgers_beside, read_ledger, write_ledger
 from edge.releases.release import Contents, contents_for, sign
+from edge.runtime.locking import locked
 from models.documents import write_durably
 from models.errors import InputError
 from models.impact.grader import Grader

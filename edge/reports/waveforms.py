@@ -7,7 +7,7 @@ from scipy.signal import find_peaks
 
 from edge.reports.pages import BLUE, GREEN, GREY, RED, chart
 from models.documents import Floats
-from models.impact.features import LogSpectrum
+from models.impact.features.log_spectrum import LogSpectrum
 from models.impact.hit import Hit
 from models.impact.model import Model
 from models.impact.verdict import Score

@@ -7,12 +7,12 @@ from typing import Annotated
 
 import msgspec
 
-from edge.broker_settings import BrokerSettings
-from edge.messages import StationName
-from hw.ad7606 import Ad7606BSettings, Ad7606CSettings, Ad7606Settings
-from hw.alsa import AlsaSettings
-from hw.mcc172 import Mcc172Settings
-from hw.mcp3x08 import Mcp3008Settings, Mcp3208Settings
+from edge.mqtt.settings import BrokerSettings
+from edge.protocol.messages import StationName
+from hw.converters.ad7606 import Ad7606BSettings, Ad7606CSettings, Ad7606Settings
+from hw.converters.alsa import AlsaSettings
+from hw.converters.mcc172 import Mcc172Settings
+from hw.converters.mcp3x08 import Mcp3008Settings, Mcp3208Settings
 from hw.scanners import KeyboardSettings, SerialSettings
 from hw.settings import Channel, Converter, Pin, Settings
 

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable
 
 from edge.station.config import Config, ReplaySettings
-from edge.station.feed import Feed
-from edge.station.live import LiveFeed
+from edge.station.inputs.feed import Feed
+from edge.station.inputs.live import LiveFeed
 from edge.station.service import Station
 from hw.host import Host
 
@@ -13,7 +13,7 @@ from hw.host import Host
 def run_station(config: Config, host: Host, stop: threading.Event) -> None:
     def open_feed(wake: Callable[[], None]) -> Feed:
         if isinstance(config.hardware, ReplaySettings):
-            from edge.station.replay import ReplayFeed  # a live station never loads the file readers
+            from edge.station.inputs.replay import ReplayFeed  # a live station never loads the file readers
 
             return ReplayFeed(host, config.hardware.manifest, config.hammer_channel)
         return LiveFeed(host, config.hardware, config.hammer_channel, wake)

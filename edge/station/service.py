@@ -6,26 +6,26 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 
-from edge.broker import Acknowledged, BrokerEvent, Connected, Received
-from edge.inbox import Inbox
-from edge.locking import locked
-from edge.messages import Ack, Command, HitReport, Result
-from edge.notify import Notifier
-from edge.station.commands import CommandGate
+from edge.mqtt.connection import Acknowledged, BrokerEvent, Connected, Received
+from edge.protocol.messages import Ack, Command, HitReport, Result
+from edge.runtime.inbox import Inbox
+from edge.runtime.locking import locked
+from edge.runtime.systemd import Notifier
 from edge.station.config import Config
-from edge.station.control import Call, ControlSocket
-from edge.station.examiner import Examiner, Outcome
-from edge.station.feed import Feed, Struck
-from edge.station.ids import request_for
-from edge.station.journal import Journal
-from edge.station.link import Link
-from edge.station.panel import Panel, Signals
-from edge.station.pruning import Pruner
-from edge.station.scanning import Scanned, Scanning
-from edge.station.sequencer import Cancel, Request
-from edge.station.shelf import Shelf
-from edge.station.updater import Updater
-from edge.station.vitals import Vitals
+from edge.station.grading.examiner import Examiner, Outcome
+from edge.station.grading.sequencer import Cancel, Request
+from edge.station.inputs.command_gate import CommandGate
+from edge.station.inputs.feed import Feed, Struck
+from edge.station.inputs.ids import request_for
+from edge.station.inputs.local_socket import Call, LocalSocket
+from edge.station.inputs.scanner import Scanned, ScannerReader
+from edge.station.journal.journal import Journal
+from edge.station.journal.pruning import Pruner
+from edge.station.lamps import Panel, Signals
+from edge.station.status import StatusReporter
+from edge.station.updates.model_store import ModelStore
+from edge.station.updates.updater import Updater
+from edge.station.uplink.uplink import Uplink
 from hw.host import Host
 from models.errors import InputError
 
@@ -46,7 +46,7 @@ class Station:
         with ExitStack() as opened:
             opened.enter_context(locked(config.state_dir, "station"))
             self._panel = opened.enter_context(closing(Panel(host, config)))  # first, to clear a pass left by a crash
-            self._shelf = shelf = Shelf(config.state_dir, config.model)
+            self._shelf = shelf = ModelStore(config.state_dir, config.model)
             if grader := next(shelf.usable(), None):
                 shelf.keep(grader)
             self._feed = opened.enter_context(closing(open_feed(self._inbox.wake)))
@@ -54,14 +54,16 @@ class Station:
             self._journal = journal
             self._examiner = Examiner(config, host, journal, self._feed.source, grader)
             self._gate = CommandGate(journal.remember_command)
-            opened.enter_context(closing(ControlSocket(config.state_dir, self._arrive)))
+            opened.enter_context(closing(LocalSocket(config.state_dir, self._arrive)))
             self._scanning = None
             if config.ids.scanner:
-                self._scanning = opened.enter_context(closing(Scanning(host, config.ids.scanner, self._arrive)))
-            link = Link(config, journal, shelf, self._arrive, lambda: self._examiner.model_name)
+                self._scanning = opened.enter_context(closing(ScannerReader(host, config.ids.scanner, self._arrive)))
+            link = Uplink(config, journal, shelf, self._arrive, lambda: self._examiner.model_name)
             self._link = opened.enter_context(closing(link))
             self._updater = opened.enter_context(closing(Updater(config, shelf, link, self._feed, self._examiner)))
-            self._vitals = Vitals(journal, Pruner(journal, config.raw_hits_mib), link, self._feed, self._examiner)
+            self._vitals = StatusReporter(
+                journal, Pruner(journal, config.raw_hits_mib), link, self._feed, self._examiner
+            )
             opened.callback(self._panel.show, set())  # on exit this comes first
             self._resources = opened.pop_all()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from models.errors import InputError
-from models.files import arrays, delimited, instruments, sound
+from models.files import arrays, audio, delimited, instruments
 from models.files.blows import split_into_hits
 from models.files.signal_file import MAX_FILE_BYTES, SignalFile, Unreadable, require_few_channels, require_small_enough
 from models.impact.hit import Hit
@@ -40,7 +40,7 @@ class Recording:
 
 
 READERS: dict[str, Callable[[Path, Hints], SignalFile]] = {
-    **dict.fromkeys([".wav", ".flac"], lambda path, _: sound.read_sound(path)),
+    **dict.fromkeys([".wav", ".flac"], lambda path, _: audio.read_audio(path)),
     **dict.fromkeys([".npy", ".npz"], lambda path, hints: arrays.read_numpy(path, hints.variables)),
     ".mat": lambda path, hints: arrays.read_mat(path, hints.variables),
     **dict.fromkeys(

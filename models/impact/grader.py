@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from models.documents import content_name, decode_document, read_document
+from models.impact.checks.quality import check_hit
 from models.impact.guards import remainder
 from models.impact.hit import Hit, Refusal
 from models.impact.model import FORMAT, Model
-from models.impact.quality import check_hit
 from models.impact.verdict import Judgement, Score, judge, too_few_hits
 
 # A ring has mostly died away by the end of its window, so a little of it may be missing.

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from models.documents import Array, Floats
-from models.impact.features import LogSpectrum, PlainSpectrum
+from models.impact.features.log_spectrum import LogSpectrum, PlainSpectrum
 from models.impact.guards import Guards
 from models.impact.mixture import Mixture
 from models.impact.policy import HeldOut, Policy

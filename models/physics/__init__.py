@@ -1,1 +1,1 @@
-"""The simulated block."""
+"""The elastic block."""

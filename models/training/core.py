@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from scipy.spatial.distance import cdist
 
 from models.documents import Bools, Floats
-from models.impact.features import LogSpectrum
+from models.impact.features.log_spectrum import LogSpectrum
 from models.training.dataset import Dataset, Progress
 from models.training.spectra import with_alignment
 

@@ -11,10 +11,10 @@ import numpy as np
 from models.documents import Array, Ints
 from models.errors import InputError, did_you_mean
 from models.files.manifest import Specimen
-from models.impact.features import LogSpectrum, PlainSpectrum
+from models.impact.checks.quality import refusal_of
+from models.impact.features.log_spectrum import LogSpectrum, PlainSpectrum
 from models.impact.hit import Hit
 from models.impact.model import Example, Training
-from models.impact.quality import refusal_of
 from models.training.em import UNLABELLED
 from models.training.options import Options
 

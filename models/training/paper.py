@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.documents import Array, Floats, Ints
-from models.impact.features import PlainSpectrum
+from models.impact.features.log_spectrum import PlainSpectrum
 from models.impact.mixture import Mixture
 from models.impact.model import Gaussians, Model
 from models.training.dataset import Dataset, Progress

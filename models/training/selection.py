@@ -10,7 +10,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from models.documents import Floats
-from models.impact.features import LogSpectrum
+from models.impact.features.log_spectrum import LogSpectrum
 from models.training.calibration import calibrate
 from models.training.dataset import Dataset, Progress
 from models.training.em import UNLABELLED, Regularisation

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from scipy.fft import prev_fast_len
 
 from models.documents import Array, Floats
-from models.impact.alignment import Alignment, unshifted
-from models.impact.features import FADE_SHARE, LogSpectrum, Scale
+from models.impact.checks.quality import MIN_FRAMES
+from models.impact.features.alignment import Alignment, unshifted
+from models.impact.features.log_spectrum import FADE_SHARE, LogSpectrum, Scale
 from models.impact.hit import Hit
-from models.impact.quality import MIN_FRAMES
 from models.signals import fade_out, running_mean
 from models.training.dataset import Dataset
 

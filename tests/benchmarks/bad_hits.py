@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from models.impact.quality import refusal_of
+from models.impact.checks.quality import refusal_of
 from tests.benchmarks.common import blocks, heading, row, slabs
 from tests.support.faults import FAULTS, inject
 

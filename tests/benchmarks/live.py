@@ -14,7 +14,7 @@ import psutil
 from scipy.signal import resample_poly
 
 from edge.releases import keys
-from hw.alsa import PERIOD_S
+from hw.converters.alsa import PERIOD_S
 from tests.benchmarks.common import block_model, blocks, heading, row, temporary_site
 from tests.support import records
 from tests.support.processes import tapstone, write_config

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 
-from edge.messages import utc_text
+from edge.protocol.messages import utc_text
 from tests.benchmarks.common import heading, row, temporary_site, toy_model
 from tests.end_to_end.test_page import get
 from tests.support import toy

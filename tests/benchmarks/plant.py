@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import psutil
 
-from edge.messages import ResultHit, Status, utc_text
+from edge.protocol.messages import ResultHit, Status, utc_text
 from tests.benchmarks.common import heading, row, temporary_site, toy_model
 from tests.support import records, toy
 from tests.support.chaos import run_chaos

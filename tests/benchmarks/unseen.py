@@ -17,8 +17,8 @@ from models.files.manifest import read_manifest
 from models.impact.grader import Grader
 from models.impact.hit import Hit
 from models.metrics import calibration_error
-from models.physics.block import Block, Rig
-from models.physics.simulation import simulate
+from models.simulation.block import Block, Rig
+from models.simulation.recordings import simulate
 from models.training.dataset import quietly, survey
 from models.training.evaluation import evaluate_model
 from models.training.options import Options

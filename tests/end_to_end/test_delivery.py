@@ -9,8 +9,8 @@ from datetime import datetime, timedelta
 import msgspec
 import pytest
 
-from edge.controller import send_local_command
-from edge.station.journal import Journal
+from edge.mqtt.line_controller import send_local_command
+from edge.station.journal.journal import Journal
 from tests.support import records, toy
 from tests.support.chaos import JOURNAL, run_chaos
 from tests.support.processes import eventually
@@ -176,7 +176,7 @@ def test_a_journal_that_is_cut_short_is_a_fault_and_passes_nothing(site, toy_mod
 
 
 def test_a_rescue_goes_a_slice_at_a_time_and_on_after_a_restart(tmp_path, monkeypatch):
-    monkeypatch.setattr("edge.station.journal.RESCUE_SLICE_S", 0)
+    monkeypatch.setattr("edge.station.journal.journal.RESCUE_SLICE_S", 0)
     records.fill_journal(state := tmp_path / "state", 20)
     journal = Journal(state, "gate-1", "")
     journal.replace_damaged()
@@ -195,7 +195,7 @@ def test_a_result_sent_while_the_clock_was_fast_is_sent_again_at_once(site, monk
     station = site.mock_station(broker, hits_per_test=1)
     with monkeypatch.context() as patch:
         fast = type("Fast", (datetime,), {"now": lambda zone: datetime.now(zone) + timedelta(hours=1)})
-        patch.setattr("edge.messages.datetime", fast)
+        patch.setattr("edge.protocol.messages.datetime", fast)
         station.open("7")
         station.strike(toy.hit())
         client.wait("result")

@@ -5,7 +5,7 @@ import signal
 import msgspec
 import pytest
 
-from edge.controller import send_local_command
+from edge.mqtt.line_controller import send_local_command
 from models.documents import encode_document
 from models.errors import InputError
 from models.training.options import Options
@@ -165,7 +165,7 @@ def test_a_local_open_that_timed_out_is_never_carried_out(site, broker, client, 
     eventually(lambda: "specimens is over" in station.log)
     station.process.send_signal(signal.SIGSTOP)
     with monkeypatch.context() as patch, pytest.raises(InputError, match="will not carry"):
-        patch.setattr("edge.station.control.PATIENCE_S", 0.2)
+        patch.setattr("edge.station.inputs.local_socket.PATIENCE_S", 0.2)
         send_local_command(site.folder / "gate-1/state", "open", "late")
     station.process.send_signal(signal.SIGCONT)
     for specimen in ("next", "last"):

@@ -104,7 +104,7 @@ def test_a_lost_scanner_ends_the_test_and_is_opened_again(site):
 def test_the_watchdog_is_fed_only_while_capture_progresses(site, monkeypatch):
 
     broker = site.broker()  # before the variables are set, since Mosquitto reads them too
-    monkeypatch.setattr("edge.station.live.STALLED_AFTER_S", 0.3)
+    monkeypatch.setattr("edge.station.inputs.live.STALLED_AFTER_S", 0.3)
     monkeypatch.setenv("WATCHDOG_USEC", "200000")
     monkeypatch.setenv("NOTIFY_SOCKET", name := f"@tapstone-{site.folder.name}-{id(site)}")
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:

@@ -14,9 +14,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.messages import utc_text
 from edge.plant.search import Search
 from edge.plant.store import Store
+from edge.protocol.messages import utc_text
 from tests.support import toy
 from tests.support.browser import chromium, set_width
 from tests.support.processes import eventually, tapstone

@@ -1,6 +1,6 @@
 import json
 
-from models.files.sound import write_hit
+from models.files.audio import write_hit
 from tests.support import toy
 from tests.support.processes import json_lines, tapstone
 

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from edge.broker_settings import parse_broker_url
-from edge.controller import send_local_command
-from edge.releases import board, keys, release
+from edge.mqtt.line_controller import send_local_command
+from edge.mqtt.session import Session
+from edge.mqtt.settings import parse_broker_url
+from edge.releases import fleet, keys, release
 from edge.releases.release import Contents, contents_for, sign
-from edge.session import Session
-from edge.station.shelf import Shelf
+from edge.station.updates.model_store import ModelStore
 from models.documents import MAX_DOCUMENT_BYTES, Array, encode_document
 from models.impact.grader import Grader
 from models.training.options import Options
@@ -51,7 +51,7 @@ class Office:
     def offer(self, text, number, to="_all"):
         """Past the push command's own checks."""
         with Session(parse_broker_url(self.broker.url)) as session:
-            return board.offer_release(session, to, text, number, "", b"").sha256
+            return fleet.offer_release(session, to, text, number, "", b"").sha256
 
     def outcome(self, text, number):
         seen = len(self.client.on("update"))
@@ -67,8 +67,8 @@ class Office:
 
     def offers(self):
         """The destination and number of each release on the broker."""
-        with Session(parse_broker_url(self.broker.url), board.TOPICS) as session:
-            return {(to, offer.number) for (to, _), offer in board.Board.read(session).offers.items()}
+        with Session(parse_broker_url(self.broker.url), fleet.TOPICS) as session:
+            return {(to, offer.number) for (to, _), offer in fleet.Fleet.read(session).offers.items()}
 
     def misfit(self):
         spectrum = self.first.model.spectrum
@@ -231,7 +231,7 @@ def test_a_rollback_holds_on_a_full_disk_and_is_written_when_there_is_room(site,
     office.status(lambda status: "No space left" in "".join(status["faults"]))
     full.unlink()
     office.status(lambda status: status["online"] and not status["faults"])
-    assert [each.name for each in Shelf(station.config.state_dir, station.config.model).usable()] == [new.name]
+    assert [each.name for each in ModelStore(station.config.state_dir, station.config.model).usable()] == [new.name]
 
 
 def test_a_restart_with_the_rollback_unwritten_trusts_no_model_until_it_has_the_offer_again(site, office):
@@ -240,7 +240,7 @@ def test_a_restart_with_the_rollback_unwritten_trusts_no_model_until_it_has_the_
     fill_disk(station.config.state_dir)
     office.outcome(office.release(new, 1, revokes=[office.first.name]), 1)
     station.stop()
-    assert not list(Shelf(station.config.state_dir, station.config.model).usable())
+    assert not list(ModelStore(station.config.state_dir, station.config.model).usable())
     office.client.wait("status", online=False)
     station = site.mock_station(office.broker, **office.settings)
     office.status(lambda status: status["online"] and status["model"] == new.name)
@@ -264,7 +264,7 @@ def test_a_revoked_model_goes_though_nothing_can_replace_it(site, office):
 def test_a_station_that_lost_its_state_collects_until_a_release_comes(site, office, spoil):
     state_dir, new = site.folder / "gate-1/state", office.variant("new")
     state_dir.mkdir(parents=True)
-    shelf = Shelf(state_dir, None)
+    shelf = ModelStore(state_dir, None)
     shelf.revoke([office.first.name])
     shelf.install(new, 2)
     spoil(state_dir / "releases.json")
@@ -273,7 +273,7 @@ def test_a_station_that_lost_its_state_collects_until_a_release_comes(site, offi
     eventually(lambda: any("releases.json" in "".join(status["faults"]) for status in office.client.on("status")))
     assert office.outcome(office.release(office.first, 1), 1)["outcome"] == "refused"
     assert office.grade(station, "lost")["verdict"] == "ungraded"
-    assert Shelf(state_dir, None).fault
+    assert ModelStore(state_dir, None).fault
     assert office.outcome(office.release(new, 2, revokes=[office.first.name]), 2)["outcome"] == "installed"
     assert office.grade(station, "mended")["verdict"] == "pass"
     office.status(lambda status: status["release"] == 2 and not status["faults"])
@@ -284,10 +284,10 @@ def test_files_from_before_the_ledger_and_the_copy_still_count(site, office):
     (site.folder / "releases.json").write_text(
         f'{{"format": "tapstone release state", "version": 1, "number": 3, "revoked": ["{revoked}"]}}'
     )
-    (shelf := Shelf(site.folder, None)).write()
+    (shelf := ModelStore(site.folder, None)).write()
     assert (shelf.fault, shelf.takes_above) == (None, 3)
     (site.folder / "releases.json").unlink()
-    assert not list(Shelf(site.folder, office.settings["model"]).usable())
+    assert not list(ModelStore(site.folder, office.settings["model"]).usable())
 
     (site.folder / "plant.revoked").write_text(
         f'{{"format": "tapstone revocations", "version": 1, "models": ["{revoked}"]}}'
@@ -341,7 +341,7 @@ def test_a_push_to_all_spares_a_stations_own_model_but_not_a_canarys(site, offic
     said = office.push("3.release").stdout
     assert "gate-1: keeps its own model" in said and "gate-2: installed" in said
     assert office.client.wait("update", station="gate-1", number=3)[0]["model"] == own.name
-    eventually(lambda: Shelf(site.folder / "gate-1/state", None).state.revoked == [tried.name])
+    eventually(lambda: ModelStore(site.folder / "gate-1/state", None).state.revoked == [tried.name])
     assert office.offers() == {("gate-1", 2), ("_all", 3)}
     assert "gate-1: installed" in office.push("3.release", "--replace-own").stdout
 

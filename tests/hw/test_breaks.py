@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from edge.station.feed import Struck
-from edge.station.live import LiveFeed
-from edge.station.scanning import Scanned, Scanning
-from edge.station.sequencer import Cancel
-from hw.alsa import Alsa
+from edge.station.grading.sequencer import Cancel
+from edge.station.inputs.feed import Struck
+from edge.station.inputs.live import LiveFeed
+from edge.station.inputs.scanner import Scanned, ScannerReader
+from hw.capture.recorder import Recorder
+from hw.converters.alsa import Alsa
 from hw.mock import alsa, daqhats
 from hw.mock.host import MockHost
-from hw.recorder import Recorder
 from hw.scanners import KeyboardSettings
 from tests.hw.test_contract import BACKENDS, RATE_HZ, check_capture, listen, settings, tones
 from tests.support.processes import eventually
@@ -105,7 +105,7 @@ def test_an_unexpected_error_in_the_scanner_is_a_fault_that_clears(monkeypatch):
     with closing(keyboard.open(host)) as scanner:
         kind, read = type(scanner), type(scanner).read
     monkeypatch.setattr(kind, "read", lambda self: {}["key"] if broken else read(self))
-    with closing(Scanning(host, keyboard, arrived.append)) as scanning:
+    with closing(ScannerReader(host, keyboard, arrived.append)) as scanning:
         assert "KeyError" in eventually(lambda: scanning.fault)
         broken.clear()
         eventually(lambda: scanning.fault is None)

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from edge.station.config import Hardware
+from hw.capture.recorder import Recorder
 from hw.errors import HardwareError
 from hw.mock.host import MockHost
-from hw.recorder import Recorder
 
 RATE_HZ, BLOW_S = 20_000, 0.01
 TONES_HZ = 200 + 60 * np.arange(8)  # low enough for the slowest chip

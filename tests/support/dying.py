@@ -9,7 +9,7 @@ import signal
 import sys
 
 from edge.cli import main
-from edge.notify import Notifier
+from edge.runtime.systemd import Notifier
 
 steps, fatal_step = itertools.count(1), int(sys.argv.pop(1))
 

@@ -4,12 +4,12 @@ import threading
 
 import msgspec
 
-from edge.controller import send_command
+from edge.mqtt.line_controller import send_command
 from edge.station.config import Config, Hardware
+from edge.station.inputs.live import hit_of
 from edge.station.launch import run_station
-from edge.station.live import hit_of
+from hw.capture.recorder import Recorder
 from hw.mock.host import MockHost
-from hw.recorder import Recorder
 from models.documents import encode_document
 from models.files.manifest import read_manifest
 from models.settings import read_settings

@@ -5,10 +5,10 @@ from contextlib import closing
 
 import msgspec
 
-from edge.messages import Result, utc_text
 from edge.plant.intake import Intake
 from edge.plant.store import Store
-from edge.station.journal import Journal
+from edge.protocol.messages import Result, utc_text
+from edge.station.journal.journal import Journal
 from hw.host import Host
 
 

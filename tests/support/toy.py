@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from models.files.sound import write_hit
+from models.files.audio import write_hit
 from models.impact.hit import Hit
 
 RATE_HZ, FRAMES, ONSET = 48_000, 1920, 96

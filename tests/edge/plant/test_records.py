@@ -6,16 +6,16 @@ from contextlib import closing
 import msgspec
 import pytest
 
-from edge.export import Records, export
-from edge.messages import HitReport, ResultHit, Status
-from edge.parcels import Chunk
+from edge.plant.findings import Plan, label_of, plan_import
 from edge.plant.intake import Intake
-from edge.plant.labels import Plan, label_of, plan_import
-from edge.plant.page import make_app
 from edge.plant.search import Search
 from edge.plant.store import Store
-from edge.raw_hits import RawHit, compressed
-from edge.visits import doubt_about, visits
+from edge.plant.web.pages import make_app
+from edge.protocol.messages import HitReport, ResultHit, Status
+from edge.protocol.parcels import Chunk
+from edge.protocol.raw_hits import RawHit, compressed
+from edge.protocol.retests import doubt_about, visits
+from edge.reports.export import Records, export
 from models.impact.grader import Grader
 from tests.support import toy
 from tests.support.processes import tapstone

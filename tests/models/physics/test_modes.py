@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from models.physics.block import Block, Rig
-from models.physics.defects import LABELS, draw_voids
 from models.physics.modes import Material, Modes, Void
+from models.simulation.block import Block, Rig
+from models.simulation.defects import LABELS, draw_voids
 from tests.support.toy import outside_data
 
 ALUMINIUM, SIZE_M = Material(73, 0.33, 2780), (0.07, 0.05, 0.22)

@@ -1,0 +1,174 @@
+"""A connection to the MQTT broker that keeps coming back.
+
+Each connection gets a new paho client and a clean session. So nothing is queued behind the caller's
+back: what was not acknowledged when a connection ended is the caller's to send again.
+"""
+
+import itertools
+import random
+import socket
+import threading
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import paho.mqtt.client as mqtt
+from paho.mqtt.enums import CallbackAPIVersion
+
+from edge.mqtt.settings import BrokerSettings, read_secrets
+
+KEEPALIVE_S = 15
+LONGEST_RETRY_S = 3.0
+USUAL_IN_FLIGHT = 20  # paho's default, and Mosquitto's
+MQTT_MAX_PACKET_BYTES, PACKET_OVERHEAD_BYTES = 2**28 - 1, 16
+# Names one published message: the connection's number and paho's message ID, which restarts with each.
+Ticket = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Connected:
+    """Subscriptions have been asked for."""
+
+
+@dataclass(frozen=True)
+class Disconnected:
+    """With no reason, it was asked for."""
+
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Received:
+    topic: str
+    payload: bytes
+    retained: bool
+
+
+@dataclass(frozen=True)
+class Acknowledged:
+    ticket: Ticket
+    denial: str | None
+
+
+BrokerEvent = Connected | Disconnected | Received | Acknowledged
+
+
+class Connection:
+    """`deliver` and `will` are called on the network thread. `will` gives a topic and a retained payload."""
+
+    def __init__(
+        self,
+        settings: BrokerSettings,
+        topics: Sequence[str],
+        deliver: Callable[[BrokerEvent], None],
+        will: Callable[[], tuple[str, bytes]] | None = None,
+    ) -> None:
+        self._settings, self._topics, self._deliver, self._will = settings, topics, deliver, will
+        self._password, self._tls = read_secrets(settings)
+        self._client_id = f"tapstone-{uuid.uuid4().hex[:14]}"  # unique, so that cloned stations do not fight
+        self._open: tuple[int, mqtt.Client] | None = None
+        self._max_packet_bytes = MQTT_MAX_PACKET_BYTES
+        self._max_in_flight = USUAL_IN_FLIGHT
+        self._left = -1
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._keep_connected, name="broker", daemon=True)
+        self._thread.start()
+
+    def publish(self, topic: str, payload: bytes, qos: int = 1, retain: bool = False) -> Ticket | None:
+        """None means that there is no connection or that the message does not fit, and that it is forgotten."""
+        if not (current := self._open) or len(payload) > self.room_bytes(topic):
+            return None
+        return current[0], current[1].publish(topic, payload, qos, retain).mid
+
+    def room_bytes(self, topic: str) -> int:
+        """The largest payload that the broker has said it will take. It would hang up on a larger one."""
+        return self._max_packet_bytes - len(topic.encode()) - PACKET_OVERHEAD_BYTES
+
+    def subscribe(self, topic: str) -> bool:
+        """For this connection only. False if there is none."""
+        if current := self._open:
+            current[1].subscribe(topic, qos=1)
+        return bool(current)
+
+    def unsubscribe(self, topic: str) -> None:
+        if current := self._open:
+            current[1].unsubscribe(topic)
+
+    def renew(self) -> None:
+        """Leave cleanly and connect again, which is the only way to change a will."""
+        if current := self._open:
+            self._left = current[0]
+            current[1].disconnect()
+
+    def close(self) -> None:
+        self._closing.set()
+        self.renew()
+        self._thread.join(timeout=1)
+
+    def _keep_connected(self) -> None:
+        delay_s = 0.1
+        for number in itertools.count():
+            try:
+                reason = self._converse(number)
+            except Exception as error:  # paho raises many kinds, and none may end this thread
+                reason = str(error) or type(error).__name__
+            if reason is None:
+                continue
+            delay_s = 0.1 if self._open else min(2 * delay_s, LONGEST_RETRY_S)
+            self._open = None
+            self._deliver(Disconnected(None if number == self._left else reason))
+            if self._closing.wait(delay_s * random.uniform(0.5, 1)):
+                return
+
+    def _converse(self, number: int) -> str | None:
+        """Connect and run until the connection ends. Returns why it did, or None if it must be made afresh."""
+        version_5 = self._settings.protocol == "5"
+        protocol = mqtt.MQTTv5 if version_5 else mqtt.MQTTv311
+        client = mqtt.Client(
+            CallbackAPIVersion.VERSION2, self._client_id, protocol=protocol, reconnect_on_failure=False
+        )
+        client.max_inflight_messages, refusals = self._max_in_flight, []
+
+        def on_connect(_client: Any, _data: Any, _flags: Any, reason: Any, properties: Any) -> None:
+            if reason.is_failure:
+                refusals.append(f"the broker refused the connection: {reason}")
+                return
+            if (allowed := getattr(properties, "ReceiveMaximum", USUAL_IN_FLIGHT)) < self._max_in_flight:
+                self._max_in_flight = allowed  # paho ignores this limit, and takes one only before it connects
+                client.disconnect()
+                return
+            for topic in self._topics:
+                client.subscribe(topic, qos=1)
+            self._max_packet_bytes = getattr(properties, "MaximumPacketSize", MQTT_MAX_PACKET_BYTES)
+            self._open = number, client
+            self._deliver(Connected())
+
+        client.on_connect = on_connect
+        client.on_message = lambda _c, _d, m: self._deliver(Received(m.topic, bytes(m.payload), bool(m.retain)))
+        client.on_publish = lambda _c, _d, mid, reason, _p: self._deliver(
+            Acknowledged((number, mid), str(reason) if reason.is_failure else None)
+        )
+        client.on_socket_open = lambda _c, _d, opened: _send_without_delay(opened)
+        # With this hook set, other threads leave the writing to this one.
+        client.on_socket_register_write = lambda *_: None
+        if self._settings.username:
+            client.username_pw_set(self._settings.username, self._password)
+        if self._tls:
+            client.tls_set_context(self._tls)
+        if self._will:
+            client.will_set(*self._will(), qos=1, retain=True)
+        client.connect(*self._settings.address, keepalive=KEEPALIVE_S)
+        while client.loop() == mqtt.MQTT_ERR_SUCCESS:
+            if self._closing.is_set():
+                client.disconnect()
+        if client.max_inflight_messages != self._max_in_flight:
+            return None
+        if not self._open and not refusals:
+            return "the broker did not answer; check `tls`, and set `protocol: 3.1.1` if it lacks MQTT 5"
+        return refusals[0] if refusals else "the connection ended"
+
+
+def _send_without_delay(opened: Any) -> None:
+    # Nagle's algorithm would hold a result back 40 ms behind any QoS 0 message.
+    opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -1,0 +1,190 @@
+"""The plant's page. It only reads the store."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+import flask
+import msgspec
+from flask import Response, abort, g, render_template, request, url_for
+from matplotlib.dates import DateFormatter
+from matplotlib.figure import Figure
+from werkzeug.exceptions import HTTPException
+
+from edge.plant.audit import AuditedTest, audit, audit_test
+from edge.plant.findings import history
+from edge.plant.search import Search
+from edge.plant.store import Store
+from edge.plant.web.certificate import certificate_page
+from edge.plant.web.overview import DAYS_BACK, days_of, station_views
+from edge.protocol.messages import Result
+from edge.protocol.retests import visits
+from edge.reports.export import RESULT_COLUMNS, result_row
+from edge.reports.pages import BLUE, TEMPLATES, svg
+from edge.reports.waveforms import deviation_figure, hit_figure
+from models.files.table_writer import csv_lines
+
+PAGE_ROWS = 50
+pages = flask.Blueprint("pages", __name__)
+_drawing = threading.Lock()  # matplotlib is not safe across threads
+
+
+def make_app(folder: Path) -> flask.Flask:
+    app = flask.Flask(__name__, template_folder=TEMPLATES, static_folder=TEMPLATES.with_name("static"))
+    app.config["STORE"] = folder
+    app.jinja_env.trim_blocks = True
+    app.register_blueprint(pages)
+    return app
+
+
+def _store() -> Store:
+    if "store" not in g:
+        g.store = Store.for_reading(flask.current_app.config["STORE"])
+    return g.store
+
+
+@pages.teardown_app_request
+def _close_store(_error: BaseException | None) -> None:
+    if store := g.pop("store", None):
+        store.close()
+
+
+@pages.app_template_filter("local")
+def _local_time(text: str) -> str:
+    return f"{datetime.fromisoformat(text).astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+@pages.app_errorhandler(400)
+@pages.app_errorhandler(404)
+def _problem(error: HTTPException) -> tuple[str, int]:
+    return render_template("problem.html", title=error.name, error=error), error.code or 400
+
+
+@pages.get("/")
+def stations() -> str:
+    skipped = _store().database.execute("SELECT reason, count, latest FROM skipped").fetchall()
+    return render_template("stations.html", title="Stations", views=station_views(_store()), skipped=skipped)
+
+
+@pages.get("/stations/<name>")
+def station(name: str) -> str:
+    if not (views := [view for view in station_views(_store()) if view.status.station == name]):
+        abort(404, "No station of this name has been heard from.")
+    return render_template("station.html", title=name, view=views[0], days_back=DAYS_BACK)
+
+
+@pages.get("/stations/<name>/drift.svg")
+def drift(name: str) -> Response:
+    days = days_of(_store(), name)
+
+    def draw() -> Figure:
+        figure = Figure((6, 4), layout="constrained")
+        review, speed = figure.subplots(2, sharex=True)
+        rates = [None if each.review_rate is None else 100 * each.review_rate for each in days.values()]
+        review.plot(list(days), rates, "o-", color=BLUE, markersize=3, clip_on=False)
+        review.set(ylabel="Review rate, %", ylim=(0, 1.1 * max([5, *filter(None, rates)])))
+        ratios = [each.wave_speed_ratio for each in days.values()]
+        speed.plot(list(days), ratios, "o-", color=BLUE, markersize=3, clip_on=False)
+        reach = 1.1 * max([0.01, *(abs(ratio - 1) for ratio in ratios if ratio)])
+        speed.set(
+            ylabel="Wave speed ratio",
+            ylim=(1 - reach, 1 + reach),
+            xlim=(date.today() - timedelta(DAYS_BACK), date.today()),
+        )
+        speed.xaxis.set_major_formatter(DateFormatter("%d %b"))  # type: ignore[no-untyped-call]
+        return figure
+
+    return _picture(draw, keep_s=10)
+
+
+def _search() -> Search:
+    try:
+        return msgspec.convert(
+            {key: value.strip() for key, value in request.args.items() if value}, Search, strict=False
+        )
+    except msgspec.ValidationError as error:
+        abort(400, f"This search cannot be read: {error}.")
+
+
+@pages.get("/results")
+def results() -> str:
+    rows = list(_search().rows(_store(), PAGE_ROWS + 1))
+    filters = {
+        key: request.args[key] for key in ("specimen", "verdict", "station", "from", "to") if request.args.get(key)
+    }
+    return render_template(
+        "results.html",
+        title="Results",
+        results=[result for _, result in rows[:PAGE_ROWS]],
+        filters=filters,
+        after=rows[PAGE_ROWS - 1][0] if len(rows) > PAGE_ROWS else None,
+        stations=[name for (name,) in _store().database.execute("SELECT DISTINCT station FROM journals")],
+    )
+
+
+@pages.get("/results.csv")
+def download() -> Response:
+    search, folder = _search(), _store().folder
+
+    def lines() -> Iterator[str]:
+        yield "\N{ZERO WIDTH NO-BREAK SPACE}"  # tells Excel that this is UTF-8
+        with closing(Store.for_reading(folder)) as store:
+            yield from csv_lines(RESULT_COLUMNS, (result_row(result) for _, result in search.rows(store)))
+
+    return Response(lines(), mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=results.csv"})
+
+
+def _results_of_specimen() -> list[Result]:
+    if not (found := _store().results_of(request.args.get("id", ""))):
+        abort(404, "No result has this ID.")
+    return found
+
+
+def _chosen_test(results: list[Result]) -> AuditedTest:
+    """The one that is asked for, or else the newest."""
+    chosen = next((result for result in results if result.id == request.args.get("result")), results[-1])
+    visit = next(visit for visit in visits(results) if chosen in visit)
+    return audit_test(_store(), chosen, history(_store(), visit))
+
+
+@pages.get("/specimen")
+def specimen() -> str:
+    test = _chosen_test(found := _results_of_specimen())
+
+    def link(hit: int | None = None) -> str:
+        return url_for(".specimen_picture", id=test.result.specimen, result=test.result.id, hit=hit)
+
+    return render_template(
+        "specimen.html",
+        title=test.result.specimen,
+        test=test,
+        damaged=_store().damaged,
+        results=found[::-1],
+        hit_picture=lambda test, place: test.hits[place][1] and link(place),
+        deviation_picture=lambda test: test.scores and test.grader.model.guards and link(),
+    )
+
+
+@pages.get("/specimen.svg")
+def specimen_picture() -> Response:
+    test, place = _chosen_test(_results_of_specimen()), request.args.get("hit", type=int)
+    if place is None:
+        return _picture(lambda: deviation_figure(test.grader.model, test.scores) if test.grader else None, keep_s=60)
+    hit = test.hits[place][1] if 0 <= place < len(test.hits) else None
+    return _picture(lambda: hit_figure(hit) if hit else None, keep_s=86_400)
+
+
+@pages.get("/certificate")
+def certificate() -> str:
+    name = _results_of_specimen()[0].specimen
+    with _drawing:
+        return certificate_page(name, audit(_store(), name), _store().damaged)
+
+
+def _picture(draw: Callable[[], Figure | None], keep_s: int) -> Response:
+    with _drawing:
+        if not (figure := draw()):
+            abort(404, "What this picture needs is not in the store.")
+        return Response(svg(figure), mimetype="image/svg+xml", headers={"Cache-Control": f"private, max-age={keep_s}"})

@@ -1,0 +1,53 @@
+"""Who may see the page."""
+
+import hmac
+import ipaddress
+from pathlib import Path
+from typing import Any
+
+import waitress
+from flask import Response, request
+
+from edge.plant.store import Store
+from edge.plant.web.pages import make_app
+from models.errors import InputError
+
+LEAST_PASSWORD_CHARACTERS = 8
+POLICY = "default-src 'self'; style-src 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
+
+
+def make_server(folder: Path, host: str, port: int, password: str | None) -> Any:
+    """It is listening, and serves once its `run` is called."""
+    try:
+        address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
+    except ValueError:
+        raise InputError(f"{host!r} is not an IP address. For every interface, give 0.0.0.0.") from None
+    if password is None and not address.is_loopback:
+        raise InputError(f"To listen on {host}, the page needs a password. Give --password-file.")
+    if password is not None and len(password) < LEAST_PASSWORD_CHARACTERS:
+        raise InputError(f"The password is too short. Use at least {LEAST_PASSWORD_CHARACTERS} characters.")
+    Store.for_reading(folder).close()
+    app = make_app(folder)
+
+    @app.before_request
+    def admit() -> Response | None:
+        if password is None:
+            # Otherwise another site could point its own name at this address, and read the page through a browser.
+            name = request.host.rsplit(":", 1)[0] if request.host[-1:] != "]" else request.host
+            return None if name.strip("[]") in ("localhost", str(address)) else Response("Use localhost.", 403)
+        given = request.authorization.password if request.authorization else None
+        if hmac.compare_digest((given or "").encode(), password.encode()):
+            return None
+        return Response("The password is needed.", 401, {"WWW-Authenticate": 'Basic realm="Tapstone", charset="UTF-8"'})
+
+    @app.after_request
+    def restrict(response: Response) -> Response:
+        response.headers.update({"Content-Security-Policy": POLICY, "X-Content-Type-Options": "nosniff"})
+        return response
+
+    try:
+        return waitress.create_server(app, host=str(address), port=port, threads=8)
+    except OSError as error:
+        raise InputError(
+            f"The page cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
+        ) from error

@@ -1,0 +1,1 @@
+"""What stations and the plant exchange, and the rules that both apply to it."""

@@ -1,0 +1,29 @@
+"""The reasons for which a station withholds a pass that its model gave."""
+
+from edge.protocol.messages import Source
+from models.impact.model import Model
+from models.impact.verdict import MIXED_UP, Judgement
+
+SIMULATED = "the model was trained only on simulated blocks"
+UNGUARDED = "the model has no guards, so it cannot vouch for a block"
+REJECTED_BEFORE = "it was rejected in an earlier test"
+DOUBTED_BEFORE = "an earlier test left a doubt about it"
+RECORDS_LOST = "the journal was damaged, so an earlier doubt may be forgotten"
+WITHHELD = (SIMULATED, UNGUARDED, REJECTED_BEFORE, DOUBTED_BEFORE, RECORDS_LOST)
+# These say nothing against the block, so a retest clears them.
+NOT_THE_BLOCKS_FAULT = (MIXED_UP, SIMULATED, UNGUARDED, RECORDS_LOST, "the model has seen too few sound blocks")
+
+
+def doubts_the_block(judgement: Judgement) -> bool:
+    """Whether the judgement must outlast any retest."""
+    return judgement.verdict in ("reject", "review") and not (judgement.reason or "").startswith(NOT_THE_BLOCKS_FAULT)
+
+
+def conclude(judgement: Judgement, model: Model, source: Source, rejected: bool, doubted: bool) -> Judgement:
+    if source == "live" and model.simulated:
+        return judgement.doubted(SIMULATED)
+    if source != "replay" and not model.guards:
+        return judgement.doubted(UNGUARDED)
+    if rejected or doubted:
+        return judgement.doubted(REJECTED_BEFORE if rejected else DOUBTED_BEFORE)
+    return judgement

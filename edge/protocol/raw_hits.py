@@ -1,0 +1,75 @@
+"""A hit as it is stored and sent: MessagePack, with the samples compressed losslessly."""
+
+from typing import Annotated, Literal, Self
+
+import msgspec
+import numpy as np
+import zstandard
+
+from edge.protocol.messages import HitReport, Source
+from models.documents import MAX_DOCUMENT_BYTES
+from models.impact.hit import Hit
+
+
+def compressed(hit: Hit) -> bytes:
+    # Like bytes compress far better side by side.
+    planes = np.ascontiguousarray(hit.samples, "<f4").view(np.uint8).reshape(-1, 4).T
+    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(planes.tobytes())
+
+
+class RawHit(msgspec.Struct, frozen=True, kw_only=True):
+    version: Literal[1] = 1
+    report: HitReport
+    source: Source
+    sample_rate_hz: Annotated[float, msgspec.Meta(gt=0, le=1e9)]
+    hammer_channel: int | None
+    timing_error_s: float
+    recorder_fault: str | None
+    simulated: bool
+    channels: Annotated[int, msgspec.Meta(ge=1)]
+    frames: Annotated[int, msgspec.Meta(ge=0)]
+    samples: bytes
+    """Little-endian float32, channel after channel, split into its four byte planes, in Zstandard."""
+
+    @classmethod
+    def of(cls, hit: Hit, samples: bytes, report: HitReport, source: Source) -> Self:
+        """`samples` comes from `compressed`."""
+        return cls(
+            report=report,
+            source=source,
+            sample_rate_hz=hit.sample_rate_hz,
+            hammer_channel=hit.hammer_channel,
+            timing_error_s=hit.timing_error_s,
+            recorder_fault=hit.recorder_fault,
+            simulated=hit.simulated,
+            channels=hit.channels,
+            frames=hit.frames,
+            samples=samples,
+        )
+
+    @classmethod
+    def decode(cls, payload: bytes) -> Self:
+        return msgspec.msgpack.decode(payload, type=cls)
+
+    def encode(self) -> bytes:
+        return msgspec.msgpack.encode(self)
+
+    def hit(self) -> Hit:
+        """Raises ValueError if the samples are damaged."""
+        if 4 * self.channels * self.frames > MAX_DOCUMENT_BYTES:
+            raise ValueError("the hit is too large")
+        try:
+            if zstandard.frame_content_size(self.samples) != 4 * self.channels * self.frames:
+                raise ValueError("the samples do not have the hit's shape")
+            planes = np.frombuffer(zstandard.decompress(self.samples), np.uint8).reshape(4, -1)
+        except zstandard.ZstdError as error:
+            raise ValueError(f"the samples are damaged: {error}") from error
+        samples = planes.T.copy().view("<f4").reshape(self.channels, self.frames)
+        return Hit(
+            samples,
+            self.sample_rate_hz,
+            self.hammer_channel,
+            self.timing_error_s,
+            self.recorder_fault,
+            self.simulated,
+        )

@@ -1,0 +1,78 @@
+"""Puts one ID's tests in order, and tells retests of one block from an ID that was used again for another."""
+
+import heapq
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from edge.protocol.messages import Result
+
+LONGEST_RETEST_GAP = timedelta(hours=24)
+# An ID that is back within so few of a station's tests is hardly on a new block.
+NEAR_SEQS = 20
+
+
+def composed(specimen: str) -> str:
+    """The one spelling of IDs that differ only in Unicode composition."""
+    return unicodedata.normalize("NFC", specimen)
+
+
+def in_order(arrived: Sequence[Result]) -> list[Result]:
+    """Within a journal `seq` decides. Between journals time does, or arrival if any clock was not synchronised."""
+    journals = defaultdict(list)
+    for place, result in sorted(enumerate(arrived), key=lambda pair: pair[1].seq):
+        journals[result.station, result.journal].append((place, result))
+    timed = all(result.clock_synchronised for result in arrived)
+    merged = heapq.merge(*journals.values(), key=lambda pair: (pair[1].time if timed else "", pair[0]))
+    return [result for _, result in merged]
+
+
+def visits(results: Sequence[Result]) -> list[list[Result]]:
+    """One ID's results, given in order, split where a new block took the ID."""
+    found: list[list[Result]] = []
+    for result in results:
+        if found and _continues(found[-1], result):
+            found[-1].append(result)
+        else:
+            found.append([result])
+    return found
+
+
+def doubt_about(visit: Sequence[Result]) -> str | None:
+    """Why these tests may be of two blocks, if they may."""
+    defects = {result.label for result in visit if result.verdict == "reject"}
+    if defects and any(result.verdict == "pass" for result in visit):
+        return "it both passed and was rejected"
+    # A station holds back the pass of an ID that it has rejected.
+    if defects and any(
+        each.rejected_before and each.verdict == "review" and each.label not in defects for each in visit
+    ):
+        return "it was rejected, and then rang differently"
+    if any(abs(_time(a) - _time(b)) > LONGEST_RETEST_GAP and not _are_near(a, b) for a, b in pairwise(visit)):
+        return "its tests are days apart, by a clock that cannot be trusted"
+    return None
+
+
+def _continues(visit: list[Result], result: Result) -> bool:
+    """A long gap is believed only where it could not be a wrong clock that parts a retest from its cause."""
+    latest = max(visit, key=_time)
+    if _time(result) - _time(latest) <= LONGEST_RETEST_GAP:
+        return True
+    near = _are_near(visit[-1], result)
+    if latest.clock_synchronised and result.clock_synchronised:
+        return near and any(map(_calls_for_retest, visit))
+    return near or any(map(_calls_for_retest, [*visit, result]))
+
+
+def _calls_for_retest(result: Result) -> bool:
+    return result.verdict in ("reject", "review")
+
+
+def _are_near(a: Result, b: Result) -> bool:
+    return (a.station, a.journal) == (b.station, b.journal) and abs(a.seq - b.seq) <= NEAR_SEQS
+
+
+def _time(result: Result) -> datetime:
+    return datetime.fromisoformat(result.time)

@@ -1,0 +1,125 @@
+"""What the broker holds for the stations: releases on offer, and how each station stands.
+
+Each release is retained under a topic of its own, so an old or bad one never hides a good one.
+"""
+
+import hashlib
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import msgspec
+
+from edge.mqtt.connection import Received
+from edge.mqtt.session import Session
+from edge.protocol.messages import EVERY_STATION, Offer, Status, Update, topic
+from edge.releases.release import key_name
+
+CHUNK_BYTES = 65_536
+TOPICS = [topic("+", "status"), topic("+", "update"), topic("+", "release/+")]
+# MQTT does not say when the retained messages are over.
+QUIET_S = 0.5
+
+
+@dataclass
+class Fleet:
+    statuses: dict[str, Status] = field(default_factory=dict)
+    updates: dict[str, Update] = field(default_factory=dict)
+    offers: dict[tuple[str, str], Offer] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, session: Session) -> "Fleet":
+        board, quiet_at_s = cls(), time.monotonic() + 2 * QUIET_S
+        while time.monotonic() < quiet_at_s:
+            for message in session.listen(0.05):
+                board.note(message)
+                quiet_at_s = time.monotonic() + QUIET_S if message.retained else quiet_at_s
+        return board
+
+    def note(self, message: Received) -> None:
+        _, station, leaf, *rest = message.topic.split("/")
+        with suppress(ValueError):
+            if leaf == "status":
+                self.statuses[station] = msgspec.json.decode(message.payload, type=Status)
+            elif leaf == "update":
+                self.updates[station] = msgspec.json.decode(message.payload, type=Update)
+            else:
+                self.offers[station, rest[0]] = msgspec.json.decode(message.payload, type=Offer)
+
+    def wanted(self, station: str) -> Offer | None:
+        offers = [
+            offer
+            for (to, _), offer in self.offers.items()
+            if to in (station, EVERY_STATION) and station not in offer.spares
+        ]
+        return max(offers, key=lambda offer: offer.number, default=None)
+
+    def own_models(self) -> dict[str, str]:
+        """The stations whose wanted model was pushed to them alone, each with that model."""
+        common = self.wanted(EVERY_STATION)
+        wanted = {to: self.wanted(to) for to, _ in self.offers}
+        return {
+            to: offer.model for to, offer in wanted.items() if offer and not (common and common.model == offer.model)
+        }
+
+    def lost_release(self, station: str) -> int | None:
+        """The number of the last release that a station took, if the broker offers it nothing as new."""
+        wanted, update = self.wanted(station), self.updates.get(station)
+        announced = update.number if update and update.outcome == "installed" else None
+        taken = max(self.statuses[station].release, announced or 0)
+        return taken if taken > (wanted.number if wanted else 0) else None
+
+
+def offer_release(
+    session: Session,
+    destination: str,
+    text: bytes,
+    number: int,
+    model: str,
+    key: bytes,
+    spares: Sequence[str] = (),
+    revokes: Sequence[str] = (),
+) -> Offer:
+    """The chunks go first, so that no station hears of a release that is not all there."""
+    sha256 = hashlib.sha256(text).hexdigest()
+    base = topic(destination, f"release/{sha256}")
+    chunk_bytes = max(256, min(CHUNK_BYTES, session.room_bytes(f"{base}/1000000")))
+    starts = range(0, len(text), chunk_bytes)
+    for place, start in enumerate(starts):
+        session.publish(f"{base}/{place}", text[start : start + chunk_bytes], retain=True)
+    offer = Offer(
+        number=number,
+        model=model,
+        key=key_name(key),
+        sha256=sha256,
+        total_bytes=len(text),
+        chunks=len(starts),
+        spares=list(spares),
+        revokes=list(revokes),
+    )
+    session.publish(base, msgspec.json.encode(offer), retain=True)
+    return offer
+
+
+def withdraw(session: Session, destination: str, offer: Offer) -> None:
+    base = topic(destination, f"release/{offer.sha256}")
+    for each in (base, *(f"{base}/{place}" for place in range(offer.chunks))):
+        session.publish(each, b"", retain=True)
+
+
+def answers(
+    session: Session, stations: Sequence[str], offer: Offer, seconds: float
+) -> Iterator[tuple[str, Update | None]]:
+    """Each station's outcome as it comes, and then None for those that gave none in time."""
+    waiting, board = set(stations), Fleet()
+    for message in session.listen(seconds) if waiting else []:
+        board.note(message)
+        for station in [
+            name for name, update in board.updates.items() if name in waiting and update.sha256 == offer.sha256
+        ]:
+            waiting.remove(station)
+            yield station, board.updates[station]
+        if not waiting:
+            return
+    yield from ((station, None) for station in sorted(waiting))

@@ -1,0 +1,110 @@
+"""Writes results as a table, and hits as a manifest that `train` takes as it is."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge.protocol.messages import Result
+from edge.protocol.retests import composed, doubt_about, visits
+from models.errors import InputError
+from models.files.audio import write_hit
+from models.files.table_writer import write_table
+from models.impact.hit import Hit
+from models.impact.verdict import MIXED_UP
+
+RESULT_COLUMNS = [
+    "specimen", "verdict", "reason", "label", "probability", "wave_speed_ratio", "attempt", "time",
+    "clock_synchronised", "station", "source", "model", "journal", "seq", "id",
+]  # fmt: skip
+NOT_STORED = "damaged, or no longer or not yet stored"
+MANIFEST_COLUMNS = ["file", "specimen", "label", "group", "hammer_channel", "source"]
+
+
+@dataclass(frozen=True)
+class Records:
+    """A station's journal or the plant's store. `by_specimen` gives each ID's results, in the order of its tests.
+
+    `damaged` names what could not be read so far.
+    """
+
+    by_specimen: Callable[[], Iterable[list[Result]]]
+    hit: Callable[[str, str], Hit | None]
+    damaged: Collection[str]
+    label: Callable[[list[Result]], str | None] = lambda _: None
+
+
+def result_row(result: Result) -> list[object]:
+    probability = max(result.posterior.values(), default=None) if result.posterior else None
+    derived = {"probability": probability, "specimen": composed(result.specimen)}
+    return [derived[column] if column in derived else getattr(result, column) for column in RESULT_COLUMNS]
+
+
+def export(records: Records, folder: Path, sources: Collection[str], station: str | None = None) -> str:
+    """Returns a summary for the user. `sources` applies to the manifest alone."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty, and labels typed into it could be lost. Name a new folder.")
+    (folder / "hits").mkdir()
+    write_table(
+        folder / "results.csv",
+        RESULT_COLUMNS,
+        (result_row(each) for own in records.by_specimen() for each in own if station in (None, each.station)),
+    )
+    counts = dict.fromkeys(["written", "labelled", "from other sources", NOT_STORED, "mixed up"], 0)
+    doubtful: list[str] = []
+
+    def blocks() -> Iterator[tuple[str, str | None, list[Result]]]:
+        """A name, a label and the tests, for each block."""
+        for own in records.by_specimen():
+            specimen, found = composed(own[0].specimen), visits(own)
+            for visit in found:
+                name = specimen if len(found) == 1 else f"{specimen} ({visit[0].time[:10]})"
+                if doubt_about(visit):
+                    doubtful.append(repr(name))
+                    yield from (
+                        (f"{name} (test {at}, {each.verdict})", None, [each]) for at, each in enumerate(visit, 1)
+                    )
+                else:
+                    yield name, records.label(visit), visit
+
+    def rows() -> Iterator[list[object]]:
+        for name, label, tests in blocks():
+            for result, hit_id in _counted_hits(tests, station):
+                if result.source not in sources:
+                    counts["from other sources"] += 1
+                elif result.reason == MIXED_UP:
+                    counts["mixed up"] += 1
+                elif hit := records.hit(result.station, hit_id):
+                    counts["written"] += 1
+                    counts["labelled"] += bool(label)
+                    write_hit(folder / (file := f"hits/{counts['written']:07d}.wav"), hit)
+                    yield [file, name, label, composed(result.specimen), hit.hammer_channel, result.source]
+                else:
+                    counts[NOT_STORED] += 1
+
+    write_table(folder / "manifest.csv", MANIFEST_COLUMNS, rows())
+    written, labelled = counts.pop("written"), counts.pop("labelled")
+    left_out = ", ".join(f"{count} {reason}" for reason, count in counts.items() if count)
+    summary = f"Wrote results.csv and manifest.csv in {folder}, with {written} hits, {labelled} of them labelled."
+    return (
+        summary
+        + (f" Hits left out: {left_out}." if left_out else "")
+        + " See --source." * bool(counts["from other sources"])
+        + listing("IDs that two blocks may share, whose tests are listed apart and unlabelled", doubtful)
+        + listing("Damaged", records.damaged)
+    )
+
+
+def listing(heading: str, names: Collection[str]) -> str:
+    """Lines to append to a summary, if there are any names."""
+    return "\n  ".join([f"\n{heading}: {len(names)}.", *sorted(names)]) if names else ""
+
+
+def _counted_hits(visit: list[Result], station: str | None) -> list[tuple[Result, str]]:
+    return [
+        (each, hit.id)
+        for each in visit
+        if station in (None, each.station)
+        for hit in each.hits
+        if hit.role == "counted"
+    ]

@@ -1,0 +1,1 @@
+"""What the station and the collector both need in order to run."""

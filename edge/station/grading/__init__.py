@@ -1,0 +1,1 @@
+"""From IDs and hits to results."""

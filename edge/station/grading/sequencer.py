@@ -1,0 +1,121 @@
+"""The test's state machine. It is pure: events in, decisions out, and time passed in.
+
+A blow reaches the station some time after it lands, and an ID may arrive in between. So requests wait
+here until every blow before them is known, and then take effect in the order in which things happened.
+"""
+
+from bisect import insort
+from dataclasses import dataclass, field
+
+from edge.protocol.messages import HitRole, ResultHit
+from models.impact.verdict import Score
+
+# A chattering trigger must not keep a test open, and its result growing, for ever.
+MAX_REFUSED_HITS = 50
+
+
+@dataclass(frozen=True)
+class Open:
+    at_ns: int
+    specimen: str
+
+
+@dataclass(frozen=True)
+class Cancel:
+    """With no reason, the hits have simply run out."""
+
+    at_ns: int
+    reason: str | None
+
+
+Request = Open | Cancel
+
+
+@dataclass
+class Test:
+    specimen: str
+    active_ns: int
+    hits: list[ResultHit] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
+
+    def count(self, role: HitRole) -> int:
+        return sum(hit.role == role for hit in self.hits)
+
+
+@dataclass(frozen=True)
+class Opened:
+    test: Test
+
+
+@dataclass(frozen=True)
+class Closed:
+    test: Test
+    complete: bool
+    interruption: str | None = None
+
+
+Decision = Opened | Closed
+
+
+class Sequencer:
+    def __init__(self, hits_per_test: int, timeout_s: float, discard_first: int = 0) -> None:
+        self._hits_per_test, self._timeout_s, self._discard_first = hits_per_test, timeout_s, discard_first
+        self.test: Test | None = None
+        self.waiting: list[Request] = []
+
+    @property
+    def next_specimen(self) -> str | None:
+        """The ID that a blow landing now would belong to."""
+        latest = self.waiting[-1] if self.waiting else self.test
+        return None if latest is None or isinstance(latest, Cancel) else latest.specimen
+
+    def request(self, request: Request) -> None:
+        insort(self.waiting, request, key=lambda waiting: waiting.at_ns)
+
+    def advance(self, settled_ns: int) -> list[Decision]:
+        """Call it when no blow before `settled_ns` is still to come, and before each `strike`."""
+        decisions: list[Decision] = []
+        while self.waiting and self.waiting[0].at_ns <= settled_ns:
+            request = self.waiting.pop(0)
+            decisions += self._expire(request.at_ns) + self._apply(request)
+        return decisions + self._expire(settled_ns)
+
+    def strike(
+        self, at_ns: int, hit_id: str, refusal: str | None, score: Score | None
+    ) -> tuple[HitRole, list[Decision]]:
+        if not (test := self.test):
+            return "unassigned", []
+        role: HitRole = "counted"
+        if refusal:
+            role = "refused"
+        elif test.count("discarded") < self._discard_first:
+            role = "discarded"
+        elif score:
+            test.scores.append(score)
+        test.hits.append(ResultHit(hit_id, role, refusal))
+        test.active_ns = at_ns
+        if test.count("counted") == self._hits_per_test:
+            self.test = None
+            return role, [Closed(test, complete=True)]
+        if test.count("refused") >= MAX_REFUSED_HITS:
+            return role, self.interrupt("too many hits were refused")
+        return role, []
+
+    def _apply(self, request: Request) -> list[Decision]:
+        decisions: list[Decision] = []
+        if isinstance(request, Cancel):
+            decisions += self.interrupt(request.reason)
+        elif not self.test or self.test.specimen != request.specimen:  # scanners often read a code twice
+            decisions += self.interrupt("another ID arrived")
+            self.test = Test(request.specimen, request.at_ns)
+            decisions.append(Opened(self.test))
+        return decisions
+
+    def _expire(self, now_ns: int) -> list[Decision]:
+        if self.test and now_ns - self.test.active_ns > self._timeout_s * 1e9:
+            return self.interrupt(f"no hit came for {self._timeout_s:g} s")
+        return []
+
+    def interrupt(self, reason: str | None) -> list[Decision]:
+        test, self.test = self.test, None
+        return [Closed(test, False, reason)] if test else []

@@ -1,0 +1,1 @@
+"""Where hits and IDs come from."""

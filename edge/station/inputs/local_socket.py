@@ -1,0 +1,83 @@
+"""A socket in the state folder, so that a command on the Pi can give an ID with no broker."""
+
+import os
+import select
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from edge.protocol.messages import Ack, Command
+from models.errors import InputError
+
+PATIENCE_S = 10
+MAX_COMMAND_BYTES = 65_536
+
+
+@contextmanager
+def _address(state_dir: Path) -> Iterator[str]:
+    """By way of the open folder, since a socket's path may have only 107 bytes."""
+    folder = os.open(state_dir, os.O_PATH)
+    try:
+        yield f"/proc/self/fd/{folder}/control"
+    finally:
+        os.close(folder)
+
+
+@dataclass(frozen=True)
+class Call:
+    """A command, and the caller who waits for its answer."""
+
+    command: Command
+    caller: socket.socket
+
+    def answer(self, ack: Ack) -> bool:
+        """Returns False if the caller has given up. Otherwise it is certain to read the answer."""
+        with self.caller, suppress(OSError):
+            return self.caller.send(msgspec.json.encode(ack)) > 0
+        return False
+
+
+class LocalSocket:
+    def __init__(self, state_dir: Path, deliver: Callable[[Call], None]) -> None:
+        self._deliver = deliver
+        self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        (state_dir / "control").unlink(missing_ok=True)
+        with _address(state_dir) as address:
+            self._listener.bind(address)
+        (state_dir / "control").chmod(0o660)
+        self._listener.listen()
+        threading.Thread(target=self._serve, name="control", daemon=True).start()
+
+    def close(self) -> None:
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _serve(self) -> None:
+        while self._listener.fileno() != -1:
+            with suppress(OSError, ValueError):
+                caller = self._listener.accept()[0]
+                caller.settimeout(1)
+                command = msgspec.json.decode(caller.recv(MAX_COMMAND_BYTES), type=Command)
+                self._deliver(Call(command, caller))
+
+
+def ask_station(state_dir: Path, command: Command) -> Ack:
+    try:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as channel, _address(state_dir) as address:
+            channel.settimeout(PATIENCE_S)
+            channel.connect(address)
+            channel.send(msgspec.json.encode(command))
+            select.select([channel], [], [], PATIENCE_S)
+            channel.shutdown(socket.SHUT_RD)  # from here on the station cannot answer, and so does nothing
+            if not (answer := channel.recv(MAX_COMMAND_BYTES)):
+                raise TimeoutError("it is busy or stopped, and will not carry the command out")
+            return msgspec.json.decode(answer, type=Ack)
+    except (OSError, msgspec.DecodeError) as error:
+        raise InputError(
+            f"No station answers in {state_dir}: {error}. Check that it is running, and that you may write there."
+        ) from error

@@ -1,0 +1,235 @@
+"""The station's record: the open test, every result and the raw hits. One thread uses it."""
+
+import shutil
+import sqlite3
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from edge.protocol.messages import Result, ResultHit, Source, utc_text
+from edge.protocol.pass_rules import doubts_the_block
+from edge.protocol.raw_hits import RawHit
+from edge.runtime.database import damage, is_damage, open_database
+from edge.station.journal.migrations import FUNCTIONS, STEPS, specimen_key
+from edge.station.journal.rescue import readable_records
+
+FILE_NAME = "journal.sqlite"
+# Checking a larger file would hold up the start. Damage there is found when it is read.
+CHECKED_BYTES = 32 * 2**20
+PAGE_BYTES = 4096
+# Room for the results that wait when the station is stopped on a full disk.
+RESERVE_BYTES = 2**20
+# Short enough that the lamps and the watchdog do not notice.
+RESCUE_SLICE_S = 0.02
+MOST_RESENT_AT_ONCE = 2000
+Delivery = Literal["sent", "denied", "confirmed"]
+
+
+class Unfinished(msgspec.Struct):
+    """Enough of the open test to close it after a restart."""
+
+    specimen: str
+    source: Source
+    model: str | None
+    hits: list[ResultHit]
+
+
+class History(NamedTuple):
+    """What earlier tests at this station said of an ID."""
+
+    tests: int = 0
+    rejected: bool = False
+    doubted: bool = False
+
+
+def read_raw_hit(database: sqlite3.Connection, hit_id: str) -> bytes | None:
+    row = database.execute("SELECT body FROM hits JOIN samples USING (number) WHERE id = ?", (hit_id,)).fetchone()
+    return row and row[0]
+
+
+class Journal:
+    """Writes take effect together, at the end of a `with journal.database:` block.
+
+    One file may hold several journals. A new one begins whenever the file finds itself in a new home, so
+    that a copy never repeats its original's sequence numbers.
+    """
+
+    def __init__(self, state_dir: Path, station: str, board: str) -> None:
+        self.path, self.station, self._board = state_dir / FILE_NAME, station, board
+        self._run = uuid.uuid4().hex
+        self._reserve = state_dir / "reserve"
+        self._rescues: list[Iterator[tuple[Result, bool] | RawHit | None]] = []
+        try:
+            self._open()
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+            self.replace_damaged()
+        self._begin_rescues()  # a restart may have cut one short
+        if not self._reserve.exists() and shutil.disk_usage(state_dir).free > 2 * RESERVE_BYTES:
+            self._reserve.write_bytes(bytes(RESERVE_BYTES))
+
+    def close(self) -> None:
+        self.database.close()
+
+    def free_reserve(self) -> None:
+        """Give up the room that was kept for a last write."""
+        self._reserve.unlink(missing_ok=True)
+
+    def value(self, query: str, *values: object) -> Any:
+        row = self.database.execute(query, values).fetchone()
+        return row and row[0]
+
+    def change(self, statement: str, rows: Iterable[tuple[object, ...]]) -> int:
+        """In a transaction of its own. Returns how many rows changed."""
+        with self.database:
+            return self.database.executemany(statement, rows).rowcount
+
+    def checkpoint(self) -> None:
+        """Done at a quiet moment, so that SQLite seldom has to do it in the middle of a result's commit."""
+        self.database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def begin_new_journal(self) -> None:
+        self.change(
+            "INSERT INTO journals (id, station, home) VALUES (?, ?, ?)", [(uuid.uuid4().hex, self.station, self._home)]
+        )
+
+    def position(self) -> tuple[str, int]:
+        """The journal's ID, and the sequence number of its last result."""
+        return self.database.execute("SELECT id, last_seq FROM journals ORDER BY number DESC LIMIT 1").fetchone()
+
+    def positions(self) -> dict[str, int]:
+        query = "SELECT id, last_seq FROM journals WHERE station = ? ORDER BY number DESC LIMIT 20"
+        return dict(self.database.execute(query, (self.station,)))
+
+    def history(self, specimen: str, source: Source) -> History:
+        query = "SELECT tests, rejected, doubted FROM histories WHERE key = ? AND source = ?"
+        row = self.database.execute(query, (specimen_key(specimen), source)).fetchone()
+        return History(row[0], bool(row[1]), bool(row[2])) if row else History()
+
+    def unfinished(self) -> Unfinished | None:
+        with suppress(ValueError, TypeError):  # there is none, or it is torn
+            return msgspec.json.decode(self.value("SELECT body FROM open_test"), type=Unfinished)
+        return None
+
+    def set_unfinished(self, test: Unfinished | None) -> None:
+        self.database.execute("DELETE FROM open_test")
+        if test:
+            self.database.execute("INSERT INTO open_test VALUES (?)", (msgspec.json.encode(test),))
+
+    def add_hit(self, hit: RawHit) -> None:
+        body, query = hit.encode(), "INSERT OR IGNORE INTO hits (id, station, bytes) VALUES (?, ?, ?)"
+        added = self.database.execute(query, (hit.report.id, hit.report.station, len(body)))
+        if added.rowcount:
+            self.database.execute("INSERT INTO samples VALUES (?, ?)", (added.lastrowid, body))
+
+    def add_result(self, result: Result) -> None:
+        execute = self.database.execute
+        columns = ("id", "station", "journal", "seq", "specimen", "source", "verdict")
+        row = (*(getattr(result, column) for column in columns), msgspec.json.encode(result))
+        if not execute(f"INSERT OR IGNORE INTO results {(*columns, 'body')} VALUES (?,?,?,?,?,?,?,?)", row).rowcount:
+            return
+        query = "UPDATE journals SET last_seq = max(last_seq, ?) WHERE id = ?"
+        if not execute(query, (result.seq, result.journal)).rowcount:  # a rescued journal goes before all others
+            query = "INSERT INTO journals SELECT min(number) - 1, ?, ?, '', ? FROM journals"
+            execute(query, (result.journal, result.station, result.seq))
+        execute(
+            "INSERT INTO histories VALUES (?, ?, 1, ?, ?) ON CONFLICT DO UPDATE SET tests = tests + 1, "
+            "rejected = max(rejected, excluded.rejected), doubted = max(doubted, excluded.doubted)",
+            (specimen_key(result.specimen), result.source, result.verdict == "reject", doubts_the_block(result)),
+        )
+
+    def remember_command(self, command_id: str) -> bool:
+        """False if it has been seen before."""
+        return self.change("INSERT OR IGNORE INTO commands VALUES (?)", [(command_id,)]) == 1
+
+    def note_deliveries(self, deliveries: dict[str, tuple[Delivery, int]]) -> None:
+        """Record each result's new state, and the round of this run in which it was reached."""
+        self.change(
+            "UPDATE results SET state = ?, sent_round = ?, sent_run = ? WHERE id = ? AND state != 'confirmed'",
+            [(*delivery, self._run, result_id) for result_id, delivery in deliveries.items()],
+        )
+
+    def requeue_unconfirmed(self, before_round: int) -> list[str]:
+        """Queue again the results that were sent before a round and never confirmed. Returns their IDs."""
+        condition = "state = 'sent' AND station = ? AND (sent_run IS NOT ? OR sent_round < ?)"
+        return self._requeue(condition, self.station, self._run, before_round)
+
+    def requeue_gap(self, journal: str, first_seq: int, last_seq: int, before_round: int) -> list[str]:
+        """Queue again the results that the plant confirmed before a round, and has lost since."""
+        condition = (
+            "+state = 'confirmed' AND journal = ? AND seq BETWEEN ? AND ? AND (sent_run IS NOT ? OR sent_round < ?)"
+        )
+        return self._requeue(condition, journal, first_seq, last_seq, self._run, before_round)
+
+    def requeue_denied(self) -> list[str]:
+        return self._requeue("state = 'denied'")
+
+    def damaged_files(self) -> list[Path]:
+        return sorted(self.path.parent.glob("damaged-*.sqlite"))
+
+    @property
+    def may_have_forgotten(self) -> bool:
+        """Whether damage may have cost it an earlier doubt. A person ends this by moving the damaged file away."""
+        return bool(self._rescues or self.damaged_files())
+
+    def replace_damaged(self) -> None:
+        """Keep the file under another name, and carry on in a new one. `rescue` copies what can still be read."""
+        kept = self.path.with_name(f"damaged-{utc_text().replace(':', '')}.sqlite")
+        for suffix in ("-wal", "-shm", ""):
+            with suppress(FileNotFoundError):
+                Path(f"{self.path}{suffix}").rename(f"{kept}{suffix}")
+        with suppress(AttributeError, sqlite3.Error):  # it may never have opened
+            self.close()
+        self._open()
+        self._begin_rescues()
+
+    def rescue(self) -> bool:
+        """Copy from the damaged files for a moment. Returns whether there was anything left to do."""
+        if not self._rescues:
+            return False
+        pause_s = time.monotonic() + RESCUE_SLICE_S
+        try:
+            with self.database:
+                for record in self._rescues[0]:
+                    if isinstance(record, RawHit):
+                        self.add_hit(record)
+                    elif record:
+                        self.add_result(record[0])
+                        query = "UPDATE results SET state = 'confirmed' WHERE id = ? AND ?"
+                        self.database.execute(query, (record[0].id, record[1]))
+                    if time.monotonic() > pause_s:
+                        return True
+        except sqlite3.Error:
+            self._begin_rescues()  # the rows of this slice were rolled back
+            raise
+        del self._rescues[0]
+        return True
+
+    def _begin_rescues(self) -> None:
+        self._rescues = [readable_records(path) for path in self.damaged_files()]
+
+    def _requeue(self, condition: str, *values: object) -> list[str]:
+        query = f"SELECT id FROM results WHERE {condition} LIMIT {MOST_RESENT_AT_ONCE}"
+        chosen = self.database.execute(query, values).fetchall()
+        self.change("UPDATE results SET state = 'waiting' WHERE id = ?", chosen)
+        return [result_id for (result_id,) in chosen]
+
+    @property
+    def _home(self) -> str:
+        return f"{self.station} {self._board} {self.path.stat().st_ino}"
+
+    def _open(self) -> None:
+        if self.path.exists() and (not (size := self.path.stat().st_size) or size % PAGE_BYTES):
+            raise damage("the file is cut short")
+        self.database = open_database(self.path, *STEPS, functions=FUNCTIONS)
+        self.database.execute("PRAGMA wal_autocheckpoint = 3000")
+        if self.path.stat().st_size < CHECKED_BYTES and (problem := self.value("PRAGMA quick_check(1)")) != "ok":
+            raise damage(problem)
+        if self.value("SELECT home FROM journals ORDER BY number DESC LIMIT 1") != self._home:
+            self.begin_new_journal()

@@ -1,0 +1,69 @@
+"""The journal's tables, as one step for each version of the format."""
+
+import unicodedata
+
+import msgspec
+
+from edge.protocol.messages import Result
+from edge.protocol.pass_rules import doubts_the_block
+
+VERSION_1 = """
+CREATE TABLE journals (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL, station TEXT NOT NULL, home TEXT NOT NULL,
+    last_seq INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE open_test (body BLOB NOT NULL);
+CREATE TABLE commands (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE results (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, station TEXT NOT NULL, journal TEXT NOT NULL,
+    seq INTEGER NOT NULL, specimen TEXT NOT NULL, source TEXT NOT NULL, verdict TEXT NOT NULL,
+    state TEXT NOT NULL DEFAULT 'waiting' CHECK (state IN ('waiting', 'sent', 'denied', 'confirmed')),
+    sent_time TEXT, body BLOB NOT NULL
+);
+CREATE INDEX results_by_state ON results (state, number);
+CREATE INDEX results_by_seq ON results (journal, seq);
+CREATE INDEX results_by_specimen ON results (specimen, source, verdict);
+-- Counting a long backlog for every status would hold a hit up.
+CREATE TABLE backlog AS SELECT 0 AS count;
+CREATE TRIGGER result_added AFTER INSERT ON results BEGIN UPDATE backlog SET count = count + 1; END;
+CREATE TRIGGER result_moved AFTER UPDATE OF state ON results BEGIN
+    UPDATE backlog SET count = count + (new.state = 'waiting') - (old.state = 'waiting');
+END;
+CREATE TABLE hits (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, station TEXT NOT NULL, bytes INTEGER NOT NULL,
+    confirmed INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX hits_by_confirmation ON hits (confirmed, number, bytes);
+CREATE TABLE samples (number INTEGER PRIMARY KEY, body BLOB NOT NULL)
+"""
+# Doubts outlast a retest, and delivery no longer goes by the wall clock.
+VERSION_2 = """
+CREATE TABLE histories (
+    key TEXT NOT NULL, source TEXT NOT NULL, tests INTEGER NOT NULL, rejected INTEGER NOT NULL,
+    doubted INTEGER NOT NULL, PRIMARY KEY (key, source)
+) WITHOUT ROWID;
+INSERT INTO histories
+    SELECT specimen_key(specimen), source, count(*), max(verdict = 'reject'),
+        max(CASE verdict WHEN 'review' THEN is_doubt(body) ELSE verdict = 'reject' END)
+    FROM results GROUP BY 1, 2;
+DROP INDEX results_by_specimen;
+ALTER TABLE results RENAME COLUMN sent_time TO sent_run;
+ALTER TABLE results ADD COLUMN sent_round INTEGER NOT NULL DEFAULT 0
+"""
+STEPS = (VERSION_1, VERSION_2)
+
+
+def specimen_key(specimen: str) -> str:
+    """What is left of an ID without its case, its spaces and the form of its letters."""
+    return "".join(unicodedata.normalize("NFKC", specimen).casefold().split())
+
+
+def is_doubt(body: bytes) -> bool:
+    """Whether a stored review doubts its block. One that cannot be read does."""
+    try:
+        return doubts_the_block(msgspec.json.decode(body, type=Result))
+    except ValueError:
+        return True
+
+
+FUNCTIONS = (specimen_key, is_doubt)

@@ -1,0 +1,55 @@
+"""Reads what is left of a damaged journal, a row at a time, so that one bad page costs only its own rows."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from edge.protocol.messages import Result
+from edge.protocol.raw_hits import RawHit
+
+# No row is smaller, which bounds the row numbers where the end of a table cannot be read.
+SMALLEST_ROW_BYTES = 300
+RESULTS = "SELECT number, body, state = 'confirmed' FROM results WHERE number >= ? ORDER BY number LIMIT 1"
+UNCONFIRMED_HITS = """
+SELECT number, (SELECT body FROM samples WHERE number = hits.number AND NOT confirmed) FROM hits
+WHERE number >= ? ORDER BY number LIMIT 1
+"""
+
+
+def readable_records(path: Path) -> Iterator[tuple[Result, bool] | RawHit | None]:
+    """Each result with whether the plant has it, then each hit that the plant lacks.
+
+    Every other row gives None, so that the caller can pause as often as it likes.
+    """
+    most_rows = path.stat().st_size // SMALLEST_ROW_BYTES
+    address = f"{path.absolute().as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
+        database.execute("PRAGMA writable_schema = ON")  # lets a file that was cut short be read
+        database.execute("SELECT count(*) FROM sqlite_schema")
+        for row in _rows(database, RESULTS, most_rows):
+            found = None
+            with suppress(ValueError, TypeError):
+                found = row and (msgspec.json.decode(row[0], type=Result), bool(row[1]))
+            yield found or None
+        for row in _rows(database, UNCONFIRMED_HITS, most_rows):
+            hit = None
+            with suppress(ValueError, TypeError):
+                hit = RawHit.decode(row[0]) if row else None
+            yield hit
+
+
+def _rows(database: sqlite3.Connection, query: str, most_failures: int) -> Iterator[tuple[Any, ...] | None]:
+    number = failures = 0
+    while failures < most_failures:
+        try:
+            if not (row := database.execute(query, (number,)).fetchone()):
+                return
+            number = max(number, row[0])
+        except sqlite3.Error:
+            row, failures = None, failures + 1
+        yield row and row[1:]
+        number += 1

@@ -1,0 +1,169 @@
+"""Tests a station's wiring, broker, model and disk, and says what to fix."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from edge.mqtt.session import Session
+from edge.releases.release import NO_GUARDS
+from edge.station.config import Config, ReplaySettings
+from edge.station.inputs.live import hit_of
+from edge.station.lamps import Panel
+from edge.station.updates.model_store import ModelStore
+from hw.capture.recorder import Recorder
+from hw.errors import HardwareError
+from hw.host import Host
+from hw.settings import Converter, LevelTrigger
+from models.documents import Floats, decode_document, encode_document, read_document, write_durably
+from models.errors import InputError
+from models.impact import reference
+from models.impact.checks.quality import check_hit
+from models.impact.grader import Grader
+from models.impact.hit import Hit, Refusal
+
+LEAST_FREE_BYTES = 500 * 2**20
+NOISY_DB = -45
+PATIENCE_S = 60
+
+
+@dataclass(frozen=True)
+class Finding:
+    good: bool
+    text: str
+
+
+def _decibels(shares: Floats) -> Floats:
+    return 20 * np.log10(np.maximum(shares, 1e-9))
+
+
+class SelfTest:
+    """Each check yields its findings, or raises the one that stops it. `prompt` talks to the operator."""
+
+    def __init__(self, config: Config, host: Host, prompt: Callable[[str], None]) -> None:
+        self._config, self._host, self._prompt = config, host, prompt
+        self._reference_path = config.state_dir / "reference.json"
+        self._grader: Grader | None = None
+
+    def disk(self) -> Iterator[Finding]:
+        with tempfile.TemporaryFile(dir=self._config.state_dir):
+            free_bytes = shutil.disk_usage(self._config.state_dir).free
+        enough = free_bytes >= LEAST_FREE_BYTES
+        yield Finding(enough, f"{free_bytes >> 20} MiB free." + ("" if enough else " Free some, or fit a larger card."))
+
+    def broker(self) -> Iterator[Finding]:
+        with Session(self._config.broker):
+            yield Finding(True, "Connected to {}:{}.".format(*self._config.broker.address))
+
+    def model(self) -> Iterator[Finding]:
+        shelf = ModelStore(self._config.state_dir, self._config.model)
+        self._grader = grader = next(shelf.usable(), None)
+        if not grader:
+            yield Finding(not shelf.fault, shelf.fault or "None. The station will collect hits, and say ungraded.")
+            return
+        yield Finding(True, f"{grader.name}, for {', '.join(grader.model.labels)}.")
+        if isinstance(hardware := self._config.hardware, Converter):
+            if misfit := grader.misfit(hardware.channels, self._config.hammer_channel, hardware.window_ms / 1000):
+                yield Finding(False, f"It does not suit this station: {misfit}.")
+            if not grader.model.guards:
+                yield Finding(False, f"It {NO_GUARDS}")
+            if grader.model.simulated and not self._host.simulated:
+                yield Finding(False, "It was trained only on simulation, and will pass nothing. Train on real blocks.")
+
+    def scanner(self) -> Iterator[Finding]:
+        if settings := self._config.ids.scanner:
+            settings.open(self._host).close()
+            yield Finding(True, f"{settings.device} opens.")
+
+    def lamps(self) -> Iterator[Finding]:
+        with closing(Panel(self._host, self._config)) as panel:
+            for name, pin in self._config.lamps.pins.items():
+                if name != "pass":  # a PLC would believe it
+                    panel.show({name})
+                    yield Finding(True, f"GPIO {pin} is high: {name} should be on now.")
+                    self._host.sleep(0.7)
+
+    def inputs(self) -> Iterator[Finding]:
+        """Listens to the rig at rest."""
+        hardware = self._config.hardware
+        if isinstance(hardware, ReplaySettings):
+            yield from self._describe(list(islice(self._blows(), 1)))
+            return
+        with closing(Recorder(self._host, hardware)) as recorder:
+            capture = recorder.listen(0.5)
+        if not capture.samples.size:
+            yield Finding(True, "The converter is waiting for its trigger. Use --strike to see the channels.")
+            return
+        hit = hit_of(capture, self._config.hammer_channel, self._host.simulated)
+        yield Finding(True, f"{hit.sample_rate_hz:.0f} samples a second, usable to {hit.usable_band_hz:.0f} Hz.")
+        if self._grader and (misfit := self._grader.band_misfit(hit.usable_band_hz)):
+            yield Finding(False, f"The model does not suit this converter: {misfit}.")
+        for channel, noise_db in enumerate(_decibels(hit.centred.std(axis=1))):
+            problem = ""
+            if hit.highs[channel] == hit.lows[channel]:
+                problem = " It is stuck. Check its cable and its conditioner's power."
+            elif noise_db > NOISY_DB:
+                problem = " It is noisy. Check its shield and earth, and keep it away from mains cables."
+            yield Finding(
+                not problem,
+                f"Channel {channel}: offset {hit.offsets[channel]:+.4f}, noise {noise_db:.0f} dBFS.{problem}",
+            )
+        if isinstance(trigger := hardware.trigger, LevelTrigger) and trigger.level < 2 * hit.peaks[trigger.channel]:
+            yield Finding(False, "Noise comes near the trigger's level. Raise `hardware.trigger.level`.")
+
+    def strike(self) -> Iterator[Finding]:
+        yield from self._describe(self._take_hits())
+
+    def record_reference(self) -> Iterator[Finding]:
+        findings = list(self._describe(hits := self._take_hits()))
+        yield from findings
+        if all(finding.good for finding in findings):
+            write_durably(self._reference_path, encode_document(reference.Reference.of(hits)))
+            yield Finding(True, f"Recorded in {self._reference_path}.")
+
+    def compare_reference(self) -> Iterator[Finding]:
+        if not (path := self._reference_path).exists():
+            raise InputError("No reference block has been recorded. Use --record-reference first.")
+        recorded = decode_document(read_document(path), reference.Reference, reference.FORMAT, path)
+        yield from self._describe(hits := self._take_hits())
+        changes = recorded.compare(hits)
+        yield from [Finding(False, change) for change in changes] or [Finding(True, "Every channel sounds as it did.")]
+
+    def _take_hits(self) -> list[Hit]:
+        self._prompt(f"Strike the block {self._config.hits_per_test} times.")
+        return list(islice(self._blows(), self._config.hits_per_test))
+
+    def _blows(self) -> Iterator[Hit]:
+        hardware, hammer_channel = self._config.hardware, self._config.hammer_channel
+        if isinstance(hardware, ReplaySettings):
+            from models.files.manifest import read_manifest
+            from models.files.recordings import Hints
+
+            yield from read_manifest(hardware.manifest, Hints(hammer_channel))[0].hits()
+            return
+        with closing(Recorder(self._host, hardware)) as recorder:
+            give_up_ns = self._host.now_ns() + PATIENCE_S * 1e9
+            while self._host.now_ns() < give_up_ns:
+                yield from (hit_of(capture, hammer_channel, self._host.simulated) for capture in recorder.poll())
+        raise HardwareError(f"Too few blows came in {PATIENCE_S} s. Check the trigger's wiring, or lower its level.")
+
+    def _describe(self, hits: list[Hit]) -> Iterator[Finding]:
+        for hit in hits:
+            levels = " ".join(f"{level:.0f}" for level in _decibels(hit.peaks))
+            try:
+                self._grader.score(hit) if self._grader else check_hit(hit)
+            except Refusal as refusal:
+                yield Finding(False, f"Peaks by channel, dBFS: {levels}. Refused as {refusal}.")
+            else:
+                yield Finding(True, f"Peaks by channel, dBFS: {levels}.")
+
+
+def run_check(check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+    try:
+        yield from check()
+    except (InputError, HardwareError, OSError) as error:
+        yield Finding(False, str(error))

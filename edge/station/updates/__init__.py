@@ -1,0 +1,1 @@
+"""Taking releases, and choosing the active model."""

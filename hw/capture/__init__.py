@@ -1,0 +1,1 @@
+"""From a stream of frames to one window for each blow."""

@@ -1,0 +1,1 @@
+"""The converters' drivers, one file a device."""

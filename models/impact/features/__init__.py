@@ -1,0 +1,1 @@
+"""From a test's hits to numbers, one file a kind."""

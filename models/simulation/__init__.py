@@ -1,0 +1,1 @@
+"""Simulated blocks, and recordings of them."""

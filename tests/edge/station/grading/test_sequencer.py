@@ -1,0 +1,65 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge.station.grading.sequencer import Cancel, Closed, Open, Sequencer
+
+SECOND = 10**9
+
+
+def strike(sequencer, at_ns, refusal=None):
+    decisions = sequencer.advance(at_ns)
+    role, more = sequencer.strike(at_ns, str(at_ns), refusal, None)
+    return role, [decision for decision in decisions + more if isinstance(decision, Closed)]
+
+
+def test_a_test_closes_after_its_hits_and_the_id_is_cleared():
+    sequencer = Sequencer(2, 60)
+    sequencer.request(Open(0, "007"))
+    assert strike(sequencer, 1) == ("counted", [])
+    assert strike(sequencer, 2, "clipped") == ("refused", [])
+    _, (closed,) = strike(sequencer, 3)
+    assert (closed.test.specimen, closed.complete) == ("007", True)
+    assert strike(sequencer, 4) == ("unassigned", [])
+
+
+def test_an_id_that_arrives_while_a_hit_is_on_its_way_does_not_take_it():
+    sequencer = Sequencer(1, 60)
+    sequencer.request(Open(0, "first"))
+    sequencer.request(Open(20, "second"))
+    _, (closed,) = strike(sequencer, 10)
+    assert (closed.test.specimen, closed.complete) == ("first", True)
+
+
+def test_a_new_id_a_cancel_and_a_timeout_each_interrupt():
+    sequencer = Sequencer(3, 60)
+    for request in (Open(0, "a"), Open(1, "a"), Open(2, "b"), Cancel(3, "cancelled"), Open(4, "c")):
+        sequencer.request(request)
+    closed = [decision for decision in sequencer.advance(61 * SECOND) if isinstance(decision, Closed)]
+    assert [(each.test.specimen, each.complete, each.interruption) for each in closed] == [
+        ("a", False, "another ID arrived"),
+        ("b", False, "cancelled"),
+        ("c", False, "no hit came for 60 s"),
+    ]
+
+
+def test_the_first_good_blows_can_be_discarded():
+    sequencer = Sequencer(1, 60, discard_first=1)
+    sequencer.request(Open(0, "a"))
+    roles = [strike(sequencer, at, refusal)[0] for at, refusal in [(1, "too weak"), (2, None), (3, None)]]
+    assert roles == ["refused", "discarded", "counted"]
+
+
+@given(st.lists(st.booleans(), max_size=40), st.integers(0, 10))
+def test_however_late_hits_arrive_each_goes_to_the_id_that_was_open_at_its_blow(is_scan, lateness):
+    sequencer, closed = Sequencer(2, 60), []
+    for now in range(len(is_scan) + lateness):
+        if now < len(is_scan) and is_scan[now]:
+            sequencer.request(Open(now, str(now)))
+        if now >= lateness and not is_scan[now - lateness]:
+            closed += strike(sequencer, now - lateness)[1]
+    closed += [decision for decision in sequencer.advance(100 * SECOND) if isinstance(decision, Closed)]
+    assert [int(each.test.specimen) for each in closed] == [at for at, scan in enumerate(is_scan) if scan]
+    for each in closed:
+        opened = int(each.test.specimen)
+        following = [*is_scan[opened + 1 :], True].index(True)
+        assert [int(hit.id) for hit in each.test.hits] == [opened + 1, opened + 2][:following]
