@@ -1,58 +1,70 @@
-"""Cuts one hit's samples out of a run of blocks, on an even grid."""
+"""Cuts one hit's samples out of the stream, on an even grid."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hw.converters.stream import Frames
 
-LANCZOS_LOBES = 4
-RAIL = 0.995
+FaultCode = Literal["clipped", "lost_samples"]
+LANCZOS_LOBES = 4  # samples used on each side: more sharpen the filter, but spread a gap further
+RAIL = 0.995  # a converter may saturate just short of its last code
 
 
 @dataclass(frozen=True)
 class Capture:
-    """`samples` is shaped (channels, frames), as shares of full scale. `fault` says why to distrust them."""
+    """One window of `samples`, shaped (channels, frames), as shares of full scale.
+
+    If it is not to be trusted, `fault` says why to people, and `fault_code` and `fault_channel` to programs.
+    """
 
     blow_ns: int
     samples: NDArray[np.float32]
     sample_rate_hz: float
     timing_error_s: float = 0.0
-    fault: str | None = None
+    fault_code: FaultCode | None = None
+    fault_channel: int | None = None
+
+    @property
+    def fault(self) -> str | None:
+        if self.fault_code == "clipped":
+            return f"clipped: channel {self.fault_channel} reached full scale; strike more gently or lower its gain"
+        return "lost samples: the stream broke during the hit" if self.fault_code else None
 
 
-def cut_window(blocks: Sequence[Frames], blow_ns: int, start_ns: float, length_ns: float) -> Capture:
-    blocks = [block for block in blocks if block.end_ns > start_ns]
-    first = blocks[0]
-    frames = round(length_ns / first.period_ns)
-    samples = np.concatenate([block.codes for block in blocks]).T.astype(np.float32, order="C")
+def cut_window(chunks: Sequence[Frames], blow_ns: int, start_ns: float, length_ns: float) -> Capture:
+    chunks = [chunk for chunk in chunks if chunk.end_ns > start_ns]
+    first = chunks[0]
+    count = round(length_ns / first.period_ns)
+    samples = np.concatenate([chunk.codes for chunk in chunks]).T.astype(np.float32, order="C")
     samples /= first.full_scale
-    fault, timing_error_s = None, 0.0
+    timing_error_s = 0.0
     if first.uncertainty_ns is None:
         start = max(0, round((start_ns - first.first_ns) / first.period_ns))
-        samples = samples[:, start : start + frames].copy()
+        samples = samples[:, start : start + count].copy()
     # Only here is full scale known for sure, and interpolation has not yet rounded a clipped peak off.
-    if len(clipped := np.flatnonzero(np.maximum(samples.max(axis=1), -samples.min(axis=1)) >= RAIL)):
-        fault = f"clipped: channel {clipped[0]} reached full scale; strike more gently or lower its gain"
+    clipped = np.flatnonzero(np.abs(samples).max(axis=1) >= RAIL)
     if first.uncertainty_ns is not None:
-        samples, timing_error_s = _regrid(blocks, samples, start_ns + first.period_ns * np.arange(frames))
-    if any(block.follows_loss and block.first_ns > start_ns for block in blocks):
-        fault = "lost samples: the stream broke during the hit"
-    return Capture(blow_ns, samples, 1e9 / first.period_ns, timing_error_s, fault)
+        samples, timing_error_s = _regrid(chunks, samples, start_ns + first.period_ns * np.arange(count))
+    capture = Capture(blow_ns, samples, 1e9 / first.period_ns, timing_error_s)
+    if any(chunk.follows_loss and chunk.first_ns > start_ns for chunk in chunks):
+        return replace(capture, fault_code="lost_samples")
+    return replace(capture, fault_code="clipped", fault_channel=int(clipped[0])) if len(clipped) else capture
 
 
 def _regrid(
-    blocks: Sequence[Frames], samples: NDArray[np.float32], grid_ns: NDArray[np.float64]
+    chunks: Sequence[Frames], samples: NDArray[np.float32], grid_ns: NDArray[np.float64]
 ) -> tuple[NDArray[np.float32], float]:
     """Lanczos interpolation, which fades to the resting level in the gaps, and the rms timing error.
 
-    A grid point's error combines its block's uncertainty with its distance from any real sample.
+    A grid point's error combines its chunk's uncertainty with its distance from any real sample.
     """
-    period_ns = blocks[0].period_ns
-    times_ns = np.concatenate([block.first_ns + period_ns * np.arange(len(block.codes)) for block in blocks])
-    doubts_ns = np.concatenate([np.full(len(block.codes), block.uncertainty_ns) for block in blocks])
+    period_ns = chunks[0].period_ns
+    times_ns = np.concatenate([chunk.first_ns + period_ns * np.arange(len(chunk.codes)) for chunk in chunks])
+    doubts_ns = np.concatenate([np.full(len(chunk.codes), chunk.uncertainty_ns) for chunk in chunks])
     near = np.searchsorted(times_ns, grid_ns)[:, None] + np.arange(-LANCZOS_LOBES, LANCZOS_LOBES)
     exists = (near >= 0) & (near < len(times_ns))
     near = near.clip(0, len(times_ns) - 1)

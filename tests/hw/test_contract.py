@@ -69,6 +69,7 @@ def test_fewer_channels_and_a_blow_past_full_scale(backend):
         (capture,) = listen(host, recorder)
     assert len(capture.samples) == 3
     assert capture.fault.startswith("clipped: channel 2")
+    assert (capture.fault_code, capture.fault_channel) == ("clipped", 2)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
