@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -16,6 +17,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 T = TypeVar("T")
+Migration = Callable[[dict[str, Any]], None]
 
 MAX_DOCUMENT_BYTES = 64 * 2**20
 
@@ -53,17 +55,28 @@ def format_of(text: bytes) -> str | None:
         return None
 
 
-def decode_document(text: bytes, kind: type[T], format_name: str, origin: object) -> T:
-    """Parse and validate a document. `origin` says in errors where it came from."""
+def decode_document(
+    text: bytes, kind: type[T], format_name: str, origin: object, migrations: Sequence[Migration] = ()
+) -> T:
+    """Parse and validate a document. `origin` says in errors where it came from.
+
+    The first of `migrations` takes version 1 to version 2, and so on, so their number gives the newest version.
+    """
+    newest = len(migrations) + 1
     try:
         header = msgspec.json.decode(text, type=_Header)
         if header.format != format_name:
             found = f"a {header.format}" if header.format else "some other JSON"
             raise InputError(f"{origin} is {found}, where a {format_name} is needed.")
-        if header.version > 1:
+        if header.version > newest:
             raise InputError(f"{origin} has format version {header.version}. Upgrade Tapstone to read it.")
-        return msgspec.json.decode(text, type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        if not 0 < header.version < newest:
+            return msgspec.json.decode(text, type=kind)
+        tree = msgspec.json.decode(text)
+        for migrate in migrations[header.version - 1 :]:
+            migrate(tree)
+        return msgspec.convert(tree | {"version": newest}, kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{origin} is not a whole {format_name}: {error}. Use a fresh copy.") from error
 
 
@@ -84,7 +97,7 @@ def content_name(text: bytes) -> str:
 
 
 def write_durably(path: Path, content: bytes) -> None:
-    """After a crash or power cut, the file is either as it was or wholly new."""
+    """Write a file so that, after a crash or power cut, it is either as it was or wholly new."""
     partial = path.with_name(f".{path.name}.partial")
     with partial.open("wb") as file:
         file.write(content)

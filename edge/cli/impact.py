@@ -56,12 +56,15 @@ def inspect(
     from models.files.blows import split_into_hits
     from models.files.recordings import read_recording
     from models.impact.checks.quality import refusal_of
+    from models.impact.reasons import text_of
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{plot} must end in .png, .svg or .pdf.")
     recording = read_recording(file, opt.hints(hammer_channel, sample_rate, variable))
     whole = recording.whole
-    hits = [((start + hit.onset) / hit.sample_rate_hz, refusal_of(hit)) for start, hit in split_into_hits(whole)]
+    hits = [
+        ((start + hit.onset) / hit.sample_rate_hz, text_of(refusal_of(hit))) for start, hit in split_into_hits(whole)
+    ]
     if as_json:
         found = {"sample_rate_hz": whole.sample_rate_hz, "channels": whole.channels, "frames": whole.frames}
         print_json(

@@ -27,7 +27,7 @@ def load_grader(path: Path) -> "Grader":
 def describe(grader: "Grader") -> None:
     model, training = grader.model, grader.model.training
     hammer = "no hammer" if model.hammer_channel is None else f"the hammer on channel {model.hammer_channel}"
-    extent = f"{1000 * model.spectrum.window_s:.3g} ms, to {model.spectrum.high_hz:.0f} Hz"
+    extent = f"{1000 * model.features.window_s:.3g} ms, to {model.features.high_hz:.0f} Hz"
     rows = {
         "Model": f"{grader.name}, recipe {model.recipe}" + ", trained only on simulation" * model.simulated,
         "Needs": f"{model.channels} channels, {hammer}, {extent}",

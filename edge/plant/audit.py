@@ -9,9 +9,10 @@ from edge.protocol.messages import Result, ResultHit
 from edge.protocol.pass_rules import WITHHELD
 from edge.protocol.retests import visits
 from models.errors import InputError
+from models.impact.features.measurement import Measurement
 from models.impact.grader import Grader
 from models.impact.hit import Hit
-from models.impact.verdict import Judgement, Score, judge
+from models.impact.verdict import Judgement, judge
 
 # Another processor rounds differently.
 POSTERIOR_TOLERANCE = 1e-3
@@ -25,7 +26,7 @@ class AuditedTest:
     labels: list[Labelling]
     hits: list[tuple[ResultHit, Hit | None]]
     grader: Grader | None
-    scores: list[Score]
+    measured: Measurement | None
     agrees: bool | None
     finding: str
 
@@ -41,25 +42,27 @@ def audit_test(store: Store, result: Result, labels: list[Labelling]) -> Audited
     hits = [(hit, store.hit(result.station, hit.id)) for hit in result.hits]
     counted = [stored for hit, stored in hits if hit.role == "counted"]
     grader = store.grader(result.model)
-    scores, refusals = grader.score_all(filter(None, counted)) if grader else ([], [])
-    agrees = None
+    stored = list(filter(None, counted))
+    refusals = [str(refusal) for refusal in map(grader.check, stored) if refusal] if grader else []
+    agrees = measured = None
     if result.reason == DAMAGED:
         finding = f"Not recomputed: {DAMAGED}."
     elif result.verdict == "ungraded":
         finding = "There is no verdict to recompute."
     elif not grader or None in counted:
         finding = f"Not recomputed: {'some hits are' if grader else 'the model is'} damaged, or not in the store."
-    elif refusals or not scores:
+    elif refusals or not stored:
         agrees, finding = False, f"Recomputing refuses a hit that was counted: {'; '.join(refusals)}."
     else:
-        again = judge(grader.model, scores)
-        if result.reason in WITHHELD:  # by the rules and the records that the station had then
-            again = again.doubted(result.reason)
+        measured, classified = grader.score(stored)
+        again = judge(grader.model, measured, classified)
+        for withheld in WITHHELD:  # by the rules and the records that the station had then
+            again = again.doubted(withheld) if withheld.text == result.reason else again
         agrees = _same(again, result)
         finding = "Recomputed from the stored hits and model: " + (
             "the same." if agrees else f"it differs, and is {again.verdict} ({again.label})."
         )
-    return AuditedTest(result, labels, hits, grader, scores, agrees, finding)
+    return AuditedTest(result, labels, hits, grader, measured, agrees, finding)
 
 
 def _same(again: Judgement, stored: Judgement) -> bool:

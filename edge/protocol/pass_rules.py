@@ -2,21 +2,22 @@
 
 from edge.protocol.messages import Source
 from models.impact.model import Model
-from models.impact.verdict import MIXED_UP, Judgement
+from models.impact.reasons import MIXED_UP, TOO_LITTLE_EVIDENCE, Reason
+from models.impact.verdict import Judgement
 
-SIMULATED = "the model was trained only on simulated blocks"
-UNGUARDED = "the model has no guards, so it cannot vouch for a block"
-REJECTED_BEFORE = "it was rejected in an earlier test"
-DOUBTED_BEFORE = "an earlier test left a doubt about it"
-RECORDS_LOST = "the journal was damaged, so an earlier doubt may be forgotten"
+SIMULATED = Reason("simulated_model", "the model was trained only on simulated blocks")
+UNGUARDED = Reason("unguarded_model", "the model has no guards, so it cannot vouch for a block")
+REJECTED_BEFORE = Reason("rejected_before", "it was rejected in an earlier test")
+DOUBTED_BEFORE = Reason("doubted_before", "an earlier test left a doubt about it")
+RECORDS_LOST = Reason("records_lost", "the journal was damaged, so an earlier doubt may be forgotten")
 WITHHELD = (SIMULATED, UNGUARDED, REJECTED_BEFORE, DOUBTED_BEFORE, RECORDS_LOST)
 # These say nothing against the block, so a retest clears them.
-NOT_THE_BLOCKS_FAULT = (MIXED_UP, SIMULATED, UNGUARDED, RECORDS_LOST, "the model has seen too few sound blocks")
+NOT_THE_BLOCKS_FAULT = {each.code for each in (MIXED_UP, TOO_LITTLE_EVIDENCE, SIMULATED, UNGUARDED, RECORDS_LOST)}
 
 
 def doubts_the_block(judgement: Judgement) -> bool:
     """Whether the judgement must outlast any retest."""
-    return judgement.verdict in ("reject", "review") and not (judgement.reason or "").startswith(NOT_THE_BLOCKS_FAULT)
+    return judgement.verdict in ("reject", "review") and judgement.reason_code not in NOT_THE_BLOCKS_FAULT
 
 
 def conclude(judgement: Judgement, model: Model, source: Source, rejected: bool, doubted: bool) -> Judgement:

@@ -9,6 +9,7 @@ import zstandard
 from edge.protocol.messages import HitReport, Source
 from models.documents import MAX_DOCUMENT_BYTES
 from models.impact.hit import Hit
+from models.impact.reasons import recorded_fault, text_of
 
 
 def compressed(hit: Hit) -> bytes:
@@ -40,7 +41,7 @@ class RawHit(msgspec.Struct, frozen=True, kw_only=True):
             sample_rate_hz=hit.sample_rate_hz,
             hammer_channel=hit.hammer_channel,
             timing_error_s=hit.timing_error_s,
-            recorder_fault=hit.recorder_fault,
+            recorder_fault=text_of(hit.recorder_fault),
             simulated=hit.simulated,
             channels=hit.channels,
             frames=hit.frames,
@@ -70,6 +71,6 @@ class RawHit(msgspec.Struct, frozen=True, kw_only=True):
             self.sample_rate_hz,
             self.hammer_channel,
             self.timing_error_s,
-            self.recorder_fault,
+            recorded_fault(self.recorder_fault),
             self.simulated,
         )

@@ -11,10 +11,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from edge.protocol.messages import ModelName, ReleaseNumber, StationName
 from models.documents import decode_document
 from models.errors import InputError
-from models.impact.grader import Grader
-from models.impact.hit import Hit, Refusal
+from models.impact.grader import Grader, ModelFailure
+from models.impact.hit import Hit
 from models.impact.model import Example
-from models.impact.verdict import judge
+from models.impact.verdict import posterior
 
 FORMAT = "tapstone release"
 # Signed along with the contents, so that nothing else that the key has signed can pass for a release.
@@ -27,7 +27,7 @@ NO_GUARDS = (
 
 
 class TestHit(msgspec.Struct, frozen=True):
-    """Posteriors are often 0 or 1, which would hide a small error, so the logits are checked too."""
+    """A hit with its expected answers. Posteriors near 0 or 1 would hide a small error, so logits are checked too."""
 
     hit: Example
     posterior: dict[str, float]
@@ -55,8 +55,8 @@ class Release(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 def test_hit(grader: Grader, example: Example) -> TestHit:
-    score = grader.score_checked(Hit(example.samples.values, example.sample_rate_hz, grader.model.hammer_channel))
-    return TestHit(example, judge(grader.model, [score]).posterior or {}, score.logits.tolist())
+    logits = grader.score([Hit(example.samples.values, example.sample_rate_hz)])[1].logits[0]
+    return TestHit(example, posterior(grader.model, logits), logits.tolist())
 
 
 def contents_for(grader: Grader, number: int, stations: Sequence[str] = (), revokes: Sequence[str] = ()) -> Contents:
@@ -66,8 +66,8 @@ def contents_for(grader: Grader, number: int, stations: Sequence[str] = (), revo
         raise InputError(f"Model {grader.name} {NO_GUARDS}")
     try:
         test_hits = [test_hit(grader, example) for example in grader.model.training.examples]
-    except Refusal as refusal:
-        raise InputError(f"The model cannot score its own example hits: {refusal}. Train it again.") from refusal
+    except ModelFailure as failure:
+        raise InputError(f"The model cannot score its own example hits: {failure}. Train it again.") from failure
     model = msgspec.Raw(msgspec.json.format(grader.text, indent=-1))
     return Contents(number=number, stations=list(stations), revokes=list(revokes), test_hits=test_hits, model=model)
 
@@ -104,8 +104,8 @@ def proven_grader(contents: Contents) -> Grader:
     for expected in contents.test_hits:
         try:
             found = test_hit(grader, expected.hit)
-        except Refusal as refusal:
-            raise InputError(f"Its model fails on a test hit: {refusal}.") from refusal
+        except ModelFailure as failure:
+            raise InputError(f"Its model fails on a test hit: {failure}.") from failure
         ours, theirs = ([*each.posterior.values(), *each.logits] for each in (found, expected))
         close = (math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=TOLERANCE) for a, b in zip(ours, theirs, strict=True))
         if list(found.posterior) != list(expected.posterior) or len(ours) != len(theirs) or not all(close):

@@ -10,7 +10,7 @@ from models.errors import InputError
 from models.files.audio import write_hit
 from models.files.table_writer import write_table
 from models.impact.hit import Hit
-from models.impact.verdict import MIXED_UP
+from models.impact.reasons import MIXED_UP
 
 RESULT_COLUMNS = [
     "specimen", "verdict", "reason", "label", "probability", "wave_speed_ratio", "attempt", "time",
@@ -72,7 +72,7 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
             for result, hit_id in _counted_hits(tests, station):
                 if result.source not in sources:
                     counts["from other sources"] += 1
-                elif result.reason == MIXED_UP:
+                elif result.reason == MIXED_UP.text:
                     counts["mixed up"] += 1
                 elif hit := records.hit(result.station, hit_id):
                     counts["written"] += 1

@@ -8,9 +8,9 @@ from scipy.signal import find_peaks
 from edge.reports.pages import BLUE, GREEN, GREY, RED, chart
 from models.documents import Floats
 from models.impact.features.log_spectrum import LogSpectrum
+from models.impact.features.measurement import Measurement
 from models.impact.hit import Hit
 from models.impact.model import Model
-from models.impact.verdict import Score
 
 MOST_POINTS = 1200
 DB_PER_LOG = 10 / np.log(10)
@@ -49,16 +49,16 @@ def hit_figure(hit: Hit) -> Figure:
     return figure
 
 
-def deviation_figure(model: Model, scores: list[Score]) -> Figure | None:
+def deviation_figure(model: Model, measured: Measurement | None) -> Figure | None:
     """A block's spectrum over the band of the sound ones, both averaged over sensors, with stray peaks marked."""
-    logs = [score.logs for score in scores if score.logs is not None]
-    if not (logs and model.guards and isinstance(model.spectrum, LogSpectrum)):
+    if not (measured and model.guards and isinstance(model.features, LogSpectrum)):
         return None
-    sound, frequencies_khz = model.guards.sound_blocks, model.spectrum.frequencies_hz / 1000
+    sound, frequencies_khz = model.guards.sound_blocks, model.features.frequencies_hz / 1000
     own, usual, spread = (
-        DB_PER_LOG * each.mean(axis=0) for each in (np.mean(logs, axis=0), sound.mean.values, sound.spread.values)
+        DB_PER_LOG * each.mean(axis=0)
+        for each in (measured.profiles.mean(axis=0), sound.mean.values, sound.spread.values)
     )
-    aligned = model.spectrum.alignment and model.spectrum.alignment.applied
+    aligned = model.features.alignment and model.features.alignment.applied
     figure, axes = chart("Frequency, kHz" + ", at the sound blocks' wave speed" * bool(aligned), "dB", (10, 3.4))
     axes.fill_between(
         frequencies_khz,

@@ -22,9 +22,9 @@ from hw.settings import Converter, LevelTrigger
 from models.documents import Floats, decode_document, encode_document, read_document, write_durably
 from models.errors import InputError
 from models.impact import reference
-from models.impact.checks.quality import check_hit
+from models.impact.checks.quality import refusal_of
 from models.impact.grader import Grader
-from models.impact.hit import Hit, Refusal
+from models.impact.hit import Hit
 
 LEAST_FREE_BYTES = 500 * 2**20
 NOISY_DB = -45
@@ -154,9 +154,7 @@ class SelfTest:
     def _describe(self, hits: list[Hit]) -> Iterator[Finding]:
         for hit in hits:
             levels = " ".join(f"{level:.0f}" for level in _decibels(hit.peaks))
-            try:
-                self._grader.score(hit) if self._grader else check_hit(hit)
-            except Refusal as refusal:
+            if refusal := self._grader.check(hit) if self._grader else refusal_of(hit):
                 yield Finding(False, f"Peaks by channel, dBFS: {levels}. Refused as {refusal}.")
             else:
                 yield Finding(True, f"Peaks by channel, dBFS: {levels}.")

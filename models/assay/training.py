@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 from msgspec.structs import replace
+from scipy.special import softmax
 
 from models.assay.fitting import fit
 from models.assay.model import AssayModel, Memberships, Method
@@ -15,7 +16,6 @@ from models.assay.samples import Samples
 from models.documents import Floats
 from models.errors import InputError
 from models.folds import group_folds
-from models.signals import softmax
 
 MOST_VALIDATED_ROWS = 2000
 # A bounded sum of geometric means is left out: it saturates, and ties.
@@ -89,7 +89,7 @@ def _trials(samples: Samples, method: Method, fixed: Mapping[str, Any], seed: in
 
 def _brier(logs: Floats, truth: Floats) -> Floats:
     """Brier scores at the sharpness that suits these memberships. They are steadier than a count of errors."""
-    scores = ((softmax(logs * np.geomspace(0.1, 100, 13)[:, None, None]) - truth) ** 2).sum(axis=2)
+    scores = ((softmax(logs * np.geomspace(0.1, 100, 13)[:, None, None], axis=-1) - truth) ** 2).sum(axis=2)
     return scores[scores.sum(axis=1).argmin()]
 
 

@@ -10,6 +10,7 @@ import soundfile
 
 from models.files.signal_file import SignalFile, cut_short, require_small_enough
 from models.impact.hit import Hit
+from models.impact.reasons import recorded_fault, text_of
 
 MARK = 'tapstone {"'
 # A recorder that writes to a pipe cannot go back, and leaves a length of about this or more.
@@ -25,7 +26,7 @@ class _Provenance(msgspec.Struct):
 
 
 def write_hit(path: Path, hit: Hit) -> None:
-    provenance = _Provenance(hit.sample_rate_hz, hit.timing_error_s, hit.recorder_fault, hit.simulated)
+    provenance = _Provenance(hit.sample_rate_hz, hit.timing_error_s, text_of(hit.recorder_fault), hit.simulated)
     with soundfile.SoundFile(path, "w", round(hit.sample_rate_hz), hit.channels, "FLOAT") as file:
         file.comment = "tapstone " + msgspec.json.encode(provenance).decode()
         file.write(hit.samples.T)
@@ -45,4 +46,5 @@ def read_audio(path: Path) -> SignalFile:
             return SignalFile(samples, file.samplerate)
         details = msgspec.structs.asdict(msgspec.json.decode(file.comment.removeprefix("tapstone "), type=_Provenance))
     del details["version"]
+    details["recorder_fault"] = recorded_fault(details["recorder_fault"])
     return SignalFile(samples, details.pop("sample_rate_hz"), details=details)

@@ -1,4 +1,4 @@
-"""What a block must resemble before its posterior is believed. A mixture alone always names some class."""
+"""The third stage: what a block must resemble before its posterior is believed. A mixture always names some class."""
 
 import math
 
@@ -6,21 +6,29 @@ import msgspec
 import numpy as np
 
 from models.documents import Array, Floats
+from models.impact import reasons
+from models.impact.classifier import Classification
+from models.impact.features.measurement import Measurement
+from models.impact.reasons import Reason
 
 # Sound blocks vary along a few directions. Most of a deviation along those is forgiven.
 FORGIVEN = 0.9
 
 
 class SoundBlocks(msgspec.Struct, frozen=True):
-    """The log spectrum of the sound training blocks. `mean` and `spread` are shaped (sensors, bins)."""
+    """The profile of the sound training blocks, and the axes along which it varies."""
 
     mean: Array
     spread: Array
     axes: Array
 
-    def strangeness(self, logs: Floats) -> float:
-        """The log of the mean squared deviation from them."""
-        deviation = (logs - self.mean.values).ravel()
+    def __post_init__(self) -> None:
+        if self.spread.shape != self.mean.shape or self.axes.shape[1:] != (self.mean.values.size,):
+            raise ValueError("the sound blocks' arrays do not fit each other")
+
+    def strangeness(self, profile: Floats) -> float:
+        """The log of a profile's mean squared deviation from theirs."""
+        deviation = (profile - self.mean.values).ravel()
         usual = self.axes.values @ deviation
         return math.log((deviation @ deviation - FORGIVEN * (usual @ usual)) / deviation.size + 1e-12)
 
@@ -29,21 +37,51 @@ class Guards(msgspec.Struct, frozen=True, kw_only=True):
     """Limits that were set on held-out specimens. None stands for one that the training set could not show."""
 
     sound_blocks: SoundBlocks
-    most_strangeness: list[float]
-    """For the mean spectrum of one hit, of two, and so on. Averaging takes noise out, so the limit falls."""
-    most_hit_strangeness: float | None
-    sound_speeds: tuple[float, float] | None
-    known_speeds: tuple[float, float] | None
-    most_remainder: float | None
-    most_hit_distance: float | None
-    most_speed_spread: float | None
+    max_strangeness: list[float]
+    """For the mean profile of one row, of two, and so on. Averaging takes noise out, so the limit falls."""
+    max_hit_strangeness: float | None = None
+    sound_speeds: tuple[float, float] | None = None
+    known_speeds: tuple[float, float] | None = None
+    max_remainder: float | None = None
+    max_hit_distance: float | None = None
+    max_speed_spread: float | None = None
 
+    def distrust(self, measured: Measurement, classified: Classification) -> Reason | None:
+        """Why the classifier's answer means nothing for this test, if it does not."""
+        speed_spread = 0 if measured.wave_speed_ratios is None else float(np.ptp(measured.wave_speed_ratios))
+        distance = widest_distance(classified.points)
+        if _beyond(distance, self.max_hit_distance) or _beyond(speed_spread, self.max_speed_spread):
+            return reasons.MIXED_UP
+        unknown = _beyond(float(classified.remainders.mean()), self.max_remainder)
+        return _odd_speed(measured, self.known_speeds, "known") or (reasons.UNLIKE_ANY if unknown else None)
 
-def remainder(centred: Floats, point: Floats) -> float:
-    """The log of the energy that the principal components leave out."""
-    energy = float(centred @ centred)
-    return math.log(max(energy - float(point @ point), 1e-4 * energy, 1e-30))
+    def unlike_sound_blocks(self, measured: Measurement) -> Reason | None:
+        """Why the block may not pass, however sound the classifier finds it."""
+        if odd_speed := _odd_speed(measured, self.sound_speeds, "sound"):
+            return odd_speed
+        if not self.max_strangeness:
+            return reasons.TOO_LITTLE_EVIDENCE
+        profiles, strangeness = measured.profiles, self.sound_blocks.strangeness
+        if _beyond(strangeness(profiles.mean(axis=0)), self.max_strangeness[: len(profiles)][-1]):
+            return reasons.UNLIKE_SOUND
+        return reasons.HIT_UNLIKE_SOUND if _beyond(max(map(strangeness, profiles)), self.max_hit_strangeness) else None
+
+    def is_strange(self, profile: Floats) -> bool:
+        """Whether one row, taken alone, is unlike the sound blocks."""
+        return any(_beyond(self.sound_blocks.strangeness(profile), limit) for limit in self.max_strangeness[:1])
 
 
 def widest_distance(points: Floats) -> float:
     return float(np.linalg.norm(points[:, None] - points, axis=2).max())
+
+
+def _odd_speed(measured: Measurement, limits: tuple[float, float] | None, kind: str) -> Reason | None:
+    if not (speed := measured.wave_speed_ratio) or not limits or limits[0] <= speed <= limits[1]:
+        return None
+    text = f"its wave speed ratio is {speed:.3f}, and {kind} blocks lie from {limits[0]:.3f} to {limits[1]:.3f}"
+    return Reason(reasons.WAVE_SPEED, text)
+
+
+def _beyond(value: float, limit: float | None) -> bool:
+    """Whether a value breaks a limit. One that is not a number does."""
+    return limit is not None and not value <= limit

@@ -3,20 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from models.documents import Floats
-from models.signals import row_means
+from models.impact.reasons import Reason
 
 # A sine sampled with this much phase error, in radians rms, keeps about nine tenths of its power.
 PHASE_ERROR_LIMIT = 0.3
-
-
-class Refusal(Exception):
-    """A hit that cannot be graded. The text is the reason, for the operator."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +21,7 @@ class Hit:
     sample_rate_hz: float
     hammer_channel: int | None = None
     timing_error_s: float = 0.0
-    recorder_fault: str | None = None
+    recorder_fault: Reason | None = None
     simulated: bool = False
 
     @property
@@ -42,10 +36,6 @@ class Hit:
     def sensor_channels(self) -> list[int]:
         return [channel for channel in range(self.channels) if channel != self.hammer_channel]
 
-    def of_sensors(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """From a row for each channel. It is a view where it can be."""
-        return rows[1:] if self.hammer_channel == 0 else rows[self.sensor_channels]
-
     @property
     def usable_band_hz(self) -> float:
         if not self.timing_error_s:
@@ -55,7 +45,7 @@ class Hit:
 
     @cached_property
     def offsets(self) -> Floats:
-        return row_means(self.samples)
+        return self.samples.mean(axis=1)
 
     @cached_property
     def centred(self) -> Floats:
@@ -93,8 +83,4 @@ class Hit:
         start = max(0, self.onset - round(lead_s * self.sample_rate_hz))
         frames = round(length_s * self.sample_rate_hz)
         cut = self.centred[:, start : start + frames]
-        if cut.shape[1] == frames:
-            return cut
-        padded = np.zeros((self.channels, frames), np.float32)
-        padded[:, : cut.shape[1]] = cut
-        return padded
+        return np.pad(cut, ((0, 0), (0, frames - cut.shape[1])))

@@ -33,7 +33,7 @@ class Mixture:
         return np.log(self.weights) + log_determinants - self.means.shape[1] / 2 * np.log(2 * np.pi)
 
     @cached_property
-    def _log_priors(self) -> Floats:
+    def log_priors(self) -> Floats:
         return np.log(np.add.reduceat(self.weights, self.class_starts))
 
     @cached_property
@@ -48,9 +48,9 @@ class Mixture:
 
     def log_joint(self, points: Floats) -> Floats:
         """log p(point, class), shaped (points, classes)."""
-        logs = self.log_scales - self.squared_distances(points) / 2
-        return np.logaddexp.reduceat(logs, self.class_starts, axis=1)
+        log_densities = self.log_scales - self.squared_distances(points) / 2
+        return np.logaddexp.reduceat(log_densities, self.class_starts, axis=1)
 
     def log_likelihoods(self, points: Floats) -> Floats:
         """log p(point | class), shaped (points, classes)."""
-        return self.log_joint(points) - self._log_priors
+        return self.log_joint(points) - self.log_priors

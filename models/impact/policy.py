@@ -13,10 +13,12 @@ DEFAULT_MISS_RATE = 0.01
 
 
 class Policy(msgspec.Struct, frozen=True, kw_only=True):
-    """Evidence is the log of the odds of sound against defective, where the two start out equally likely."""
+    """The verdict's thresholds. Evidence is the log odds of sound against defective, from an even start."""
 
     defect_rate: Rate | None = None
     pass_evidence: float = 0.0
+    even_evidence: float = 0.0
+    """From here up, a single hit looks sound."""
     reject_probability: Rate = 0.8
     merged: dict[str, str] = {}
 

@@ -39,14 +39,14 @@ class Reference(msgspec.Struct, frozen=True, kw_only=True):
         # Entry [i, j] is how far channel i now lies from channel j then.
         distances = np.sqrt(((now[:, None] - then) ** 2 * heard).sum(axis=2) / heard.sum(axis=1))
         changed = set(np.flatnonzero(distances.diagonal() > CHANGED_DB).tolist())
-        findings = []
+        changes = []
         for a, b in itertools.combinations(range(len(now)), 2):
             if distances[a, b] + distances[b, a] < (distances[a, a] + distances[b, b]) / 2:
-                findings.append(f"Channels {a} and {b} have changed places. Swap their cables back.")
+                changes.append(f"Channels {a} and {b} have changed places. Swap their cables back.")
                 changed -= {a, b}
         if len(changed) > max(1, len(now) / 2):
-            return [*findings, "Most channels differ. Check that this is the reference block, on its usual supports."]
-        return findings + [
+            return [*changes, "Most channels differ. Check that this is the reference block, on its usual supports."]
+        return changes + [
             f"Channel {channel} is {distances[channel, channel]:.0f} dB off. Its sensor may be loose: mount it again."
             for channel in sorted(changed)
         ]

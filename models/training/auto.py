@@ -6,15 +6,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from models.documents import Array, Floats
+from models.impact.classifier import Calibration, Classifier, Gaussians
 from models.impact.guards import Guards
 from models.impact.mixture import Mixture
-from models.impact.model import Calibration, Gaussians, Model
+from models.impact.model import Model
 from models.impact.policy import HeldOut, Policy
-from models.impact.verdict import Score, evidence, unlike_sound_blocks
+from models.impact.verdict import evidence
 from models.training.calibration import calibrate
 from models.training.core import without_odd_blocks
 from models.training.dataset import Dataset, Progress
-from models.training.limits import LEAST_SOUND_BLOCKS, LEAST_SOUND_HITS, learn_guards, learn_sound_blocks
+from models.training.limits import MIN_SOUND_BLOCKS, MIN_SOUND_HITS, learn_guards, learn_sound_blocks
 from models.training.options import Options
 from models.training.pca import Spool, principal_axes, project
 from models.training.selection import Choice, can_validate, choose, safe_choice
@@ -60,10 +61,10 @@ def train_auto(dataset: Dataset, options: Options, progress: Progress) -> Model:
 
     fit = _fit(dataset, choice, options.seed, progress)
     calibration, guards, held_out = _judge_held_out(dataset, choice, fit, options, progress)
-    if not guards.most_strangeness:
+    if not guards.max_strangeness:
         notes.append(
-            f"The model will pass nothing. It needs {LEAST_SOUND_BLOCKS} sound blocks that ring alike, with "
-            f"{LEAST_SOUND_HITS} good hits among them, and has {dataset.count(options.sound_label)} such blocks. "
+            f"The model will pass nothing. It needs {MIN_SOUND_BLOCKS} sound blocks that ring alike, with "
+            f"{MIN_SOUND_HITS} good hits among them, and has {dataset.count(options.sound_label)} such blocks. "
             "Aim for twenty, with three hits each."
         )
     notes.append(_describe(choice, len(fit.axes)))
@@ -72,46 +73,46 @@ def train_auto(dataset: Dataset, options: Options, progress: Progress) -> Model:
     return Model(
         **dataset.description(options, choice.spectrum, notes),
         policy=Policy(defect_rate=rate, pass_evidence=held_out.threshold(rate, None, None)) if rate else Policy(),
-        pca_mean=Array.of(fit.mean),
-        pca_axes=Array.of(fit.axes),
-        gaussians=Gaussians.of(fit.mixture),
-        calibration=calibration,
+        classifier=Classifier(
+            pca_mean=Array.of(fit.mean),
+            pca_axes=Array.of(fit.axes),
+            gaussians=Gaussians.of(fit.mixture),
+            calibration=calibration,
+        ),
         guards=guards,
         held_out=held_out,
     )
 
 
 def _fit(dataset: Dataset, choice: Choice, seed: int, progress: Progress) -> _Fit:
-    """The axes come from specimens' means, so that they follow how blocks differ and not how blows do."""
+    """Fit the axes and the mixture. The axes come from specimens' means, so they follow blocks and not blows."""
     hits, means, speeds = Spool(), Spool(), []
     for sample in progress(dataset.samples, "Taking spectra"):
-        features = [choice.spectrum.features(hit) for hit in sample.hits()]
-        hits.extend(each.vector for each in features)
-        means.extend([np.mean([each.vector for each in features], axis=0)])
-        speeds += [each.wave_speed_ratio for each in features]
+        measured = choice.spectrum.measure(sample.hits())
+        hits.extend(measured.vectors)
+        means.extend([measured.vectors.mean(axis=0)])
+        if measured.wave_speed_ratios is not None:
+            speeds += measured.wave_speed_ratios.tolist()
     mean, axes = principal_axes(means, choice.mixture.dimensions, np.random.default_rng(seed))
     points = project(hits, mean, axes)
     mixture = choice.mixture.fit(points, dataset.labels[dataset.owners], seed)
-    return _Fit(mean, axes, mixture, points, np.array(speeds) if choice.spectrum.alignment else None)
+    return _Fit(mean, axes, mixture, points, np.array(speeds) if speeds else None)
 
 
 def _judge_held_out(
     dataset: Dataset, choice: Choice, fit: _Fit, options: Options, progress: Progress
 ) -> tuple[Calibration, Guards, HeldOut]:
     subset = dataset.thinned(VALIDATED_SPECIMENS, VALIDATED_HITS, options.seed)
-    features = [
-        [choice.spectrum.features(hit) for hit in sample.hits()] for sample in progress(subset.samples, "Calibrating")
-    ]
-    vectors = np.array([hit.vector for hits in features for hit in hits])
+    measured = [choice.spectrum.measure(sample.hits()) for sample in progress(subset.samples, "Calibrating")]
+    vectors = np.concatenate([each.vectors for each in measured])
     outcome = Validation(subset, vectors, options.seed, CALIBRATION_FOLDS).run(choice.mixture)
     calibration, _ = calibrate(outcome, len(fit.axes))
 
     sound = dataset.label_names.index(options.sound_label)
-    logs = [np.array([hit.logs for hit in hits]) for hits in features]
     places = np.flatnonzero(subset.labels == sound).tolist()
     groups = [subset.groups[place] for place in places]
     groups = groups if len(set(groups)) > 1 else list(map(str, places))
-    limits = learn_sound_blocks([logs[place] for place in places], groups, options.seed)
+    limits = learn_sound_blocks([measured[place].profiles for place in places], groups, options.seed)
     guards = learn_guards(limits, fit.points, fit.speeds, dataset.owners, dataset.labels == sound, outcome.remainders)
 
     without = dict(zip(places, limits.without, strict=True))
@@ -119,11 +120,7 @@ def _judge_held_out(
     all_logits = calibration.logits(outcome.log_likelihoods, outcome.remainders)
     for place, label, logits in zip(outcome.places.tolist(), outcome.labels, all_logits, strict=True):
         others = without.get(place, guards.sound_blocks)
-        scores = [
-            Score(logits, logits, 0, others.strangeness(own), hit.wave_speed_ratio, own)
-            for own, hit in zip(logs[place], features[place], strict=True)
-        ]
-        stopped = unlike_sound_blocks(replace(guards, sound_blocks=others), scores)
+        stopped = replace(guards, sound_blocks=others).unlike_sound_blocks(measured[place])
         found = None if stopped else round(float(np.clip(evidence(logits, sound), -1e6, 1e6)), 4)
         (held_out.sound if label == sound else held_out.defective).append(found)
     return calibration, guards, held_out

@@ -14,22 +14,22 @@ from models.training.spectra import with_alignment
 
 # How far a block's log squared distance may lie above the usual one, in standard deviations. A few blocks show
 # their spread poorly, so the margin is kept between twice the usual square and about seven times.
-DEVIATIONS, LEAST_MARGIN, MOST_MARGIN = 3.0, 0.7, 2.0
+DEVIATIONS, MIN_MARGIN, MAX_MARGIN = 3.0, 0.7, 2.0
 # Among fewer blocks, two lie close by chance. The upper number bounds the table of distances.
-LEAST_COMPARED, MOST_COMPARED = 4, 300
+MIN_COMPARED, MAX_COMPARED = 4, 300
 NAMED = "Left out {} of {} blocks labelled {}, which do not ring like the rest. Check their findings: {}."
 
 
 def without_odd_blocks(dataset: Dataset, spectrum: LogSpectrum, sound_label: str, progress: Progress) -> Dataset:
     """The data set, less the odd blocks, with a note that names them."""
     sound = [sample for sample in dataset.samples if sample.specimen.label == sound_label]
-    if len(sound) < LEAST_COMPARED:
+    if len(sound) < MIN_COMPARED:
         return dataset
     # A defect moves peaks, whereas valleys move with every blow.
     peaks = with_alignment(replace(spectrum, scale="peaks"), dataset, sound_label)
     means, scatter = [], []
     for sample in progress(sound, "Comparing sound blocks"):
-        vectors = np.array([peaks.features(hit).vector for hit in sample.hits()])
+        vectors = peaks.measure(sample.hits()).vectors
         means.append(vectors.mean(axis=0))
         if len(vectors) > 1:
             scatter.append(vectors.var(axis=0, ddof=1).sum())
@@ -45,7 +45,7 @@ def without_odd_blocks(dataset: Dataset, spectrum: LogSpectrum, sound_label: str
 
 def find_core(points: Floats, excess: Floats) -> Bools:
     """Which points lie with the tightest majority. `excess` is taken off each one's squared distance."""
-    compared = np.linspace(0, len(points) - 1, min(len(points), MOST_COMPARED)).astype(int)
+    compared = np.linspace(0, len(points) - 1, min(len(points), MAX_COMPARED)).astype(int)
     between = cdist(points[compared], points[compared], "sqeuclidean") - excess[compared] - excess[compared, None]
     half = len(compared) // 2 + 1
     centre = np.sort(between)[:, half - 1].argmin()
@@ -58,5 +58,5 @@ def find_core(points: Floats, excess: Floats) -> Bools:
         squares *= np.where(core, count / (count - 1), count / (count + 1))
         distances = np.log(np.maximum(squares - excess, 1e-12))
         low, median = np.quantile(distances[core], [0.16, 0.5])
-        core = distances <= median + np.clip(DEVIATIONS * (median - low), LEAST_MARGIN, MOST_MARGIN)
+        core = distances <= median + np.clip(DEVIATIONS * (median - low), MIN_MARGIN, MAX_MARGIN)
     return core

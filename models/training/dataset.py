@@ -1,7 +1,7 @@
 """A training set: specimens whose hits passed the checks. Recordings are streamed, never all held."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ from models.documents import Array, Ints
 from models.errors import InputError, did_you_mean
 from models.files.manifest import Specimen
 from models.impact.checks.quality import refusal_of
-from models.impact.features.log_spectrum import LogSpectrum, PlainSpectrum
+from models.impact.features.measurement import MIN_WINDOW_SHARE, Features
 from models.impact.hit import Hit
 from models.impact.model import Example, Training
 from models.training.em import UNLABELLED
@@ -51,11 +51,12 @@ class Sample:
     specimen: Specimen
     entries: list[Entry]
 
-    def hits(self) -> Iterator[Hit]:
-        for number, take in enumerate(self.specimen.takes):
-            if places := [entry.place for entry in self.entries if entry.take == number]:
-                hits = take.hits()
-                yield from (hits[place] for place in places)
+    def first_hit(self) -> Hit:
+        return replace(self, entries=self.entries[:1]).hits()[0]
+
+    def hits(self) -> list[Hit]:
+        takes = {number: self.specimen.takes[number].hits() for number in {entry.take for entry in self.entries}}
+        return [takes[entry.take][entry.place] for entry in self.entries]
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,9 @@ class Dataset:
 
     def covering(self, ring_s: float, band_hz: float) -> "Dataset":
         """Without the few hits that are shorter or narrower than the rest."""
-        return self.with_hits(lambda entry: entry.ring_s >= 0.9 * ring_s and entry.usable_band_hz >= band_hz)
+        return self.with_hits(
+            lambda entry: entry.ring_s >= MIN_WINDOW_SHARE * ring_s and entry.usable_band_hz >= band_hz
+        )
 
     def with_hits(self, wanted: Callable[[Entry], bool]) -> "Dataset":
         samples = [Sample(sample.specimen, list(filter(wanted, sample.entries))) for sample in self.samples]
@@ -117,7 +120,7 @@ class Dataset:
     def count(self, label: str) -> int:
         return sum(sample.specimen.label == label for sample in self.samples)
 
-    def thinned(self, most_specimens: int, most_hits: int, seed: int) -> "Dataset":
+    def thinned(self, max_specimens: int, max_hits: int, seed: int) -> "Dataset":
         """Labelled specimens are kept first, and scarce labels before common ones."""
         order = np.random.default_rng(seed).permutation(len(self.samples)).tolist()
         seen: Counter[int] = Counter()
@@ -125,18 +128,18 @@ class Dataset:
         for place in order:
             seen[self.labels[place]] += 1
             ranks[place] = (self.labels[place] == UNLABELLED, seen[self.labels[place]])
-        kept = [self.samples[place] for place in sorted(sorted(order, key=ranks.__getitem__)[:most_specimens])]
-        hits_each = max(1, most_hits // len(kept))
+        kept = [self.samples[place] for place in sorted(sorted(order, key=ranks.__getitem__)[:max_specimens])]
+        hits_each = max(1, max_hits // len(kept))
         return replace(self, samples=[Sample(sample.specimen, sample.entries[:hits_each]) for sample in kept])
 
-    def description(self, options: Options, spectrum: PlainSpectrum | LogSpectrum, notes: list[str]) -> dict[str, Any]:
+    def description(self, options: Options, features: Features, notes: list[str]) -> dict[str, Any]:
         """The fields of a model that say what it was trained on."""
         counts = Counter(sample.specimen.label or "" for sample in self.samples)
         sound = [sample for sample in self.samples if sample.specimen.label == options.sound_label]
         others = [sample for sample in self.samples if sample.specimen.label not in (None, options.sound_label)]
         return {
             "recipe": options.recipe,
-            "spectrum": spectrum,
+            "features": features,
             "simulated": any(entry.simulated for entry in self.entries),
             "labels": self.label_names,
             "sound_label": options.sound_label,
@@ -150,8 +153,8 @@ class Dataset:
                 seed=options.seed,
                 notes=[*self.notes, *notes],
                 examples=[
-                    Example(Array.of(hit.window(spectrum.lead_s, spectrum.window_s)), hit.sample_rate_hz)
-                    for hit in (next(sample.hits()) for sample in sound[:1] + others[:1])
+                    Example(Array.of(hit.window(features.lead_s, features.window_s)), hit.sample_rate_hz)
+                    for hit in (sample.first_hit() for sample in sound[:1] + others[:1])
                 ],
             ),
         }

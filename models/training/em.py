@@ -13,7 +13,7 @@ from models.impact.mixture import Mixture
 
 UNLABELLED = -1
 # A component that loses all its points keeps this much weight, so that its logarithm stays finite.
-LEAST_WEIGHT = 1e-12
+MIN_WEIGHT = 1e-12
 
 
 @dataclass(frozen=True)
@@ -66,16 +66,16 @@ class SemiSupervisedEM:
         for label, terms in self._terms_by_label.items():
             weight = self._unlabelled_weight if label == UNLABELLED else 1
             allowed = (mixture.classes == label) | (label == UNLABELLED)
-            logs = coefficients[allowed] @ terms.T
-            top = logs.max(axis=0)
-            logs -= top
-            shares = np.exp(logs, out=logs)
+            log_shares = coefficients[allowed] @ terms.T
+            top = log_shares.max(axis=0)
+            log_shares -= top
+            shares = np.exp(log_shares, out=log_shares)
             totals = shares.sum(axis=0)
             sums[allowed] += shares @ (terms * (weight / totals)[:, None])
             objective += weight * (top + np.log(totals)).sum()
 
         dimensions = self._points.shape[1]
-        weights = sums[:, 0] + LEAST_WEIGHT
+        weights = sums[:, 0] + MIN_WEIGHT
         means = sums[:, 1 : 1 + dimensions] / weights[:, None]
         moments = np.empty_like(precisions)
         upper = sums[:, 1 + dimensions :] / weights[:, None]

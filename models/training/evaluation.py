@@ -22,7 +22,7 @@ from models.training.spectra import Extent
 from models.training.tuning import merged_name
 from models.training.validation import Validation
 
-LEAST_DEFECTIVE = 30
+MIN_DEFECTIVE = 30
 # With no miss among this many, the 95 % interval ends below 1 %.
 DEFECTIVE_FOR_ONE_PERCENT = 368
 
@@ -63,7 +63,7 @@ class Evaluation:
     def summary(self) -> dict[str, str]:
         misses, confusion = self.share("pass", sound=False), self.confusion
         miss_text = str(misses)
-        if misses.total < LEAST_DEFECTIVE:
+        if misses.total < MIN_DEFECTIVE:
             miss_text = f"{misses.count} of {misses.total}: too few defective blocks to state a miss rate"
         elif misses.total < DEFECTIVE_FOR_ONE_PERCENT:
             miss_text += f"; showing under 1 % takes at least {DEFECTIVE_FOR_ONE_PERCENT}"
@@ -141,7 +141,7 @@ class Overview:
 def overview(dataset: Dataset, options: Options) -> Overview:
     dataset = dataset.thinned(600, 1200, options.seed)
     choice = safe_choice(dataset, Extent.of(dataset), options.sound_label)
-    vectors = [[choice.spectrum.features(hit).vector for hit in sample.hits()] for sample in dataset.samples]
+    vectors = [choice.spectrum.measure(sample.hits()).vectors for sample in dataset.samples]
     validation = Validation(dataset, np.concatenate(vectors), options.seed)
     rng, gain = np.random.default_rng(options.seed), {}
     for share in (0.1, 0.2, 0.35, 0.5, 0.75, 1):

@@ -3,9 +3,11 @@
 import numpy as np
 
 from models.documents import Array, Floats, Ints
-from models.impact.features.log_spectrum import PlainSpectrum
+from models.impact.classifier import Calibration, Classifier, Gaussians
+from models.impact.features.plain_spectrum import PlainSpectrum
 from models.impact.mixture import Mixture
-from models.impact.model import Gaussians, Model
+from models.impact.model import Model
+from models.impact.policy import Policy
 from models.training.dataset import Dataset, Progress
 from models.training.em import Regularisation, SemiSupervisedEM
 from models.training.options import Options
@@ -33,12 +35,17 @@ def fit_mixture(points: Floats, labels: Ints, components: int, rng: np.random.Ge
 def train_paper(dataset: Dataset, options: Options, progress: Progress) -> Model:
     rng, spectrum = np.random.default_rng(options.seed), plain_spectrum(dataset)
     samples = progress(dataset.samples, "Taking spectra")
-    spool = Spool(spectrum.features(hit).vector for sample in samples for hit in sample.hits())
+    spool = Spool(vector for sample in samples for vector in spectrum.measure(sample.hits()).vectors)
     mean, axes = principal_axes(spool, DIMENSIONS, rng)
     mixture = fit_mixture(project(spool, mean, axes), dataset.labels[dataset.owners], COMPONENTS, rng)
+    even = float(np.log(len(dataset.label_names) - 1))  # its logits hold the priors already
     return Model(
         **dataset.description(options, spectrum, [NOTE]),
-        pca_mean=Array.of(mean),
-        pca_axes=Array.of(axes),
-        gaussians=Gaussians.of(mixture),
+        policy=Policy(pass_evidence=even, even_evidence=even),
+        classifier=Classifier(
+            pca_mean=Array.of(mean),
+            pca_axes=Array.of(axes),
+            gaussians=Gaussians.of(mixture),
+            calibration=Calibration.of_priors(mixture),
+        ),
     )

@@ -4,7 +4,7 @@ from models.errors import InputError
 from models.impact.model import Model
 from models.training.auto import train_auto
 from models.training.dataset import Dataset, Progress, quietly
-from models.training.limits import LEAST_SOUND_BLOCKS
+from models.training.limits import MIN_SOUND_BLOCKS
 from models.training.options import Options
 from models.training.paper import train_paper
 from models.training.tuning import merged_name, tune
@@ -32,9 +32,9 @@ def _real_or_simulated(dataset: Dataset, sound_label: str) -> Dataset:
     simulated = dataset.with_hits(lambda entry: entry.simulated)
     if not (real.samples and simulated.samples):
         return dataset
-    if real.count(sound_label) >= LEAST_SOUND_BLOCKS or not simulated.count(sound_label):
+    if real.count(sound_label) >= MIN_SOUND_BLOCKS or not simulated.count(sound_label):
         return real.noting(f"Left out {len(simulated.entries)} simulated hits, and learnt from the real ones alone.")
     return simulated.noting(
         f"Left out {len(real.entries)} real hits, and learnt from the simulated ones alone. To pass live blocks, "
-        f"a model needs {LEAST_SOUND_BLOCKS} real sound blocks, and this set has {real.count(sound_label)}."
+        f"a model needs {MIN_SOUND_BLOCKS} real sound blocks, and this set has {real.count(sound_label)}."
     )

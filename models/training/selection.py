@@ -19,7 +19,7 @@ from models.training.spectra import Extent, with_alignment
 from models.training.validation import MixtureChoice, Validation
 
 T = TypeVar("T")
-LEAST_LABELS_PER_CLASS = 4
+MIN_LABELS_PER_CLASS = 4
 # A candidate must beat the one in hand by this much log loss and this many standard errors, or it may be luck.
 MARGIN, STANDARD_ERRORS = 0.03, 1.5
 # Below this many feature values, starting worker processes costs more than they save.
@@ -34,7 +34,7 @@ class Choice:
 
 def can_validate(dataset: Dataset) -> bool:
     counts = np.bincount(dataset.labels[dataset.labels != UNLABELLED])
-    return len(counts) > 1 and float(np.median(counts)) >= LEAST_LABELS_PER_CLASS
+    return len(counts) > 1 and float(np.median(counts)) >= MIN_LABELS_PER_CLASS
 
 
 def safe_choice(dataset: Dataset, extent: Extent, sound_label: str) -> Choice:
@@ -45,7 +45,7 @@ def safe_choice(dataset: Dataset, extent: Extent, sound_label: str) -> Choice:
 
 
 def validation_of(dataset: Dataset, spectrum: LogSpectrum, seed: int) -> Validation:
-    vectors = np.array([spectrum.features(hit).vector for sample in dataset.samples for hit in sample.hits()])
+    vectors = np.concatenate([spectrum.measure(sample.hits()).vectors for sample in dataset.samples])
     return Validation(dataset, vectors, seed)
 
 

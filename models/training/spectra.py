@@ -15,12 +15,15 @@ from models.impact.hit import Hit
 from models.signals import fade_out, running_mean
 from models.training.dataset import Dataset
 
+# About the width of a lightly damped mode.
 FINEST_STEP = 0.002
 # With bands any coarser, a shift says nothing useful about the wave speed.
 COARSEST_ALIGNED_STEP = 0.01
+# Stones of one quarry differ by less than this in wave speed.
 SPEED_REACH = 0.16
+# Bands with less than this share of the strongest one's power hold only noise.
 DYNAMIC_RANGE = 1e-5
-LEAST_FFT_BINS = 8
+MIN_FFT_BINS = 8
 SURVEYED_HITS = 100
 
 
@@ -43,19 +46,19 @@ class Extent:
         )
         surveyed = dataset.samples[:: max(1, len(dataset.samples) // SURVEYED_HITS)]
         # A recording may run on long after the ring has sunk into the noise.
-        ring_s = min(ring_s, 2 * np.quantile([_audible_s(next(sample.hits())) for sample in surveyed], 0.9))
+        ring_s = min(ring_s, 2 * np.quantile([_audible_s(sample.first_hit()) for sample in surveyed], 0.9))
         lead_s = max(16 / rate_hz, ring_s / 100)
         window_s = prev_fast_len(round(ring_s * rate_hz), real=True) / rate_hz
         bins = int(0.96 * band_hz * window_s)
         power = np.zeros(bins)
         for sample in surveyed:
-            hit = next(sample.hits())
+            hit = sample.first_hit()
             window = hit.window(lead_s, window_s)[hit.sensor_channels].astype(float)
             own = (np.abs(np.fft.rfft(window * fade_out(window.shape[1], FADE_SHARE))) ** 2).sum(axis=0)[:bins]
             power[: len(own)] += own / own.sum()
         smooth = running_mean(power, bins // 50)
         audible = smooth >= min(smooth.max(), max(DYNAMIC_RANGE * smooth.max(), 2 * smooth.min()))
-        high = min(bins, max(2 * LEAST_FFT_BINS, 1.1 * np.flatnonzero(audible)[-1]))
+        high = min(bins, max(2 * MIN_FFT_BINS, 1.1 * np.flatnonzero(audible)[-1]))
         low = min(high / 16, 0.7 * np.searchsorted(power.cumsum(), 0.01 * power.sum()))
         return cls(float(lead_s), window_s, float(low / window_s), float(high / window_s))
 
@@ -74,7 +77,7 @@ class Extent:
         if self.spectrum().step > COARSEST_ALIGNED_STEP:
             shares.insert(0, shares.pop(1))
         bins = self.window_s * self.high_hz
-        return [self.spectrum(*pair) for pair in shares if pair == (1, 1) or bins * pair[0] * pair[1] >= LEAST_FFT_BINS]
+        return [self.spectrum(*pair) for pair in shares if pair == (1, 1) or bins * pair[0] * pair[1] >= MIN_FFT_BINS]
 
 
 def _audible_s(hit: Hit) -> float:
@@ -89,17 +92,17 @@ def with_alignment(spectrum: LogSpectrum, dataset: Dataset, sound_label: str) ->
     if spectrum.step > COARSEST_ALIGNED_STEP or 2 * reach >= spectrum.bins:
         return spectrum
 
-    def aligned_to(logs: Floats) -> Alignment:
+    def aligned_to(levels: Floats) -> Alignment:
         # Smoothed so that moved modes still match, and with the slope taken out so that only modes do.
         broad = round(0.02 / spectrum.step)
         return Alignment(
-            Array.of(running_mean(running_mean(logs, broad), broad) - running_mean(logs, 15 * broad)), reach
+            Array.of(running_mean(running_mean(levels, broad), broad) - running_mean(levels, 15 * broad)), reach
         )
 
     sound = (sample for sample in dataset.samples if sample.specimen.label == sound_label)
-    logs = [spectrum.logs(next(sample.hits())) for sample in islice(sound, SURVEYED_HITS)]
-    if not logs:
+    levels = [spectrum.log_levels(sample.first_hit()) for sample in islice(sound, SURVEYED_HITS)]
+    if not levels:
         return spectrum
-    shifts = np.array(list(map(aligned_to(logs[0]).shift, logs)))
-    mean = np.mean(list(map(unshifted, logs, (shifts - np.median(shifts)).tolist())), axis=0)
+    shifts = np.array(list(map(aligned_to(levels[0]).shift, levels)))
+    mean = np.mean(list(map(unshifted, levels, (shifts - np.median(shifts)).tolist())), axis=0)
     return replace(spectrum, alignment=aligned_to(mean))

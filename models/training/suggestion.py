@@ -10,7 +10,7 @@ from models.files.manifest import Specimen
 from models.impact.grader import Grader
 from models.impact.verdict import Judgement, judge
 
-MOST_CANDIDATES = 3000
+MAX_CANDIDATES = 3000
 
 
 @dataclass(frozen=True)
@@ -21,18 +21,19 @@ class Suggestion:
 
 
 def suggest(grader: Grader, specimens: Iterable[Specimen], count: int) -> list[Suggestion]:
-    """Each pick is the block that brings the most doubtful blocks nearer to one whose inside is known."""
+    """Pick, one by one, the block that brings the most doubtful blocks nearer to one whose inside is known."""
     known, candidates = [], []
     for specimen in specimens:
-        if scores := grader.score_all(specimen.hits())[0]:
-            point = np.mean([score.point for score in scores], axis=0)
+        if hits := [hit for hit in specimen.hits() if not grader.check(hit)]:
+            measured, classified = grader.score(hits)
+            point = classified.points.mean(axis=0)
             if specimen.label:
                 known.append(point)
                 continue
-            judgement = judge(grader.model, scores)
+            judgement = judge(grader.model, measured, classified)
             doubt = 1 if judgement.verdict == "review" else 1 - max((judgement.posterior or {}).values())
             candidates.append((Suggestion(specimen.id, judgement, doubt), point))
-    candidates = sorted(candidates, key=lambda candidate: -candidate[0].doubt)[:MOST_CANDIDATES]
+    candidates = sorted(candidates, key=lambda candidate: -candidate[0].doubt)[:MAX_CANDIDATES]
     if not candidates:
         return []
     points = np.array([point for _, point in candidates])

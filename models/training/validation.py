@@ -7,13 +7,15 @@ import numpy as np
 from models.documents import Bools, Floats, Ints
 from models.errors import InputError
 from models.folds import group_folds
+from models.impact.classifier import remainders
 from models.impact.mixture import Mixture
 from models.training.dataset import Dataset
 from models.training.em import UNLABELLED, Regularisation, SemiSupervisedEM
 
 FOLDS = 5
+# The mixtures start close to their answer, and more steps gained nothing.
 EM_ITERATIONS = 8
-MOST_DIMENSIONS = 64
+MAX_DIMENSIONS = 64
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Validation:
         variances, directions = np.linalg.eigh(products @ means.T)
         if not variances[-1] > 0:
             raise InputError("The specimens' recordings are all the same. Check that the manifest lists no copies.")
-        kept = np.flatnonzero(variances > 1e-6 * variances[-1])[::-1][:MOST_DIMENSIONS]
+        kept = np.flatnonzero(variances > 1e-6 * variances[-1])[::-1][:MAX_DIMENSIONS]
         points = products.T @ (directions[:, kept] / np.sqrt(variances[kept]))
         return points - centre @ points, gram.diagonal() - 2 * gram @ centre + centre @ gram @ centre
 
@@ -71,7 +73,7 @@ class Validation:
         """`labels` stands in for the true ones in training, as when some are hidden."""
         known = self.labels if labels is None else labels
         log_likelihoods = np.full((len(known), self.labels.max() + 1), -np.inf)
-        remainders = np.zeros(len(known))
+        left = np.zeros(len(known))
         for held_out, points, energies in self._folds:
             training = ~held_out[self._owners]
             present = np.setdiff1d(known[~held_out], UNLABELLED)
@@ -81,7 +83,6 @@ class Validation:
             mixture = choice.fit(points[training], renumbered[self._owners][training], self._seed)
             tested, pooling = points[~training, : choice.dimensions], self._pooling[held_out][:, ~training]
             log_likelihoods[np.ix_(held_out, present)] = pooling @ mixture.log_likelihoods(tested)
-            left = np.maximum(energies[~training] - (tested**2).sum(axis=1), 1e-4 * energies[~training])
-            remainders[held_out] = pooling @ np.log(np.maximum(left, 1e-30))
+            left[held_out] = pooling @ remainders(energies[~training], tested)
         scored = np.isfinite(log_likelihoods[np.arange(len(known)), self.labels]) & (self.labels != UNLABELLED)
-        return Outcome(np.flatnonzero(scored), self.labels[scored], log_likelihoods[scored], remainders[scored])
+        return Outcome(np.flatnonzero(scored), self.labels[scored], log_likelihoods[scored], left[scored])

@@ -21,7 +21,7 @@ from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
 from models.impact.hit import Hit
-from models.impact.verdict import judge, posterior
+from models.impact.verdict import posterior
 from models.training.em import UNLABELLED, Regularisation, SemiSupervisedEM
 from tests.benchmarks import live
 from tests.benchmarks.common import block_model, blocks, blocks_manifest, heading, row, temporary_site
@@ -58,8 +58,8 @@ def scoring(data):
     bare, theirs, *ours = best_us(
         lambda: scipy.fft.rfft(samples),
         peer,
-        lambda: posterior(paper.model, paper.score_checked(Hit(samples, 1e5, 0)).logits),
-        lambda: judge(auto.model, [auto.score(Hit(samples, 1e5, 0))]),
+        lambda: posterior(paper.model, paper.score([Hit(samples, 1e5, 0)])[1].logits[0]),
+        lambda: auto.grade([Hit(samples, 1e5, 0)]),
     )
     heading(
         "One hit of 8 × 5000 to its posterior", "work", "µs", "times faster than scikit-learn", "times the bare FFT"

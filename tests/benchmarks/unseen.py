@@ -53,8 +53,8 @@ def peer_scores(grader, training, tested, score):
     warnings.simplefilter("ignore")
 
     def points_and_labels(specimens):
-        scored = [(grader.score_all(each.hits())[0], each.label) for each in specimens]
-        points = [np.mean([each.point for each in scores], axis=0) for scores, _ in scored if scores]
+        scored = [([hit for hit in each.hits() if not grader.check(hit)], each.label) for each in specimens]
+        points = [grader.score(hits)[1].points.mean(axis=0) for hits, _ in scored if hits]
         return np.array(points), np.array(
             [grader.model.labels.index(label) if label else -1 for s, label in scored if s]
         )

@@ -71,8 +71,8 @@ class Office:
             return {(to, offer.number) for (to, _), offer in fleet.Fleet.read(session).offers.items()}
 
     def misfit(self):
-        spectrum = self.first.model.spectrum
-        return self.variant("slow", spectrum=replace(spectrum, window_s=spectrum.window_s * 3))
+        spectrum = self.first.model.features
+        return self.variant("slow", features=replace(spectrum, window_s=spectrum.window_s * 3))
 
     def status(self, wanted):
         """The first status from now on that is wanted."""
@@ -97,7 +97,7 @@ def test_bad_releases_are_refused_while_grading_goes_on(site, office):
     assert office.outcome(office.release(good, 5), 5)["outcome"] == "installed"
 
     contents, text = contents_for(second, 6), office.release(second, 6)
-    with_nan = msgspec.json.decode(second.text) | {"pca_mean": {"shape": [1], "float32": "AADAfw=="}}
+    with_nan = msgspec.json.decode(second.text) | {"classifier": {"pca_mean": {"shape": [1], "float32": "AADAfw=="}}}
     wrong_answer = [replace(contents.test_hits[0], posterior=contents.test_hits[1].posterior)]
     bad = {
         "changed since it was signed": text.replace(b'"second"', b'"secand"'),
@@ -144,11 +144,12 @@ def test_a_canary_a_rollback_and_a_replay_by_the_commands(site, office, monkeypa
     manifest, url = toy.write_set(site.folder / "hits", ["sound", "crack"]), office.broker.url
     canary, _ = (site.station(office.broker, manifest, name, **office.settings) for name in ("gate-1", "gate-2"))
     eventually(lambda: len({status["station"] for status in office.client.on("status")}) == 2)
-    lax = replace(office.first.model.guards, most_strangeness=[99], most_hit_strangeness=None, sound_speeds=None)
+    classifier = office.first.model.classifier
+    lax = replace(office.first.model.guards, max_strangeness=[99], max_hit_strangeness=None, sound_speeds=None)
     bad = office.variant(
         "passes all" + "x" * 3_000_000,
         guards=lax,
-        calibration=replace(office.first.model.calibration, offsets=[0, 0, 1e6]),
+        classifier=replace(classifier, calibration=replace(classifier.calibration, offsets=[0, 0, 1e6])),
     )
 
     compared = tapstone("model", "compare", "first.json", f"{bad.name}.json", manifest).stdout
@@ -188,10 +189,20 @@ def test_a_model_that_fails_gives_way_to_the_last_unrevoked_one(site, office):
     # The flaw hides from the test hit, which projects onto nothing, and overflows on the block that comes next.
     model = office.first.model
     example = model.training.examples[1]
-    own = model.spectrum.features(toy.Hit(example.samples.values, example.sample_rate_hz, 0)).vector
-    axes = np.broadcast_to(3e38 * np.sign(model.spectrum.features(toy.hit()).vector - own), model.pca_axes.shape)
+    own = model.features.measure([toy.Hit(example.samples.values, example.sample_rate_hz, 0)]).vectors[0]
+    axes = np.broadcast_to(
+        3e38 * np.sign(model.features.measure([toy.hit()]).vectors[0] - own), model.classifier.pca_axes.shape
+    )
     training = replace(model.training, examples=[example])
-    flawed = Grader(encode_document(replace(model, pca_mean=Array.of(own), pca_axes=Array.of(axes), training=training)))
+    flawed = Grader(
+        encode_document(
+            replace(
+                model,
+                classifier=replace(model.classifier, pca_mean=Array.of(own), pca_axes=Array.of(axes)),
+                training=training,
+            )
+        )
+    )
     for number, text in enumerate(
         [office.release(sound, 1), office.release(revoked, 2), office.release(flawed, 3, revokes=[revoked.name])],
         start=1,

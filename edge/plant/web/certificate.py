@@ -12,7 +12,7 @@ def certificate_page(specimen: str, tests: list[AuditedTest], damaged: set[str])
         return embedded(hit_figure(hit)) if hit else None
 
     def deviation_picture(test: AuditedTest) -> str | None:
-        figure = deviation_figure(test.grader.model, test.scores) if test.grader else None
+        figure = deviation_figure(test.grader.model, test.measured) if test.grader else None
         return embedded(figure) if figure else None
 
     pictures = {"hit_picture": hit_picture, "deviation_picture": deviation_picture}

@@ -163,7 +163,7 @@ def specimen() -> str:
         damaged=_store().damaged,
         results=found[::-1],
         hit_picture=lambda test, place: test.hits[place][1] and link(place),
-        deviation_picture=lambda test: test.scores and test.grader.model.guards and link(),
+        deviation_picture=lambda test: test.measured and test.grader.model.guards and link(),
     )
 
 
@@ -171,7 +171,7 @@ def specimen() -> str:
 def specimen_picture() -> Response:
     test, place = _chosen_test(_results_of_specimen()), request.args.get("hit", type=int)
     if place is None:
-        return _picture(lambda: deviation_figure(test.grader.model, test.scores) if test.grader else None, keep_s=60)
+        return _picture(lambda: deviation_figure(test.grader.model, test.measured) if test.grader else None, keep_s=60)
     hit = test.hits[place][1] if 0 <= place < len(test.hits) else None
     return _picture(lambda: hit_figure(hit) if hit else None, keep_s=86_400)
 

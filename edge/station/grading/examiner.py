@@ -11,14 +11,15 @@ from edge.protocol.pass_rules import RECORDS_LOST, conclude
 from edge.protocol.raw_hits import RawHit, compressed
 from edge.station.config import Config
 from edge.station.grading.sensor_problems import SensorProblems
-from edge.station.grading.sequencer import Cancel, Closed, Decision, Open, Opened, Sequencer, Test
+from edge.station.grading.sequencer import Closed, Decision, Open, Opened, Sequencer, Test
 from edge.station.inputs.feed import Struck
 from edge.station.journal.journal import Journal, Unfinished
 from hw.host import Host
 from models.impact.checks.quality import refusal_of
-from models.impact.grader import Grader, ModelFailure
-from models.impact.hit import Hit, Refusal
-from models.impact.verdict import Judgement, Score, judge, too_few_hits, ungraded
+from models.impact.grader import Grader
+from models.impact.hit import Hit
+from models.impact.reasons import MODEL_FAILURE, Reason, text_of
+from models.impact.verdict import Judgement, too_few_hits, ungraded
 
 Outcome = HitReport | Result
 
@@ -32,13 +33,13 @@ class Examiner:
         self.sequencer = Sequencer(config.hits_per_test, config.test_timeout_s, config.discard_first_hits)
         self._compressor = ThreadPoolExecutor(1, "compress")  # it takes as long as scoring, and can run beside it
         self.health = SensorProblems()
-        self.failed_on: Hit | None = None
+        self.failed_on: list[Hit] | None = None
         """A good hit that the model could not score."""
         self.last_active_ns = 0
         """When the latest hit landed, or the latest closed test last saw anything."""
         self._unwritten: list[RawHit | tuple[Unfinished, Judgement] | Opened] = []
         if test := journal.unfinished():
-            self._unwritten.append((test, ungraded("the station restarted during the test")))
+            self._unwritten.append((test, ungraded(Reason("restarted", "the station restarted during the test"))))
 
     @property
     def model_name(self) -> str | None:
@@ -52,7 +53,7 @@ class Examiner:
     def withdraw_model(self) -> None:
         """Stop grading at once. The open test, and any pass that is not yet written, become ungraded."""
         self._unwritten = [
-            (entry[0], ungraded("its model was revoked"))
+            (entry[0], ungraded(Reason("model_revoked", "its model was revoked")))
             if isinstance(entry, tuple) and entry[1].verdict == "pass"
             else entry
             for entry in self._unwritten
@@ -75,12 +76,12 @@ class Examiner:
         self.advance(struck.at_ns)
         hit = self.grader.with_hammer(struck.hit) if self.grader else struck.hit
         compressing = self._compressor.submit(compressed, hit)
-        refusal, score = self._assess(hit)
+        refusal = text_of(self.grader.check(hit) if self.grader else refusal_of(hit))
         if self._config.ids.automatic and not self.sequencer.test and not refusal:
             self.sequencer.request(Open(struck.at_ns, self._automatic_id()))
             self.advance(struck.at_ns)
         hit_id, test = uuid.uuid4().hex, self.sequencer.test
-        role, decisions = self.sequencer.strike(struck.at_ns, hit_id, refusal, score)
+        role, decisions = self.sequencer.strike(struck.at_ns, hit_id, refusal, hit)
         self.health.note(hit, role, refusal)
         self.last_active_ns = struck.at_ns
         report = HitReport(
@@ -93,9 +94,6 @@ class Examiner:
         )
         self._unwritten.append(RawHit.of(hit, compressing.result(), report, self._source))
         self._follow(decisions)
-        if self.failed_on is hit:  # so that another model can take over
-            self.sequencer.request(Cancel(struck.at_ns, None))
-            self.advance(struck.at_ns)
 
     def commit(self) -> list[Outcome]:
         """If the journal fails, all of it is kept for the next call."""
@@ -114,14 +112,6 @@ class Examiner:
             self._journal.set_unfinished(self._record(self.sequencer.test) if self.sequencer.test else None)
         self._unwritten.clear()
         return outcomes
-
-    def _assess(self, hit: Hit) -> tuple[str | None, Score | None]:
-        try:
-            return (None, self.grader.score(hit)) if self.grader else (refusal_of(hit), None)
-        except Refusal as refusal:
-            if isinstance(refusal, ModelFailure):
-                self.failed_on = hit
-            return str(refusal), None
 
     def _automatic_id(self) -> str:
         journal, last_seq = self._journal.position()
@@ -145,8 +135,10 @@ class Examiner:
             causes = [closed.interruption, *(hit.refusal for hit in test.hits)]
             return too_few_hits(test.count("counted"), self._config.hits_per_test, list(filter(None, causes)))
         if not self.grader:
-            return ungraded("the station has no model")
-        return judge(self.grader.model, test.scores)
+            return ungraded(Reason("no_model", "the station has no model"))
+        judgement = self.grader.judge(test.counted)
+        self.failed_on = test.counted if judgement.reason_code == MODEL_FAILURE else None
+        return judgement
 
     def _result(self, test: Unfinished, judgement: Judgement) -> Result:
         journal, last_seq = self._journal.position()

@@ -8,7 +8,7 @@ from bisect import insort
 from dataclasses import dataclass, field
 
 from edge.protocol.messages import HitRole, ResultHit
-from models.impact.verdict import Score
+from models.impact.hit import Hit
 
 # A chattering trigger must not keep a test open, and its result growing, for ever.
 MAX_REFUSED_HITS = 50
@@ -36,7 +36,7 @@ class Test:
     specimen: str
     active_ns: int
     hits: list[ResultHit] = field(default_factory=list)
-    scores: list[Score] = field(default_factory=list)
+    counted: list[Hit] = field(default_factory=list)
 
     def count(self, role: HitRole) -> int:
         return sum(hit.role == role for hit in self.hits)
@@ -80,9 +80,7 @@ class Sequencer:
             decisions += self._expire(request.at_ns) + self._apply(request)
         return decisions + self._expire(settled_ns)
 
-    def strike(
-        self, at_ns: int, hit_id: str, refusal: str | None, score: Score | None
-    ) -> tuple[HitRole, list[Decision]]:
+    def strike(self, at_ns: int, hit_id: str, refusal: str | None, hit: Hit | None) -> tuple[HitRole, list[Decision]]:
         if not (test := self.test):
             return "unassigned", []
         role: HitRole = "counted"
@@ -90,8 +88,8 @@ class Sequencer:
             role = "refused"
         elif test.count("discarded") < self._discard_first:
             role = "discarded"
-        elif score:
-            test.scores.append(score)
+        elif hit:
+            test.counted.append(hit)
         test.hits.append(ResultHit(hit_id, role, refusal))
         test.active_ns = at_ns
         if test.count("counted") == self._hits_per_test:

@@ -15,6 +15,7 @@ from hw.host import Host
 from hw.settings import Converter
 from models.impact.grader import Grader
 from models.impact.hit import Hit
+from models.impact.reasons import recorded_fault, text_of
 
 log = logging.getLogger(__name__)
 MAX_WAITING_HITS = 16
@@ -29,7 +30,7 @@ def hit_of(capture: Capture, hammer_channel: int | None, simulated: bool) -> Hit
         capture.sample_rate_hz,
         hammer_channel,
         capture.timing_error_s,
-        capture.fault,
+        recorded_fault(capture.fault),
         simulated,
     )
 
@@ -71,7 +72,7 @@ class LiveFeed:
         if grader.model.simulated and self.source == "live":
             return "it was trained only on simulation, and would pass nothing"
         shape = grader.misfit(self._settings.channels, self._hammer_channel, self._settings.window_ms / 1000)
-        return shape or grader.band_misfit(self._usable_band_hz)
+        return text_of(shape or grader.band_misfit(self._usable_band_hz))
 
     def is_progressing(self) -> bool:
         return time.monotonic() - self._progress_s < STALLED_AFTER_S

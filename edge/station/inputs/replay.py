@@ -12,6 +12,7 @@ from models.errors import InputError
 from models.files.manifest import Specimen, read_manifest
 from models.files.recordings import Hints
 from models.impact.grader import Grader
+from models.impact.reasons import text_of
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ class ReplayFeed:
 
     def misfit(self, grader: Grader) -> str | None:
         hit = next(self._first.hits())
-        return grader.misfit(hit.channels, hit.hammer_channel) or grader.band_misfit(hit.usable_band_hz)
+        return text_of(grader.misfit(hit.channels, hit.hammer_channel) or grader.band_misfit(hit.usable_band_hz))
 
     def is_progressing(self) -> bool:
         return True

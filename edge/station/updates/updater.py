@@ -191,12 +191,12 @@ class Updater:
         if self._needs_stand_in:
             self._use(next(self._shelf.usable(), None))
 
-    def _give_way(self, hit: Hit) -> None:
+    def _give_way(self, hit: list[Hit]) -> None:
         """Only to a model that can score the same hit, or the hit was at fault."""
         if not (failing := self._examiner.model_name):
             return  # it has been revoked since
         others = (grader for grader in self._shelf.usable() if grader.name != failing)
-        if stand_in := next((grader for grader in others if grader.score_all([hit])[0]), None):
+        if stand_in := next((grader for grader in others if grader.grade(hit).verdict != "ungraded"), None):
             self._use(stand_in)
             self._shelf.record(failed=[*self._shelf.state.failed, failing])
             self._announce("fell back", f"Model {failing} failed on a good hit.")

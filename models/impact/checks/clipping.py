@@ -9,6 +9,7 @@ from models.impact.hit import Hit
 # grows as its square root, so the top holds at most 0.35 of the shoulder's samples. A flat top holds more.
 TOP, SHOULDER = 0.03, 0.25
 CROWDED_SHARE, CROWDED_COUNT = 0.58, 5
+# Peaks that tie by chance more rarely than this were cut off.
 COINCIDENCE = 4e-3
 
 

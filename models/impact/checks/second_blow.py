@@ -10,6 +10,7 @@ from models.signals import fade_out, running_mean
 SECOND_BLOW_SHARE = 0.12
 # Echoes sooner than this share of the recording are the block's own.
 SOONEST_ECHO = 0.06
+# A copy a tenth the size of the blow, standing well above the block's own ripples.
 ECHO_HEIGHT, ECHO_PROMINENCE = 0.1, 4
 
 
@@ -33,5 +34,5 @@ def has_echo(hit: Hit) -> bool:
     weights = np.clip((trend - np.quantile(trend, 0.1, axis=1, keepdims=True)) / 1.5, 1e-3, 1) ** 2
     cepstrum = np.fft.irfft(((logs - trend) * weights).sum(axis=0)) * frames / weights.sum()
     late = cepstrum[int(SOONEST_ECHO * frames) : frames]
-    background = np.sqrt(running_mean(late**2, frames // 8))
-    return bool(((late > ECHO_HEIGHT) & (late > ECHO_PROMINENCE * background)).any())
+    background = running_mean(late**2, frames // 8)
+    return bool(((late > ECHO_HEIGHT) & (late**2 > ECHO_PROMINENCE**2 * background)).any())

@@ -1,17 +1,15 @@
 """Measures a block's wave speed. On a log-frequency axis, a faster stone's spectrum is the same one, shifted."""
 
 import math
-from functools import cached_property
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
+from scipy.fft import next_fast_len
 
 from models.documents import Array, Floats
-from models.signals import row_spectra
 
 
-class Alignment(msgspec.Struct, frozen=True, dict=True):
+class Alignment(msgspec.Struct, frozen=True):
     """`template` is the band-passed log spectrum of a sound block. Shifts are searched up to `reach` bins."""
 
     template: Array
@@ -22,17 +20,12 @@ class Alignment(msgspec.Struct, frozen=True, dict=True):
         if not 1 <= self.reach < self.template.shape[-1]:
             raise ValueError("the alignment's reach does not fit its template")
 
-    @cached_property
-    def _size(self) -> int:
-        return 256 * math.ceil((self.template.shape[1] + self.reach) / 256)
-
-    @cached_property
-    def _conjugate(self) -> NDArray[np.complexfloating]:
-        return np.fft.rfft(self.template.values, self._size).conj()
-
-    def shift(self, logs: Floats) -> float:
-        """In bins, and between them: the peak of the cross-correlation, summed over sensors."""
-        match = np.fft.irfft((row_spectra(logs, self._size) * self._conjugate).sum(axis=0))
+    def shift(self, levels: Floats) -> float:
+        """How many bins a spectrum lies above the template, from the peak of their cross-correlation."""
+        size = next_fast_len(levels.shape[1] + self.reach)
+        match = np.fft.irfft(
+            (np.fft.rfft(levels, size) * np.fft.rfft(self.template.values, size).conj()).sum(axis=0), size
+        )
         match = np.concatenate([match[-self.reach :], match[: self.reach + 1]])
         best = int(match[1:-1].argmax()) + 1
         before, at, after = match[best - 1 : best + 2].tolist()
@@ -40,7 +33,7 @@ class Alignment(msgspec.Struct, frozen=True, dict=True):
         return best - self.reach + (min(max((before - after) / (2 * curvature), -1), 1) if curvature < 0 else 0)
 
 
-def unshifted(logs: Floats, shift: float) -> Floats:
+def unshifted(levels: Floats, shift: float) -> Floats:
     whole = math.floor(shift)
-    moved = logs.take(np.arange(whole, whole + logs.shape[1] + 1), axis=1, mode="clip")
+    moved = levels.take(np.arange(whole, whole + levels.shape[1] + 1), axis=1, mode="clip")
     return moved[:, :-1] + (shift - whole) * (moved[:, 1:] - moved[:, :-1])

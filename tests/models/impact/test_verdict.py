@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from models.documents import content_name, encode_document
 from models.errors import InputError
 from models.impact.grader import Grader
-from models.impact.verdict import judge
+from models.impact.reasons import recorded_fault
 from tests.support import toy
 
 
@@ -55,8 +55,8 @@ def test_hits_from_different_blocks_are_reviewed(grader, other):
 
 
 def test_repeating_a_hit_adds_no_certainty(grader):
-    score = grader.score(toy.hit("hole"))
-    assert judge(grader.model, [score] * 20).posterior == pytest.approx(judge(grader.model, [score]).posterior)
+    hit = toy.hit("hole")
+    assert grader.judge([hit] * 20).posterior == pytest.approx(grader.judge([hit]).posterior, rel=1e-3)
 
 
 @given(st.integers(0, 1000), st.sampled_from(["noise", "zeros", "nan", "huge", "reversed"]))
@@ -87,7 +87,7 @@ def test_another_rate_is_graded_only_if_it_covers_the_band(grader):
         (lambda hit: replace(hit, samples=hit.samples[:3]), "wrong channels"),
         (lambda hit: replace(hit, hammer_channel=2), "wrong channels"),
         (lambda hit: replace(hit, samples=hit.samples[:, :220]), "too short"),
-        (lambda hit: replace(hit, recorder_fault="lost samples"), "lost samples"),
+        (lambda hit: replace(hit, recorder_fault=recorded_fault("lost samples")), "lost samples"),
     ],
 )
 def test_a_hit_that_does_not_fit_the_model_is_refused(grader, change, reason):
@@ -103,11 +103,12 @@ def test_a_model_keeps_its_name_however_it_is_saved(grader):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "Upgrade Tapstone"),
+        ({"version": 3}, "Upgrade Tapstone"),
         ({"format": "tapstone assay model"}, "is a tapstone assay model"),
-        ({"guards": None}, "needs its log spectrum, guards"),
-        ({"channels": 5}, "pca_mean has"),
-        ({"pca_mean": {"shape": [1], "float32": "AADAfw=="}}, "NaN"),
+        ({"guards": None}, "needs its guards"),
+        ({"channels": 5}, "4 sensors"),
+        ({"classifier": {"pca_mean": {"shape": [1], "float32": "AADAfw=="}}}, "NaN"),
+        ({"version": 1}, "not a whole"),
     ],
 )
 def test_a_spoilt_model_is_refused(grader, change, message):

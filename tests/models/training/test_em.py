@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 from scipy.stats import multivariate_normal
 from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
-from models.signals import softmax
 from models.training import pca
 from models.training.em import UNLABELLED, Regularisation, SemiSupervisedEM
 
@@ -68,7 +68,9 @@ def test_posteriors_agree_with_a_naive_calculation():
         mixture.classes, mixture.weights, mixture.means, covariances(mixture), strict=True
     ):
         joint[:, label] += weight * multivariate_normal(mean, covariance).pdf(points)
-    np.testing.assert_allclose(softmax(mixture.log_joint(points)), joint / joint.sum(1, keepdims=True), atol=1e-10)
+    np.testing.assert_allclose(
+        softmax(mixture.log_joint(points), axis=1), joint / joint.sum(1, keepdims=True), atol=1e-10
+    )
 
 
 def test_unlabelled_points_move_the_means_towards_the_truth():

@@ -80,12 +80,12 @@ def test_a_few_poor_hits_do_not_open_the_limit_to_a_small_defect():
     logs[:6, 0] *= 1.15
     limits = learn_sound_blocks(list(logs), list("abcdefghij"), 0)
     sound, defective = (limits.sound_blocks.strangeness(size * rng.normal(size=(2, 500))) for size in (1, 1.3))
-    assert sound < limits.most_strangeness[0] < defective
+    assert sound < limits.max_strangeness[0] < defective
 
 
 def test_blocks_struck_once_give_a_tighter_limit_for_pooled_hits():
     logs = np.random.default_rng(0).normal(size=(20, 1, 2, 500))
-    one, pooled = learn_sound_blocks(list(logs), list(map(str, range(20))), 0).most_strangeness
+    one, pooled = learn_sound_blocks(list(logs), list(map(str, range(20))), 0).max_strangeness
     assert pooled < one
 
 

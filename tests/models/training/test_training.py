@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 from scipy.stats import binomtest
 from sklearn import metrics as oracle
 from sklearn.decomposition import PCA
@@ -16,7 +17,6 @@ from models.files.manifest import read_manifest
 from models.folds import group_folds
 from models.impact.grader import Grader
 from models.impact.policy import HeldOut
-from models.signals import softmax
 from models.training.calibration import calibrate
 from models.training.dataset import survey
 from models.training.em import Regularisation
@@ -56,7 +56,7 @@ def test_validation_on_the_gram_matrix_agrees_with_scikit_learn(toy_dataset):
 def test_calibration_finds_a_known_temperature():
     rng = np.random.default_rng(0)
     logits = rng.normal(0, 2, (3000, 3))
-    labels = np.array([rng.choice(3, p=each) for each in softmax(logits)])
+    labels = np.array([rng.choice(3, p=each) for each in softmax(logits, axis=1)])
     calibration, _ = calibrate(Outcome(np.arange(3000), labels, 9 * logits, rng.normal(size=3000)), 16)
     assert calibration.temperature == pytest.approx(9, rel=0.08)
 

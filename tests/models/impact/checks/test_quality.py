@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.files.manifest import read_manifest
-from models.impact.checks.quality import check_hit
-from models.impact.hit import Refusal
+from models.impact.checks.quality import refusal_of
 from tests.benchmarks.bad_hits import is_refused
 from tests.support import faults, toy
 
@@ -28,8 +27,8 @@ def test_each_fault_is_refused_with_its_reason_and_channel(fault):
     rng = np.random.default_rng(0)
     for seed in range(25):
         hit, channel = faults.inject(fault, toy.hit(seed=seed), rng)
-        with pytest.raises(Refusal, match=f"{REASONS[fault]}: channel {channel or 0}"):
-            check_hit(hit)
+        assert refusal_of(hit).text.startswith(f"{REASONS[fault]}: channel {channel or 0}")
+        assert refusal_of(hit).code == REASONS[fault].replace(" ", "_")
 
 
 @given(st.integers(0, 300), st.sampled_from([1e-6, -1, 3000]), st.floats(-0.2, 0.2), st.booleans())
@@ -46,16 +45,14 @@ def test_a_second_blow_is_found_without_a_hammer():
     hit, _ = faults.inject(
         faults.double_hit, replace(hit, samples=hit.samples[1:], hammer_channel=None), np.random.default_rng(0)
     )
-    with pytest.raises(Refusal, match="double hit"):
-        check_hit(hit)
+    assert refusal_of(hit).text.startswith("double hit")
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_one_sample_that_is_not_a_number_refuses_the_hit(value):
     hit = toy.hit()
     hit.samples[2, 500] = value
-    with pytest.raises(Refusal, match="not a number: channel 2"):
-        check_hit(hit)
+    assert refusal_of(hit).text.startswith("not a number: channel 2")
 
 
 def test_nine_in_ten_real_taps_are_accepted():

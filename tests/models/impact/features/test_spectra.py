@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from scipy.ndimage import uniform_filter1d
 
-from models.impact.features.log_spectrum import LogSpectrum, PlainSpectrum
+from models.impact.features.log_spectrum import LogSpectrum
+from models.impact.features.plain_spectrum import PlainSpectrum
 from models.impact.hit import Hit
 from models.signals import running_mean
 from tests.support import toy
@@ -12,7 +12,7 @@ def test_the_paper_features_are_magnitudes_over_the_hammers_peak():
     hit = toy.hit()
     centred = hit.samples - hit.samples.mean(axis=1, keepdims=True)
     expected = np.abs(np.fft.fft(centred[1:].astype(float))[:, :961]) / np.abs(centred[0]).max() / toy.FRAMES
-    found = PlainSpectrum(lead_s=0.01, window_s=0.04, high_hz=24_000).features(hit).vector
+    found = PlainSpectrum(lead_s=0.01, window_s=0.04, high_hz=24_000).measure([hit]).vectors[0]
     np.testing.assert_allclose(found, expected.ravel(), atol=1e-7)
 
 
@@ -25,10 +25,12 @@ def test_the_log_features_follow_a_resonators_known_transfer_function():
     spectrum = LogSpectrum(lead_s=0.001, window_s=0.07, low_hz=1000, high_hz=8000, step=0.005)
     ratios = spectrum.frequencies_hz / 3000
     expected = -np.log((1 - ratios**2) ** 2 + (2 * damping * ratios) ** 2)
-    assert spectrum.logs(hit)[0] == pytest.approx(expected - expected.mean(), abs=0.06)
+    assert spectrum.log_levels(hit)[0] == pytest.approx(expected - expected.mean(), abs=0.06)
 
 
-def test_the_running_mean_agrees_with_scipy():
+def test_the_running_mean_agrees_with_a_convolution():
     values = np.random.default_rng(0).normal(size=(2, 50))
-    np.testing.assert_allclose(running_mean(values, 7)[:, 3:-3], uniform_filter1d(values, 7)[:, 3:-3])
+    np.testing.assert_allclose(
+        running_mean(values, 7)[:, 3:-3], [np.convolve(row, np.ones(7) / 7, "valid") for row in values]
+    )
     assert running_mean(values, 7)[0, 0] == pytest.approx(values[0, :4].mean())

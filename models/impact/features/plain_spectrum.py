@@ -1,0 +1,32 @@
+"""The published features: each sensor's magnitude spectrum over the hammer's peak."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from models.documents import Floats
+from models.impact.features.measurement import Features, Measurement
+from models.impact.hit import Hit
+
+
+class PlainSpectrum(Features, frozen=True, kw_only=True, tag="plain", dict=True):
+    @property
+    def bins(self) -> int:
+        return int(self.high_hz * self.window_s + 1e-6) + 1
+
+    def shapes(self, sensors: int) -> tuple[int, tuple[int, ...]]:
+        return sensors * self.bins, (sensors * self.bins,)
+
+    def measure(self, hits: Sequence[Hit]) -> Measurement:
+        vectors = np.array([self._magnitudes(hit) for hit in hits])
+        return Measurement(vectors, vectors)
+
+    def _magnitudes(self, hit: Hit) -> Floats:
+        is_whole = round(self.window_s * hit.sample_rate_hz) == hit.frames
+        window = hit.samples if is_whole else hit.window(self.lead_s, self.window_s)
+        magnitudes = np.abs(np.fft.rfft(window[hit.sensor_channels], norm="forward")[:, : self.bins])
+        magnitudes[:, 0] = 0  # the input's offset
+        if hit.hammer_channel is None:
+            return magnitudes.ravel() / np.linalg.norm(magnitudes)
+        hammer = window[hit.hammer_channel]
+        return magnitudes.ravel() / np.abs(hammer - hammer.mean()).max()

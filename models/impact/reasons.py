@@ -1,0 +1,40 @@
+"""Why a hit is refused or a block does not pass. Programs read the code, and people read the text."""
+
+from typing import NamedTuple
+
+
+class Reason(NamedTuple):
+    code: str
+    text: str
+    channel: int | None = None
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def refusal(kind: str, detail: str, channel: int | None = None) -> Reason:
+    """A reason to refuse a hit. Its kind, such as "dead sensor", opens the text and gives the code."""
+    where = "" if channel is None else f"channel {channel} "
+    return Reason(kind.replace(" ", "_"), f"{kind}: {where}{detail}", channel)
+
+
+def text_of(reason: Reason | None) -> str | None:
+    return reason.text if reason else None
+
+
+def recorded_fault(text: str | None) -> Reason | None:
+    """What a recorder said against a hit that it stored, where only the sentence is kept."""
+    return Reason("recorder_fault", text) if text else None
+
+
+MIXED_UP = Reason("mixed_up", "its hits seem to come from different blocks")
+TOO_LITTLE_EVIDENCE = Reason("too_little_evidence", "the model has seen too few sound blocks to vouch for one")
+UNLIKE_SOUND = Reason("unlike_sound", "it does not ring like the sound blocks that the model knows")
+HIT_UNLIKE_SOUND = Reason("hit_unlike_sound", "one of its hits does not ring like a sound block")
+UNLIKE_ANY = Reason(
+    "unlike_any", "it is unlike any block that the model knows; check its size, and the sensors' cables"
+)
+HITS_DISAGREE = Reason("hits_disagree", "its hits disagree: some ring sound and some do not")
+UNSURE = Reason("unsure", "the model is not sure enough that it is sound")
+# These codes go with a text that names the particulars.
+DEFECT, WAVE_SPEED, TOO_FEW_HITS, MODEL_FAILURE = "defect", "wave_speed", "too_few_hits", "model_failure"
