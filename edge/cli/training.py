@@ -152,9 +152,9 @@ def simulate(
     seed: opt.Seed = 0,
 ) -> None:
     """Write a labelled set of simulated recordings. Use it to plan a rig before buying it."""
+    from models.physics.rig import Rig
     from models.settings import read_settings
     from models.simulation import recordings
-    from models.simulation.block import Rig
     from models.simulation.defects import LABELS
 
     settings = read_settings(rig, Rig) if rig else Rig()

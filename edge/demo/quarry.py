@@ -19,7 +19,8 @@ from hw.mock.host import MockHost
 from hw.settings import GpioTrigger
 from models.files.audio import write_hit
 from models.files.manifest import write_manifest
-from models.simulation.block import BLOW_AT_S, Block, Rig
+from models.physics.rig import Rig
+from models.simulation.block import BLOW_AT_S, Block
 from models.training.dataset import Progress
 
 RIG = Rig(degree=8, defect_scale=2, contact_us=160, damping_ratio=0.004, sample_rate_hz=40_000, window_ms=60)

@@ -14,7 +14,7 @@ from edge.releases.release import Contents, Release
 from edge.station.config import Config
 from models.assay.model import AssayModel
 from models.impact.model import Model
-from models.simulation.block import Rig
+from models.physics.rig import Rig
 
 TYPES = {
     "result": messages.Result,

@@ -15,7 +15,7 @@ PHASE_ERROR_LIMIT = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Hit:
-    """`samples` is float32, shaped (channels, frames), as shares of full scale where that is known."""
+    """One blow. `samples` is float32, shaped (channels, frames), as shares of full scale where that is known."""
 
     samples: Floats
     sample_rate_hz: float

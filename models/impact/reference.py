@@ -12,8 +12,11 @@ from models.errors import InputError
 from models.impact.hit import Hit
 
 FORMAT = "tapstone reference block"
+# Coarse enough that a mode's drift with temperature stays inside a band.
 BANDS = 40
+# Weaker bands are mostly noise.
 HEARD_WITHIN_DB = 30
+# More than one blow differs from the next.
 CHANGED_DB = 3.5
 
 
@@ -53,7 +56,7 @@ class Reference(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def _band_levels_db(hits: Sequence[Hit], top_hz: float) -> Floats:
-    """Shaped (channels, bands). The bands overlap, so that a mode that drifts a little changes little."""
+    """Mean levels, shaped (channels, bands). The bands overlap, so that a mode that drifts a little changes little."""
     levels = []
     for hit in hits:
         frequencies_hz = np.fft.rfftfreq(hit.frames, 1 / hit.sample_rate_hz)

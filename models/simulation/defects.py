@@ -15,11 +15,12 @@ _CUTS = {
 }
 _SINGLE = [f"{cut}_{depth}" for cut in _CUTS for depth in ("through", "half")]
 LABELS = ["sound", *_SINGLE, "multiple"]
+# The share of each side that a void keeps clear of.
 _WALL = np.array([0.12, 0.15, 0.07])
 
 
 def draw_voids(label: str, size_m: Vector, rng: np.random.Generator, scale: float = 1) -> list[Void]:
-    """`scale` widens or narrows the voids, and leaves their depth."""
+    """Place a label's voids at random. `scale` widens or narrows them, and leaves their depth."""
     if label == "sound":
         return []
     if label != "multiple":

@@ -11,7 +11,8 @@ from models.errors import InputError, did_you_mean
 from models.files.audio import write_hit
 from models.files.manifest import write_manifest
 from models.impact.hit import Hit
-from models.simulation.block import Block, Rig
+from models.physics.rig import Rig
+from models.simulation.block import Block
 from models.simulation.defects import LABELS
 
 
@@ -23,7 +24,7 @@ def simulate(
     seed: int,
     progress: Callable[[Sequence[Any], str], Iterable[Any]],
 ) -> Path:
-    """One block for each of `labels`. Returns the manifest."""
+    """Record one block for each of `labels`, and return the manifest."""
     for label in set(labels) - set(LABELS):
         raise InputError(
             f"{label!r} cannot be simulated. The classes are {', '.join(LABELS)}.{did_you_mean(label, LABELS)}"

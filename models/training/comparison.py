@@ -20,7 +20,7 @@ class Change:
 
 
 def compare(old: Grader, new: Grader, specimens: Iterable[tuple[str, str | None, list[Hit]]]) -> list[Change]:
-    """The most dangerous first. A known defect that passes is listed even if the old model passed it too."""
+    """List the changed verdicts, the most dangerous first. Every known defect that the new model passes is listed."""
     changes = []
     for specimen, label, hits in specimens:
         before, after = old.grade(hits), new.grade(hits)

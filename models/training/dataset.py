@@ -104,7 +104,7 @@ class Dataset:
         return self._changed(lambda specimen: replace(specimen, group=None))
 
     def covering(self, ring_s: float, band_hz: float) -> "Dataset":
-        """Without the few hits that are shorter or narrower than the rest."""
+        """Drop the hits that are shorter or narrower than this."""
         return self.with_hits(
             lambda entry: entry.ring_s >= MIN_WINDOW_SHARE * ring_s and entry.usable_band_hz >= band_hz
         )
@@ -114,14 +114,14 @@ class Dataset:
         return replace(self, samples=[sample for sample in samples if sample.entries])
 
     def noting(self, note: str) -> "Dataset":
-        """With a sentence for the model's notes, on what was left out and why."""
+        """Add a sentence for the model's notes, on what was left out and why."""
         return replace(self, notes=(*self.notes, note))
 
     def count(self, label: str) -> int:
         return sum(sample.specimen.label == label for sample in self.samples)
 
     def thinned(self, max_specimens: int, max_hits: int, seed: int) -> "Dataset":
-        """Labelled specimens are kept first, and scarce labels before common ones."""
+        """Take a subset. Labelled specimens are kept first, and scarce labels before common ones."""
         order = np.random.default_rng(seed).permutation(len(self.samples)).tolist()
         seen: Counter[int] = Counter()
         ranks = {}

@@ -18,7 +18,7 @@ MIN_WEIGHT = 1e-12
 
 @dataclass(frozen=True)
 class Regularisation:
-    """`ridge` is a share of the mean variance; `shrinkage` pulls each covariance towards the pooled one."""
+    """What steadies EM. `ridge` is a share of the mean variance; `shrinkage` pulls covariances to the pooled one."""
 
     ridge: float = 0.0
     shrinkage: float = 0.0
@@ -26,7 +26,10 @@ class Regularisation:
 
 
 class SemiSupervisedEM:
-    """points : (points, dimensions); labels : (points,), each a class from 0 or UNLABELLED."""
+    """Fits a mixture to points.
+
+    points : (points, dimensions); labels : (points,), each a class from 0 or UNLABELLED.
+    """
 
     def __init__(self, points: Floats, labels: Ints, regularisation: Regularisation) -> None:
         self._points, self._labels, self._shrinkage = points.astype(float), labels, regularisation.shrinkage
@@ -43,7 +46,7 @@ class SemiSupervisedEM:
         return terms
 
     def start(self, components: int, rng: np.random.Generator) -> Mixture:
-        """Each mean is a random labelled point of its class, unless it is alone, and each covariance the class's."""
+        """Make a first mixture: means at random labelled points of each class, with the class's covariance."""
         classes, weights, means, covariances = [], [], [], []
         for label in range(self._labels.max() + 1):
             members = self._points[self._labels == label]
@@ -55,7 +58,7 @@ class SemiSupervisedEM:
         return self._mixture(np.array(classes), np.array(weights), np.array(means), np.array(covariances))
 
     def step(self, mixture: Mixture) -> tuple[Mixture, float]:
-        """One iteration, and the objective before it, in which a labelled point counts only its own class."""
+        """Do one iteration. Also returns the objective before it, where a labelled point counts only its class."""
         precisions = mixture.whiteners.transpose(0, 2, 1) @ mixture.whiteners
         linear = np.einsum("mij,mj->mi", precisions, mixture.means)
         constant = mixture.log_scales - np.einsum("mi,mi->m", linear, mixture.means) / 2

@@ -22,6 +22,7 @@ from models.training.spectra import Extent
 from models.training.tuning import merged_name
 from models.training.validation import Validation
 
+# With fewer, a miss rate's interval says nothing useful.
 MIN_DEFECTIVE = 30
 # With no miss among this many, the 95 % interval ends below 1 %.
 DEFECTIVE_FOR_ONE_PERCENT = 368
@@ -55,7 +56,7 @@ class Evaluation:
         return np.array([p[answer] for _, answer, p in self.graded]), np.array([t == a for t, a, _ in self.graded])
 
     def share(self, verdict: str, sound: bool | None = None) -> Share:
-        """Of the sound specimens, the defective ones or all."""
+        """How many got this verdict, of the sound specimens, the defective ones or all."""
         pairs = zip(self.truths, self.judgements, strict=True)
         found = [j.verdict == verdict for truth, j in pairs if sound in (None, truth == self.sound_label)]
         return Share(sum(found), len(found))
@@ -99,7 +100,7 @@ def evaluate_model(grader: Grader, specimens: Iterable[Specimen]) -> Evaluation:
 def cross_validate(
     specimens: Sequence[Specimen], dataset: Dataset, options: Options, folds: int, progress: Progress = quietly
 ) -> Evaluation:
-    """Each fold is trained from nothing, choice of settings and all."""
+    """Judge a recipe in folds. Each fold is trained from nothing, choice of settings and all."""
     dataset.require_label(options.sound_label)
     labelled = [specimen for specimen in specimens if specimen.label]
     truths = [merged_name(specimen.label or "", options.trade_off.merge) for specimen in labelled]

@@ -10,6 +10,7 @@ from models.documents import Array, Bools, Floats, Ints
 from models.folds import group_folds
 from models.impact.guards import Guards, SoundBlocks, widest_distance
 
+# More axes would begin to forgive defects.
 MAX_SOUND_AXES = 24
 # With fewer, the limits come out wide enough for small defects, and a mislabelled block is hard to single out.
 MIN_SOUND_BLOCKS, MIN_SOUND_HITS = 8, 20
@@ -22,8 +23,11 @@ TOLERANCE = 3.2
 MAX_MARGIN, MANY_BLOCKS = 0.3, 40
 # Every hit of a test is held to this one, so it is wider.
 HIT_TOLERANCE = 5.0
+# Beyond this many hits, averaging gains little.
 MAX_POOLED = 5
+# Near-identical training blocks must not give a limit that no other block can meet.
 MIN_SPREAD = 0.05
+# Room beyond what training saw, since it saw only a sample.
 SPEED_MARGIN = 0.02
 MIX_UP_MARGIN = 1.5
 
@@ -39,7 +43,7 @@ def _sound_blocks(profiles: Sequence[Floats]) -> SoundBlocks:
 
 
 def _upper_limit(values: Floats, deviations: float, max_margin: float = np.inf) -> float:
-    """By the median and the upper spread, so that one odd block cannot stretch it. One deviation is always allowed."""
+    """Set a limit from the median and upper spread, which one odd block cannot stretch. It allows one deviation."""
     median, upper = np.quantile(values, [0.5, 0.84])
     spread = max(upper - median, MIN_SPREAD)
     return float(median + max(spread, min(deviations * spread, max_margin)))
@@ -47,7 +51,7 @@ def _upper_limit(values: Floats, deviations: float, max_margin: float = np.inf) 
 
 @dataclass(frozen=True)
 class SoundLimits:
-    """`without` has, for each sound specimen, what was learnt with its group left out."""
+    """What sound blocks are like. `without` has, for each one, what was learnt with its group left out."""
 
     sound_blocks: SoundBlocks
     without: list[SoundBlocks]
@@ -56,7 +60,7 @@ class SoundLimits:
 
 
 def learn_sound_blocks(profiles: Sequence[Floats], groups: Sequence[str], seed: int) -> SoundLimits:
-    """`profiles` has each sound specimen's hits."""
+    """Learn the sound blocks' profile and how far one may stray from it. `profiles` has an entry for each."""
     if len(profiles) < MIN_SOUND_BLOCKS or sum(map(len, profiles)) < MIN_SOUND_HITS:
         return SoundLimits(few := _sound_blocks(profiles), [few] * len(profiles), [], None)
     folds = group_folds(groups, np.zeros(len(profiles), int), 10, seed).tolist()
@@ -98,7 +102,7 @@ def learn_guards(
     is_sound: Bools,
     held_out_remainders: Floats,
 ) -> Guards:
-    """`points`, `speeds` and `owners` go by hit, and `is_sound` by specimen."""
+    """Set the other limits. `points`, `speeds` and `owners` go by hit, and `is_sound` by specimen."""
     hits = np.split(np.arange(len(owners)), np.flatnonzero(np.diff(owners)) + 1)
     repeated = [own for own in hits if len(own) > 1]
     enough = len(repeated) >= FEW_BLOCKS

@@ -8,7 +8,7 @@ from models.impact.model import Recipe
 
 @dataclass(frozen=True)
 class TradeOff:
-    """What is left as None stays as it is."""
+    """Changes to a model's policy. What is left as None stays as it is."""
 
     miss_rate: float | None = None
     false_reject_rate: float | None = None

@@ -27,7 +27,7 @@ def train(dataset: Dataset, options: Options = DEFAULTS, progress: Progress = qu
 
 
 def _real_or_simulated(dataset: Dataset, sound_label: str) -> Dataset:
-    """One kind of hit only, so that every limit and rate behind a live pass rests on real blocks."""
+    """Keep one kind of hit, so that every limit and rate behind a live pass rests on real blocks."""
     real = dataset.with_hits(lambda entry: not entry.simulated)
     simulated = dataset.with_hits(lambda entry: entry.simulated)
     if not (real.samples and simulated.samples):

@@ -19,6 +19,7 @@ from models.training.spectra import Extent, with_alignment
 from models.training.validation import MixtureChoice, Validation
 
 T = TypeVar("T")
+# With fewer, most folds would lack the class.
 MIN_LABELS_PER_CLASS = 4
 # A candidate must beat the one in hand by this much log loss and this many standard errors, or it may be luck.
 MARGIN, STANDARD_ERRORS = 0.03, 1.5
@@ -88,7 +89,7 @@ def choose(dataset: Dataset, extent: Extent, options: Options, progress: Progres
 
 
 def _best(candidates: Sequence[T], losses: Sequence[Floats]) -> tuple[T, Floats]:
-    """The first, unless another is clearly better. Each has a loss for every held-out specimen."""
+    """Pick the first, unless another is clearly better. Each has a loss for every held-out specimen."""
     gains = losses[0] - np.array(losses)
     if not gains.size:
         return candidates[0], losses[0]
@@ -102,7 +103,7 @@ def _mixture_loss(mixture: MixtureChoice, validation: Validation) -> Floats:
 
 
 def _spectrum_loss(spectrum: LogSpectrum, dataset: Dataset, seed: int) -> Floats:
-    """The mean over a few mixtures, which is steadier than the best of them."""
+    """A spectrum's held-out loss, as the mean over a few mixtures, which is steadier than the best of them."""
     validation = validation_of(dataset, spectrum, seed)
     mixtures = [
         MixtureChoice(dimensions, Regularisation(0.03, 0.7, unlabelled_weight=0)) for dimensions in (16, 32, 64)

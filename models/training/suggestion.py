@@ -10,6 +10,7 @@ from models.files.manifest import Specimen
 from models.impact.grader import Grader
 from models.impact.verdict import Judgement, judge
 
+# Bounds the table of distances.
 MAX_CANDIDATES = 3000
 
 

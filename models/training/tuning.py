@@ -21,7 +21,7 @@ def read_merge(path: Path) -> dict[str, str]:
 
 
 def merged_name(label: str, merge: dict[str, str]) -> str:
-    """A label's own row comes first, then the first pattern that matches, such as crack_*."""
+    """What a label is reported as: by its own row, or else by the first pattern that matches, such as crack_*."""
     return merge.get(label) or next((name for pattern, name in merge.items() if fnmatchcase(label, pattern)), label)
 
 

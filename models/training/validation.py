@@ -33,7 +33,7 @@ class MixtureChoice:
 
 @dataclass(frozen=True)
 class Outcome:
-    """For the labelled specimens that could be held out, given as places in the data set. Hits are pooled."""
+    """The scores of the labelled specimens that could be held out, each with its hits pooled."""
 
     places: Ints
     labels: Ints
@@ -42,7 +42,7 @@ class Outcome:
 
 
 class Validation:
-    """`vectors` has a row for each hit of the data set."""
+    """Tries mixtures on one set of features. `vectors` has a row for each hit of the data set."""
 
     def __init__(self, dataset: Dataset, vectors: Floats, seed: int, folds: int = FOLDS) -> None:
         self._seed, self._owners, self.labels = seed, dataset.owners, dataset.labels
@@ -70,7 +70,7 @@ class Validation:
         return points - centre @ points, gram.diagonal() - 2 * gram @ centre + centre @ gram @ centre
 
     def run(self, choice: MixtureChoice, labels: Ints | None = None) -> Outcome:
-        """`labels` stands in for the true ones in training, as when some are hidden."""
+        """Score every fold. `labels` stands in for the true ones in training, as when some are hidden."""
         known = self.labels if labels is None else labels
         log_likelihoods = np.full((len(known), self.labels.max() + 1), -np.inf)
         left = np.zeros(len(known))

@@ -17,7 +17,8 @@ from models.files.manifest import read_manifest
 from models.impact.grader import Grader
 from models.impact.hit import Hit
 from models.metrics import calibration_error
-from models.simulation.block import Block, Rig
+from models.physics.rig import Rig
+from models.simulation.block import Block
 from models.simulation.recordings import simulate
 from models.training.dataset import quietly, survey
 from models.training.evaluation import evaluate_model

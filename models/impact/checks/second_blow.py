@@ -22,7 +22,7 @@ def has_second_pulse(hammer: Floats) -> bool:
 
 
 def has_echo(hit: Hit) -> bool:
-    """With no hammer to ask, look in the cepstrum, where a delayed copy of size a leaves a peak of height a."""
+    """Find a second blow with no hammer channel. In the cepstrum, a delayed copy of size a is a peak of height a."""
     frames = hit.frames
     # Transforming the steps, and undoing that afterwards, keeps slow swings from leaking over the band.
     steps = np.diff(hit.centred, prepend=hit.centred[:, :1])

@@ -9,8 +9,9 @@ from edge.station.self_test import SelfTest, run_check
 from hw.mock.host import MockHost
 from models.impact.hit import Hit
 from models.impact.reference import Reference
+from models.physics.rig import Rig
 from models.settings import read_settings
-from models.simulation.block import Block, Rig
+from models.simulation.block import Block
 from tests.support import toy
 from tests.support.processes import tapstone, write_config
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from models.physics.modes import Material, Modes, Void
-from models.simulation.block import Block, Rig
+from models.physics.rig import Rig
+from models.simulation.block import Block
 from models.simulation.defects import LABELS, draw_voids
 from tests.support.toy import outside_data
 

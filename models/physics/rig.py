@@ -1,0 +1,51 @@
+"""The rig file: a kind of block, and where it is struck and listened to."""
+
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from models.physics.modes import Vector
+
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+Share = Annotated[float, msgspec.Meta(ge=0, lt=0.5)]
+# As shares of the block's size: on five faces, and off its planes of symmetry.
+USUAL_POINTS = [
+    (0.25, 0.3, 0), (0.8, 0.75, 1), (0.82, 0.2, 0), (0.15, 1, 0.12),
+    (0.85, 0, 0.57), (0.2, 1, 0.91), (0, 0.8, 0.37), (1, 0.15, 0.82),
+]  # fmt: skip
+
+
+class Rig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A kind of block and the places where it is struck and listened to. The defaults are a marble."""
+
+    size_mm: tuple[Positive, Positive, Positive] = (280, 200, 880)
+    young_gpa: Positive = 55
+    poisson: Share = 0.28
+    density_kg_m3: Positive = 2700
+    damping_ratio: Annotated[float, msgspec.Meta(gt=0, lt=0.2)] = 0.003
+    wave_speed_spread: Share = 0.02
+    defect_scale: Annotated[float, msgspec.Meta(ge=0.1, le=2)] = 1
+    hammer_mm: Vector | None = None
+    sensors_mm: Annotated[tuple[Vector, ...], msgspec.Meta(min_length=1, max_length=31)] | None = None
+    contact_us: Positive = 120
+    sample_rate_hz: Annotated[float, msgspec.Meta(ge=1000, le=1e6)] = 100_000
+    window_ms: Annotated[float, msgspec.Meta(ge=5, le=1000)] = 50
+    degree: Annotated[int, msgspec.Meta(ge=8, le=14)] = 10
+
+    def __post_init__(self) -> None:
+        for point_mm in self.points_mm:
+            self.normal_axis(point_mm)
+
+    @property
+    def points_mm(self) -> list[Vector]:
+        """The hammer's, then the sensors'."""
+        hammer_mm, *sensors_mm = map(tuple, (np.array(USUAL_POINTS) * self.size_mm).tolist())
+        return [self.hammer_mm or hammer_mm, *(self.sensors_mm or sensors_mm)]
+
+    def normal_axis(self, point_mm: Vector) -> int:
+        inside = all(0 <= at <= length for at, length in zip(point_mm, self.size_mm, strict=True))
+        faces = [axis for axis in range(3) if point_mm[axis] in (0, self.size_mm[axis])]
+        if not inside or len(faces) != 1:
+            raise ValueError(f"the point {point_mm} must lie on one face of the {self.size_mm} mm block")
+        return faces[0]
