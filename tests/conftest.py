@@ -13,10 +13,20 @@ from models.impact.grader import Grader
 from models.training.dataset import survey
 from models.training.recipes import train
 from tests.support import toy
+from tests.support.processes import Process
 from tests.support.site import Site
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+SLOW_FIXTURES = {"site"}  # it starts brokers and services
+
+
+def pytest_collection_modifyitems(items):
+    """Mark as slow whatever runs end to end, starts services or runs the command. Others may mark themselves."""
+    for item in items:
+        runs_the_command = "tapstone" in item.function.__code__.co_names
+        if "end_to_end" in item.path.parts or SLOW_FIXTURES & {*item.fixturenames} or runs_the_command:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +49,11 @@ def toy_model(toy_manifest, toy_dataset):
 @pytest.fixture(scope="session")
 def grader(toy_model):
     return Grader.load(toy_model)
+
+
+@pytest.fixture(autouse=True)
+def forget_earlier_processes():
+    Process.started.clear()
 
 
 @pytest.fixture

@@ -31,19 +31,19 @@ def collect(broker: opt.BrokerUrl, store: StoreFolder = STORE) -> None:
 def labels(
     file: Path,
     store: StoreFolder = STORE,
-    yes: Annotated[bool, typer.Option("--yes", help="Import, though there are findings.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Import, though there are problems.")] = False,
 ) -> None:
-    """Import a table with the columns specimen and label."""
+    """Import the saw line's findings, from a table with the columns specimen and label."""
     from edge.plant.findings import plan_import
-    from edge.plant.store import Store
+    from edge.plant.store.store import Store
 
     plan = plan_import(Store.for_reading(store), file)
-    if plan.findings:
-        print_table(["line", "specimen", "finding", ""], plan.findings)
+    if plan.problems:
+        print_table(["line", "specimen", "problem", ""], plan.problems)
     question = f"Import {len(plan.changes)} labels?"
-    if plan.findings and plan.changes and not (yes or (sys.stdin.isatty() and typer.confirm(question))):
+    if plan.problems and plan.changes and not (yes or (sys.stdin.isatty() and typer.confirm(question))):
         raise InputError(f"Nothing was changed. Mend the file, or add --yes to import {len(plan.changes)} labels.")
-    plan.apply(Store.for_writing(store))
+    Store.for_writing(store).add_findings(plan.changes, file.name)
     print(f"Imported {len(plan.changes)} labels. {plan.unchanged} were there already.")
 
 
@@ -55,15 +55,12 @@ def export(
     station: Annotated[str | None, typer.Option(help="Only this station's.")] = None,
 ) -> None:
     """Write a manifest of hits for `train`, and the results as CSV."""
-    from functools import partial
-
-    from edge.plant.findings import label_of
-    from edge.plant.intake import ask_again
-    from edge.plant.store import Store
+    from edge.plant.store.intake import ask_again
+    from edge.plant.store.store import Store
     from edge.reports.export import Records, export
 
     opened = Store.for_reading(store)
-    records = Records(opened.results_by_specimen, opened.hit, opened.damaged, partial(label_of, opened))
+    records = Records(opened.results_by_specimen, opened.hit, opened.damaged, opened.label_of)
     print(export(records, folder, source or ["live"], station))
     ask_again(opened)
 
@@ -78,15 +75,15 @@ def audit(
     from urllib.parse import quote
 
     from edge.plant.audit import audit
-    from edge.plant.intake import ask_again
-    from edge.plant.store import Store
+    from edge.plant.store.intake import ask_again
+    from edge.plant.store.store import Store
     from edge.plant.web.certificate import certificate_page
     from edge.reports.export import listing
 
     check_output(output := output or Path(f"certificate-{quote(specimen, safe='')[:200]}.html"))
     tests = audit(opened := Store.for_reading(store), specimen)
     output.write_text(certificate_page(specimen, tests, opened.damaged), "utf-8")
-    rows = [(test.result.time, test.result.station, test.result.verdict, test.finding) for test in tests]
+    rows = [(test.result.time, test.result.station, test.result.verdict, test.check) for test in tests]
     print_table(["time", "station", "verdict", "check"], rows)
     print(f"Wrote {output}.{listing('Damaged', opened.damaged)}")
     ask_again(opened)

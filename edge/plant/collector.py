@@ -10,18 +10,19 @@ import msgspec
 
 from edge.mqtt.connection import BrokerEvent, Connected, Connection, Disconnected, Received
 from edge.mqtt.settings import BrokerSettings
-from edge.plant.intake import Intake
-from edge.plant.store import Store
-from edge.protocol.messages import Receipt, Result, Status, topic
+from edge.plant.store.intake import Intake
+from edge.plant.store.store import Store
+from edge.protocol.messages import Receipt, Status, topic
+from edge.protocol.migrations import decode_result
 from edge.protocol.parcels import Assembler, Chunk
 from edge.runtime.inbox import Inbox
 from edge.runtime.locking import locked
 from edge.runtime.systemd import Notifier
 
 log = logging.getLogger(__name__)
-IDS_IN_A_RECEIPT = 40
+IDS_IN_A_RECEIPT = 40  # keeps it within a small MQTT packet
 # Parcels have a connection and a short queue of their own, so that they never hold results up.
-WAITING_CHUNKS = 32
+WAITING_CHUNKS, WAITING_MESSAGES = 32, 5000
 
 
 class _ForeignMessage(ValueError):
@@ -30,14 +31,13 @@ class _ForeignMessage(ValueError):
 
 class Collector:
     def __init__(self, broker: BrokerSettings, folder: Path) -> None:
-        self._messages: Inbox[BrokerEvent] = Inbox(5000)
+        self._messages: Inbox[BrokerEvent] = Inbox(WAITING_MESSAGES)
         self._chunks: Inbox[BrokerEvent] = Inbox(WAITING_CHUNKS)
         self._assemblers: defaultdict[str, Assembler] = defaultdict(Assembler)
-        self._link_problem: str | None = None
+        self._broker_problem: str | None = None
         with ExitStack() as opened:
             opened.enter_context(locked(folder, "collector"))
-            self._store = opened.enter_context(closing(Store.for_writing(folder)))
-            self._intake = Intake(self._store)
+            self._intake = Intake(opened.enter_context(closing(Store.for_writing(folder))))
             topics = [topic("+", "result"), topic("+", "status")]
             self._connection = opened.enter_context(closing(Connection(broker, topics, self._messages.put)))
             opened.enter_context(closing(Connection(broker, [topic("+", "parcel")], self._chunk_arrived)))
@@ -58,9 +58,9 @@ class Collector:
         self._messages.wake()
 
     def _store_all(self, events: list[BrokerEvent]) -> None:
-        """In one transaction, so that a busy plant pays for one sync and not for hundreds."""
+        """Store the messages in one transaction, which spares a busy plant hundreds of syncs. Then send receipts."""
         receipts: defaultdict[str, list[Receipt]] = defaultdict(list)
-        with self._store.database:
+        with self._intake.transaction:
             for event in events:
                 if isinstance(event, Received) and event.payload:
                     station, leaf = event.topic.split("/")[1:]
@@ -71,10 +71,10 @@ class Collector:
                         log.warning("Skipped a message on %r, %s: %s", event.topic, reason, error)
                         self._intake.count_skipped(reason, f"{event.topic}: {error}")
                 elif isinstance(event, Connected):
-                    self._link_problem = None
+                    self._broker_problem = None
                     log.info("Connected to the broker.")
-                elif isinstance(event, Disconnected) and event.reason not in (None, self._link_problem):
-                    self._link_problem = event.reason
+                elif isinstance(event, Disconnected) and event.reason not in (None, self._broker_problem):
+                    self._broker_problem = event.reason
                     log.warning("No connection to the broker: %s.", event.reason)
         for station, own in receipts.items():
             for receipt in _merged(own):
@@ -90,9 +90,7 @@ class Collector:
                 return None
             self._intake.add_parcel(station, chunk, content)
             return Receipt(parcels=[chunk.name])
-        message = (
-            msgspec.json.decode(payload, type=Result) if leaf == "result" else msgspec.json.decode(payload, type=Status)
-        )
+        message = decode_result(payload) if leaf == "result" else msgspec.json.decode(payload, type=Status)
         if message.station != station:
             raise _ForeignMessage(f"it names {message.station}")
         if isinstance(message, Status):

@@ -34,7 +34,7 @@ class RawHit(msgspec.Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, hit: Hit, samples: bytes, report: HitReport, source: Source) -> Self:
-        """`samples` comes from `compressed`."""
+        """Wrap a hit, given its `samples` from `compressed`."""
         return cls(
             report=report,
             source=source,
@@ -56,7 +56,7 @@ class RawHit(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.msgpack.encode(self)
 
     def hit(self) -> Hit:
-        """Raises ValueError if the samples are damaged."""
+        """Unpack the hit. Raises ValueError if the samples are damaged."""
         if 4 * self.channels * self.frames > MAX_DOCUMENT_BYTES:
             raise ValueError("the hit is too large")
         try:
@@ -66,11 +66,5 @@ class RawHit(msgspec.Struct, frozen=True, kw_only=True):
         except zstandard.ZstdError as error:
             raise ValueError(f"the samples are damaged: {error}") from error
         samples = planes.T.copy().view("<f4").reshape(self.channels, self.frames)
-        return Hit(
-            samples,
-            self.sample_rate_hz,
-            self.hammer_channel,
-            self.timing_error_s,
-            recorded_fault(self.recorder_fault),
-            self.simulated,
-        )
+        fault = recorded_fault(self.recorder_fault)
+        return Hit(samples, self.sample_rate_hz, self.hammer_channel, self.timing_error_s, fault, self.simulated)

@@ -40,7 +40,7 @@ def result_row(result: Result) -> list[object]:
 
 
 def export(records: Records, folder: Path, sources: Collection[str], station: str | None = None) -> str:
-    """Returns a summary for the user. `sources` applies to the manifest alone."""
+    """Write the folder, and return a summary for the user. `sources` applies to the manifest alone."""
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise InputError(f"{folder} is not empty, and labels typed into it could be lost. Name a new folder.")
@@ -72,7 +72,7 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
             for result, hit_id in _counted_hits(tests, station):
                 if result.source not in sources:
                     counts["from other sources"] += 1
-                elif result.reason == MIXED_UP.text:
+                elif result.reason_code == MIXED_UP.code:
                     counts["mixed up"] += 1
                 elif hit := records.hit(result.station, hit_id):
                     counts["written"] += 1
@@ -101,10 +101,5 @@ def listing(heading: str, names: Collection[str]) -> str:
 
 
 def _counted_hits(visit: list[Result], station: str | None) -> list[tuple[Result, str]]:
-    return [
-        (each, hit.id)
-        for each in visit
-        if station in (None, each.station)
-        for hit in each.hits
-        if hit.role == "counted"
-    ]
+    own = [result for result in visit if station in (None, result.station)]
+    return [(result, hit.id) for result in own for hit in result.hits if hit.role == "counted"]

@@ -2,15 +2,14 @@
 
 import base64
 import io
-from pathlib import Path
 
 import jinja2
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-TEMPLATES = Path(__file__).with_name("templates")
-ENVIRONMENT = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True)
+LOADER = jinja2.PackageLoader("edge.reports")
+ENVIRONMENT = jinja2.Environment(loader=LOADER, autoescape=True, trim_blocks=True)
 BLUE, RED, GREEN, GREY = "#1f5fa8", "#b3261e", "#2e7d4f", "#8a8f98"
 matplotlib.rcParams.update({
     "text.parse_math": False,  # users' labels may hold dollar signs
@@ -33,7 +32,7 @@ def chart(x_label: str, y_label: str, size_inches: tuple[float, float] = (5.4, 3
 
 
 def colour(place: int) -> tuple[float, ...]:
-    """Strong colours first, then their pale partners."""
+    """The colour of a series: strong ones first, then their pale partners."""
     return matplotlib.colormaps["tab20"]((2 * place + place // 10) % 20)
 
 

@@ -12,16 +12,16 @@ from models.impact.features.measurement import Measurement
 from models.impact.hit import Hit
 from models.impact.model import Model
 
-MOST_POINTS = 1200
+PLOTTED_POINTS = 1200  # about two for each pixel across a panel
 DB_PER_LOG = 10 / np.log(10)
-MOST_MARKS, MARKED_SPREADS = 20, 3
+MAX_MARKS, MARKED_SPREADS = 20, 3  # more marks would hide the curve, and nearer peaks are chance
 
 
 def _outline(values: Floats) -> tuple[Floats, Floats]:
     """Places and values that keep every peak, however long the signal."""
-    if len(values) <= MOST_POINTS:
+    if len(values) <= PLOTTED_POINTS:
         return np.arange(len(values), dtype=float), values
-    starts = np.linspace(0, len(values), MOST_POINTS // 2, endpoint=False).astype(int)
+    starts = np.linspace(0, len(values), PLOTTED_POINTS // 2, endpoint=False).astype(int)
     extremes = np.column_stack([np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)])
     return starts.repeat(2).astype(float), extremes.ravel()
 
@@ -60,18 +60,11 @@ def deviation_figure(model: Model, measured: Measurement | None) -> Figure | Non
     )
     aligned = model.features.alignment and model.features.alignment.applied
     figure, axes = chart("Frequency, kHz" + ", at the sound blocks' wave speed" * bool(aligned), "dB", (10, 3.4))
-    axes.fill_between(
-        frequencies_khz,
-        usual - 2 * spread,
-        usual + 2 * spread,
-        color=GREEN,
-        alpha=0.3,
-        linewidth=0,
-        label="sound blocks, ±2 standard deviations",
-    )
+    band, name = (usual - 2 * spread, usual + 2 * spread), "sound blocks, ±2 standard deviations"
+    axes.fill_between(frequencies_khz, *band, color=GREEN, alpha=0.3, linewidth=0, label=name)
     axes.plot(frequencies_khz, own, color=BLUE, linewidth=0.8, label="this block")
     excess, peaks = (own - usual) / np.maximum(spread, 0.1), find_peaks(own, prominence=3)[0]
-    stray = sorted(peaks[excess[peaks] > MARKED_SPREADS], key=lambda peak: -excess[peak])[:MOST_MARKS]
+    stray = sorted(peaks[excess[peaks] > MARKED_SPREADS], key=lambda peak: -excess[peak])[:MAX_MARKS]
     if stray:
         axes.plot(frequencies_khz[stray], own[stray] + 1.5, "v", color=RED, label="peak that sound blocks lack")
     axes.set(xscale="log", xlim=frequencies_khz[[0, -1]])

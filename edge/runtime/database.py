@@ -9,6 +9,8 @@ from typing import Any
 from models.documents import sync_folder
 from models.errors import InputError
 
+LOCK_WAIT_S = 30  # far longer than another program's commit
+
 
 def open_database(path: Path, *steps: str, functions: Sequence[Callable[[Any], Any]] = ()) -> sqlite3.Connection:
     """Open a file for writing. Every commit is synced, so what was committed survives a power cut.
@@ -25,12 +27,12 @@ def open_database(path: Path, *steps: str, functions: Sequence[Callable[[Any], A
             Path(f"{path}{leftover}").unlink(missing_ok=True)
         partial.replace(path)
         sync_folder(path.parent)
-    database = sqlite3.connect(path, timeout=30)
+    database = sqlite3.connect(path, timeout=LOCK_WAIT_S)
     try:
         version = _version(database, path, len(steps))
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = FULL")
-        database.execute("PRAGMA journal_size_limit = 16777216")
+        database.execute("PRAGMA journal_size_limit = 16777216")  # 16 MiB, so that a burst leaves no huge log
         _migrate(database, version, steps, functions)
     except BaseException:
         database.close()
@@ -38,13 +40,21 @@ def open_database(path: Path, *steps: str, functions: Sequence[Callable[[Any], A
     return database
 
 
-def read_database(path: Path, newest_version: int = 2) -> sqlite3.Connection:
-    """Open a file for reading only."""
+def read_database(path: Path, *steps: str, functions: Sequence[Callable[[Any], Any]] = ()) -> sqlite3.Connection:
+    """Open a file for reading only. An older one is left as it is, and a private copy of it is migrated.
+
+    So a backup can be read, and so can a file that an older program is still writing.
+    """
     if not path.is_file():
         raise InputError(f"There is no {path}. Check the folder's name, and that something has been recorded there.")
-    database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", timeout=30, uri=True)
-    _version(database, path, newest_version)
-    return database
+    database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", timeout=LOCK_WAIT_S, uri=True)
+    if (version := _version(database, path, len(steps))) == len(steps):
+        return database
+    with closing(database):
+        database.backup(copy := sqlite3.connect(""))  # a temporary file, which SQLite deletes
+    _migrate(copy, version, steps, functions)
+    copy.execute("PRAGMA query_only = ON")
+    return copy
 
 
 def damage(problem: str) -> sqlite3.DatabaseError:

@@ -14,8 +14,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.plant.search import Search
-from edge.plant.store import Store
+from edge.plant.store.search import Search
+from edge.plant.store.store import Store
 from edge.protocol.messages import utc_text
 from tests.support import toy
 from tests.support.browser import chromium, set_width
@@ -118,7 +118,7 @@ def test_paging_through_a_search_gives_each_match_once(stored, specimen, verdict
     found, store = [], Store.for_reading(folder)
     while page := list(search.rows(store, 7)):
         found += [each.id for _, each in page]
-        with patch("edge.plant.search.FEW", 0):  # as in a large store
+        with patch("edge.plant.store.search.FEW", 0):  # as in a large store
             assert list(search.rows(store, 7)) == page
         search = msgspec.structs.replace(search, after=page[-1][0])
     assert sorted(found) == sorted(

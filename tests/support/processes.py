@@ -22,7 +22,7 @@ def eventually(probe, seconds=40):
     """The probe's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := probe()):
-        assert time.monotonic() < deadline, "gave up waiting"
+        assert time.monotonic() < deadline, "\n".join(["gave up waiting", *map(str, Process.started)])
         time.sleep(0.02)
     return value
 
@@ -49,10 +49,14 @@ def json_lines(done):
 
 
 class Process:
+    started = []  # in this test, so that `eventually` can show their logs
+
     def __init__(self, command, log):
         self.command, self.log_path, self.process = list(map(str, command)), log, None
 
     def start(self):
+        if self not in Process.started:
+            Process.started.append(self)
         with self.log_path.open("a") as log:
             self.process = subprocess.Popen(self.command, stdout=log, stderr=log)
         return self
@@ -69,6 +73,10 @@ class Process:
     @property
     def log(self):
         return self.log_path.read_text()
+
+    def __str__(self):
+        state = "running" if self.process.poll() is None else f"exited with {self.process.returncode}"
+        return f"--- the end of {self.log_path.name} ({state})\n{self.log[-4000:]}"
 
 
 class Mosquitto(Process):

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import msgspec
 
-from edge.plant.intake import Intake
-from edge.plant.store import Store
+from edge.plant.store.intake import Intake
+from edge.plant.store.store import Store
 from edge.protocol.messages import Result, utc_text
 from edge.station.journal.journal import Journal
 from hw.host import Host

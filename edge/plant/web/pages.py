@@ -14,27 +14,26 @@ from matplotlib.figure import Figure
 from werkzeug.exceptions import HTTPException
 
 from edge.plant.audit import AuditedTest, audit, audit_test
-from edge.plant.findings import history
-from edge.plant.search import Search
-from edge.plant.store import Store
-from edge.plant.web.certificate import certificate_page
-from edge.plant.web.overview import DAYS_BACK, days_of, station_views
+from edge.plant.store.overview import DAYS_BACK, days_of, station_views
+from edge.plant.store.search import Search
+from edge.plant.store.store import Store
+from edge.plant.web.certificate import TEMPLATES, certificate_page
 from edge.protocol.messages import Result
 from edge.protocol.retests import visits
 from edge.reports.export import RESULT_COLUMNS, result_row
-from edge.reports.pages import BLUE, TEMPLATES, svg
+from edge.reports.pages import BLUE, svg
 from edge.reports.waveforms import deviation_figure, hit_figure
 from models.files.table_writer import csv_lines
 
-PAGE_ROWS = 50
+PAGE_ROWS = 50  # a few screens of a phone
 pages = flask.Blueprint("pages", __name__)
 _drawing = threading.Lock()  # matplotlib is not safe across threads
 
 
 def make_app(folder: Path) -> flask.Flask:
-    app = flask.Flask(__name__, template_folder=TEMPLATES, static_folder=TEMPLATES.with_name("static"))
+    app = flask.Flask(__name__)
     app.config["STORE"] = folder
-    app.jinja_env.trim_blocks = True
+    app.jinja_env.trim_blocks, app.jinja_env.loader = True, TEMPLATES.loader
     app.register_blueprint(pages)
     return app
 
@@ -64,7 +63,7 @@ def _problem(error: HTTPException) -> tuple[str, int]:
 
 @pages.get("/")
 def stations() -> str:
-    skipped = _store().database.execute("SELECT reason, count, latest FROM skipped").fetchall()
+    skipped = _store().skipped_messages()
     return render_template("stations.html", title="Stations", views=station_views(_store()), skipped=skipped)
 
 
@@ -88,11 +87,8 @@ def drift(name: str) -> Response:
         ratios = [each.wave_speed_ratio for each in days.values()]
         speed.plot(list(days), ratios, "o-", color=BLUE, markersize=3, clip_on=False)
         reach = 1.1 * max([0.01, *(abs(ratio - 1) for ratio in ratios if ratio)])
-        speed.set(
-            ylabel="Wave speed ratio",
-            ylim=(1 - reach, 1 + reach),
-            xlim=(date.today() - timedelta(DAYS_BACK), date.today()),
-        )
+        speed.set(ylabel="Wave speed ratio", ylim=(1 - reach, 1 + reach))
+        speed.set(xlim=(date.today() - timedelta(DAYS_BACK), date.today()))
         speed.xaxis.set_major_formatter(DateFormatter("%d %b"))  # type: ignore[no-untyped-call]
         return figure
 
@@ -100,10 +96,9 @@ def drift(name: str) -> Response:
 
 
 def _search() -> Search:
+    given = {key: value.strip() for key, value in request.args.items() if value}
     try:
-        return msgspec.convert(
-            {key: value.strip() for key, value in request.args.items() if value}, Search, strict=False
-        )
+        return msgspec.convert(given, Search, strict=False)
     except msgspec.ValidationError as error:
         abort(400, f"This search cannot be read: {error}.")
 
@@ -111,16 +106,14 @@ def _search() -> Search:
 @pages.get("/results")
 def results() -> str:
     rows = list(_search().rows(_store(), PAGE_ROWS + 1))
-    filters = {
-        key: request.args[key] for key in ("specimen", "verdict", "station", "from", "to") if request.args.get(key)
-    }
+    filters = {key: text for key in ("specimen", "verdict", "station", "from", "to") if (text := request.args.get(key))}
     return render_template(
         "results.html",
         title="Results",
         results=[result for _, result in rows[:PAGE_ROWS]],
         filters=filters,
         after=rows[PAGE_ROWS - 1][0] if len(rows) > PAGE_ROWS else None,
-        stations=[name for (name,) in _store().database.execute("SELECT DISTINCT station FROM journals")],
+        stations=_store().stations_with_journals(),
     )
 
 
@@ -143,10 +136,10 @@ def _results_of_specimen() -> list[Result]:
 
 
 def _chosen_test(results: list[Result]) -> AuditedTest:
-    """The one that is asked for, or else the newest."""
+    """Audit the test that is asked for, or else the newest."""
     chosen = next((result for result in results if result.id == request.args.get("result")), results[-1])
     visit = next(visit for visit in visits(results) if chosen in visit)
-    return audit_test(_store(), chosen, history(_store(), visit))
+    return audit_test(_store(), chosen, _store().findings(visit))
 
 
 @pages.get("/specimen")

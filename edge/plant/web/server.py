@@ -1,4 +1,4 @@
-"""Who may see the page."""
+"""Serves the page, and decides who may see it."""
 
 import hmac
 import ipaddress
@@ -8,24 +8,24 @@ from typing import Any
 import waitress
 from flask import Response, request
 
-from edge.plant.store import Store
+from edge.plant.store.store import Store
 from edge.plant.web.pages import make_app
 from models.errors import InputError
 
-LEAST_PASSWORD_CHARACTERS = 8
+MIN_PASSWORD_CHARACTERS = 8  # the usual floor against guessing
 POLICY = "default-src 'self'; style-src 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
 
 
 def make_server(folder: Path, host: str, port: int, password: str | None) -> Any:
-    """It is listening, and serves once its `run` is called."""
+    """Make a server that is already listening, and serves once its `run` is called."""
     try:
         address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
     except ValueError:
         raise InputError(f"{host!r} is not an IP address. For every interface, give 0.0.0.0.") from None
     if password is None and not address.is_loopback:
         raise InputError(f"To listen on {host}, the page needs a password. Give --password-file.")
-    if password is not None and len(password) < LEAST_PASSWORD_CHARACTERS:
-        raise InputError(f"The password is too short. Use at least {LEAST_PASSWORD_CHARACTERS} characters.")
+    if password is not None and len(password) < MIN_PASSWORD_CHARACTERS:
+        raise InputError(f"The password is too short. Use at least {MIN_PASSWORD_CHARACTERS} characters.")
     Store.for_reading(folder).close()
     app = make_app(folder)
 
@@ -48,6 +48,4 @@ def make_server(folder: Path, host: str, port: int, password: str | None) -> Any
     try:
         return waitress.create_server(app, host=str(address), port=port, threads=8)
     except OSError as error:
-        raise InputError(
-            f"The page cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
-        ) from error
+        raise InputError(f"The page cannot listen on {host}:{port}: {error.strerror}. Choose another --port.") from None

@@ -13,11 +13,12 @@ from edge.protocol.retests import composed
 from edge.reports.export import Records
 from edge.runtime.database import read_database
 from edge.station.journal.journal import FILE_NAME, read_raw_hit
+from edge.station.journal.migrations import FUNCTIONS, STEPS
 from models.impact.hit import Hit
 
 
 def journal_records(state_dir: Path) -> Records:
-    database = read_database(state_dir / FILE_NAME)
+    database = read_database(state_dir / FILE_NAME, *STEPS, functions=FUNCTIONS)
     database.create_function("composed", 1, composed, deterministic=True)
     damaged: set[str] = set()
 

@@ -2,8 +2,7 @@ import csv
 
 import pytest
 
-from edge.plant.findings import history, label_of
-from edge.plant.store import Store
+from edge.plant.store.store import Store
 from edge.protocol.retests import visits
 from models.files.table_writer import write_table
 from tests.support.processes import tapstone
@@ -35,10 +34,10 @@ def labels(store, rows, *flags, succeeds=True):
 
 def current(store, specimen):
     opened = Store.for_reading(store)
-    return [label_of(opened, visit) for visit in visits(opened.results_of(specimen))]
+    return [opened.label_of(visit) for visit in visits(opened.results_of(specimen))]
 
 
-def test_findings_are_listed_before_anything_changes(store):
+def test_problems_are_listed_before_anything_changes(store):
     rows = [[7, "crack"], ["A1", "sound"], ["B2", "crack"], ["B2", "sound"], ["twice", "crack"], ["Z9", "sound"]]
     listing = labels(store, rows, succeeds=False)
     for expected in (
@@ -60,7 +59,7 @@ def test_importing_twice_is_harmless_and_a_correction_keeps_its_history(store):
     assert "It was sound, and becomes crack" in labels(store, [["A1", "crack"]], "--yes")
     assert "old file" in labels(store, [["A1", "sound"]], succeeds=False)
     opened = Store.for_reading(store)
-    assert [each.label for each in history(opened, opened.results_of("A1"))] == ["sound", "crack"]
+    assert [each.label for each in opened.findings(opened.results_of("A1"))] == ["sound", "crack"]
 
 
 def test_a_label_stays_with_its_own_block_when_an_id_is_used_again(store):

@@ -6,10 +6,10 @@ from contextlib import closing
 import msgspec
 import pytest
 
-from edge.plant.findings import Plan, label_of, plan_import
-from edge.plant.intake import Intake
-from edge.plant.search import Search
-from edge.plant.store import Store
+from edge.plant.findings import plan_import
+from edge.plant.store.intake import Intake
+from edge.plant.store.search import Search
+from edge.plant.store.store import Store
 from edge.plant.web.pages import make_app
 from edge.protocol.messages import HitReport, ResultHit, Status
 from edge.protocol.parcels import Chunk
@@ -51,7 +51,7 @@ def plan(store, specimen):
 
 
 def exported(store):
-    records = Records(store.results_by_specimen, store.hit, store.damaged, lambda visit: label_of(store, visit))
+    records = Records(store.results_by_specimen, store.hit, store.damaged, store.label_of)
     export(records, store.folder / "out", ["live"])
     with (store.folder / "out" / "manifest.csv").open(encoding="utf-8-sig") as file:
         return [(row["specimen"], row["label"]) for row in csv.DictReader(file)]
@@ -62,8 +62,8 @@ def test_tests_that_may_be_of_two_blocks_never_share_a_label(store, pair):
     first, _ = add(store, 1, **pair[0])
     add(store, 2, **pair[1])
     planned = plan(store, "007")
-    assert (planned.changes, [finding[2] for finding in planned.findings]) == ([], ["two blocks"])
-    Plan("old.csv", [("007", first.id, "sound")]).apply(store)
+    assert (planned.changes, [problem[2] for problem in planned.problems]) == ([], ["two blocks"])
+    store.add_findings([(first, "sound")], "old.csv")
     names, labels = zip(*exported(store), strict=True)
     assert (len(set(names)), labels) == (2, ("", ""))
 
@@ -79,7 +79,7 @@ def test_ids_match_in_any_composition(store):
     for spelling in (whole, apart, half):
         assert len(store.results_of(spelling)) == len(list(Search(spelling[:-1]).rows(store))) == 4
         assert page.get("/specimen", query_string={"id": spelling}).text.count(">show<") == 3
-    plan(store, half).apply(store)
+    store.add_findings(plan(store, half).changes, "saw.csv")
     assert exported(store) == [(whole, "sound")] * 4
 
 

@@ -6,16 +6,16 @@ from typing import Annotated
 
 import msgspec
 
-from edge.plant.store import Store
+from edge.plant.store.store import Store
 from edge.protocol.messages import Result, utc_text
 from edge.protocol.retests import composed
 from models.impact.verdict import Verdict
 
-FEW = 10_000
+FEW = 10_000  # results; so many are sorted in milliseconds
 
 
 class Search(msgspec.Struct, frozen=True, rename={"first_day": "from", "last_day": "to"}):
-    """`specimen` is the start of an ID, in either case. Days are local. `after` is the last row of the page before."""
+    """The filters. `specimen` starts an ID, in either case; days are local; `after` is the last row shown so far."""
 
     specimen: str = ""
     verdict: Verdict | None = None
@@ -29,7 +29,7 @@ class Search(msgspec.Struct, frozen=True, rename={"first_day": "from", "last_day
             raise ValueError("A date is out of range")
 
     def rows(self, store: Store, limit: int = -1) -> Iterator[tuple[int, Result]]:
-        """The newest first; or by ID, if one is searched for."""
+        """The matching results with their numbers: the newest first, or by ID if one is searched for."""
         filters = _given({
             "verdict = ?": self.verdict,
             "station = ?": self.station,

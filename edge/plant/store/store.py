@@ -1,65 +1,42 @@
-"""The plant's record: results in SQLite, and raw hits and models as files beside it."""
+"""Opens the plant's record and reads it: results and findings in SQLite, and raw hits and models as files."""
 
 import hashlib
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
-from edge.protocol.messages import Result, Status
+from edge.plant.store.migrations import STEPS
+from edge.protocol.messages import Result, Status, utc_text
+from edge.protocol.migrations import decode_result
 from edge.protocol.raw_hits import RawHit
 from edge.protocol.retests import composed, in_order
 from edge.runtime.database import open_database, read_database
 from models.impact.grader import Grader
 from models.impact.hit import Hit
+from models.impact.reasons import Reason
 
 FILE_NAME = "store.sqlite"
-SCHEMA = """
-CREATE TABLE results (
-    number INTEGER PRIMARY KEY, station TEXT NOT NULL, id TEXT NOT NULL, journal TEXT NOT NULL, seq INTEGER NOT NULL,
-    specimen TEXT NOT NULL, verdict TEXT NOT NULL, time TEXT NOT NULL, body BLOB NOT NULL, UNIQUE (id, station)
-);
-CREATE INDEX results_by_seq ON results (station, journal, seq);
-CREATE INDEX results_by_specimen ON results (specimen, time);
-CREATE INDEX results_by_time ON results (time);
-CREATE INDEX results_by_verdict_time ON results (verdict, time);
-CREATE INDEX results_by_station_time ON results (station, time);
-CREATE INDEX results_by_station_verdict_time ON results (station, verdict, time);
-CREATE INDEX results_for_search ON results (specimen COLLATE NOCASE, time, verdict, station);
-CREATE TABLE days (
-    day TEXT NOT NULL, station TEXT NOT NULL, passed INTEGER NOT NULL, rejected INTEGER NOT NULL,
-    reviewed INTEGER NOT NULL, ungraded INTEGER NOT NULL, speed_sum REAL NOT NULL, speed_count INTEGER NOT NULL,
-    PRIMARY KEY (day, station)
-) WITHOUT ROWID;
-CREATE TABLE journals (
-    station TEXT NOT NULL, id TEXT NOT NULL, last_seq INTEGER NOT NULL DEFAULT 0, whole_to INTEGER NOT NULL DEFAULT 0,
-    stored INTEGER NOT NULL DEFAULT 0, forked INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (station, id)
-) WITHOUT ROWID;
-CREATE TABLE wanted (number INTEGER PRIMARY KEY, station TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL);
-CREATE UNIQUE INDEX wanted_by_name ON wanted (station, name);
-CREATE INDEX wanted_in_order ON wanted (station, kind, number);
-CREATE TABLE stations (name TEXT PRIMARY KEY, seen TEXT NOT NULL, status BLOB NOT NULL) WITHOUT ROWID;
-CREATE TABLE skipped (reason TEXT PRIMARY KEY, count INTEGER NOT NULL, latest TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE labels (
-    number INTEGER PRIMARY KEY, specimen TEXT NOT NULL, result TEXT NOT NULL, label TEXT NOT NULL,
-    file TEXT NOT NULL, time TEXT NOT NULL
-);
-CREATE INDEX labels_by_specimen ON labels (specimen)
-"""
-DAMAGED = "its stored record is damaged"
-SPELT_AS = "specimen IN (SELECT value FROM json_each(?))"
-_RESULT = msgspec.json.Decoder(Result)
+DAMAGED = Reason("damaged_record", "its stored record is damaged")
+_SPELT_AS = "specimen IN (SELECT value FROM json_each(?))"
 _COLUMNS = ["station", "id", "journal", "seq", "specimen", "verdict", "time"]
 # A model is read afresh each time, so that damage is seen, but parsed only once.
 _parse_model = lru_cache(maxsize=4)(Grader)
 
 
+class Finding(NamedTuple):
+    label: str
+    file: str
+    time: str
+
+
 class Store:
-    """Whatever is found damaged is treated as missing, and named in `damaged`."""
+    """One connection to the record. Whatever is found damaged is treated as missing, and named in `damaged`."""
 
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self.folder, self.database = folder, database
@@ -69,40 +46,60 @@ class Store:
 
     @classmethod
     def for_writing(cls, folder: Path) -> "Store":
-        return cls(folder, open_database(folder / FILE_NAME, SCHEMA))
+        return cls(folder, open_database(folder / FILE_NAME, *STEPS))
 
     @classmethod
     def for_reading(cls, folder: Path) -> "Store":
-        return cls(folder, read_database(folder / FILE_NAME))
+        return cls(folder, read_database(folder / FILE_NAME, *STEPS))
 
     def close(self) -> None:
         self.database.close()
 
     def numbered_results(self, clauses: str, *values: object) -> Iterator[tuple[int, Result]]:
-        """A damaged result keeps its place and verdict, so that a reject is never hidden. Its reason is DAMAGED."""
+        """The results that SQL clauses choose. A damaged one keeps its place and verdict, so no reject is hidden."""
         query = f"SELECT number, CAST(body AS BLOB), {', '.join(_COLUMNS)} FROM results {clauses}"
         for number, body, *columns in self.database.execute(query, values):
             try:
-                result = _RESULT.decode(body)
+                result = decode_result(body)
             except ValueError:
                 result = _stand_in(dict(zip(_COLUMNS, columns, strict=True)))
                 self.damaged.add(f"result {result.id} of {result.specimen!r}")
             yield number, result
 
-    def results(self, clauses: str, *values: object) -> Iterator[Result]:
-        return (result for _, result in self.numbered_results(clauses, *values))
-
     def results_of(self, specimen: str) -> list[Result]:
-        """In the order of the tests."""
-        return in_order(list(self.results(f"WHERE {SPELT_AS} ORDER BY number", self.spellings(specimen))))
+        """One ID's results, in the order of the tests."""
+        rows = self.numbered_results(f"WHERE {_SPELT_AS} ORDER BY number", self._spellings(specimen))
+        return in_order([result for _, result in rows])
 
     def results_by_specimen(self) -> Iterator[list[Result]]:
         stored = self.database.execute("SELECT DISTINCT specimen FROM results ORDER BY specimen")
         names = {composed(name): name for (name,) in stored}
         return (self.results_of(names[name]) for name in sorted(names))
 
-    def spellings(self, specimen: str) -> str:
-        """The value for SPELT_AS that matches this ID, however it was composed."""
+    def ids_with_leading_zeros(self) -> list[str]:
+        query = "SELECT DISTINCT specimen FROM results WHERE specimen >= '0' AND specimen < '1'"
+        return [specimen for (specimen,) in self.database.execute(query) if specimen.isdecimal()]
+
+    def findings(self, visit: list[Result]) -> list[Finding]:
+        """One block's findings, oldest first. A later block with the same ID does not inherit them."""
+        query = f"SELECT result, label, file, time FROM labels WHERE {_SPELT_AS} ORDER BY number"
+        rows, own = self.database.execute(query, (self._spellings(visit[0].specimen),)), {each.id for each in visit}
+        return [Finding(*row) for result, *row in rows if result in own]
+
+    def label_of(self, visit: list[Result]) -> str | None:
+        return found[-1].label if (found := self.findings(visit)) else None
+
+    def labels_used(self) -> set[str]:
+        return {label for (label,) in self.database.execute("SELECT DISTINCT label FROM labels")}
+
+    def add_findings(self, labelled: Iterable[tuple[Result, str]], file: str) -> None:
+        """Record, in one commit, a label for the block of each result. No finding is ever overwritten."""
+        rows = [(composed(result.specimen), result.id, label, file, utc_text()) for result, label in labelled]
+        with self.database:
+            self.database.executemany("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+
+    def _spellings(self, specimen: str) -> str:
+        """The value for _SPELT_AS that matches this ID, however it was composed."""
         name = composed(specimen)
         others = [] if specimen.isascii() else self.uncomposed.get(name, [])
         return msgspec.json.encode([name, *others]).decode()
@@ -124,6 +121,12 @@ class Store:
             with suppress(ValueError):  # the station's next status replaces a damaged one
                 found.append((msgspec.json.decode(status, type=Status), seen))
         return found
+
+    def stations_with_journals(self) -> list[str]:
+        return [name for (name,) in self.database.execute("SELECT DISTINCT station FROM journals")]
+
+    def skipped_messages(self) -> list[tuple[str, int, str]]:
+        return self.database.execute("SELECT reason, count, latest FROM skipped").fetchall()
 
     def hit_path(self, station: str, hit_id: str) -> Path:
         # Hashed, since the names come from the network.
@@ -153,4 +156,4 @@ class Store:
 def _stand_in(columns: dict[str, object]) -> Result:
     unknown = dict.fromkeys(["label", "posterior", "model"]) | dict.fromkeys(["attempt", "hits_per_test"], 0)
     assumed = {"clock_synchronised": False, "rejected_before": False, "source": "live", "hits": []}
-    return msgspec.convert(columns | unknown | assumed | {"reason": DAMAGED}, Result)
+    return msgspec.convert(columns | unknown | assumed | {"reason": DAMAGED.text, "reason_code": DAMAGED.code}, Result)

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import get_args
 
-from edge.plant.store import DAMAGED, Store
+from edge.plant.store.store import DAMAGED, Store
 from edge.protocol.messages import Receipt, Result, Status, utc_text
 from edge.protocol.parcels import Chunk
 from edge.protocol.raw_hits import RawHit
@@ -16,29 +16,31 @@ from models.impact.grader import Grader
 from models.impact.verdict import Verdict
 
 log = logging.getLogger(__name__)
-MOST_GAPS, MOST_WANTED, SEQS_AT_ONCE = 20, 40, 20_000
+# These keep a receipt within a small MQTT packet. The next receipt asks for the rest.
+GAPS_IN_A_RECEIPT, PARCELS_IN_A_RECEIPT = 20, 40
+SEQS_AT_ONCE = 20_000  # so that checking a long journal does not hold up other stations
 # With a status every 2 s, this reads back 170,000 of a station's tests a day.
 CHECKED_AT_ONCE = 4
 _WANT = "INSERT OR IGNORE INTO wanted (station, kind, name) VALUES (?, ?, ?)"
-_NEWEST = "9999", 0
+_NEWEST = "9999", 0  # a time and number beyond any result's
 
 
 class Intake:
-    """The caller commits, and sends no receipt before it has."""
+    """The collector's writes. They are committed at the end of a `with intake.transaction:` block."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._execute = store, store.database.execute
+        self._store, self._execute, self.transaction = store, store.database.execute, store.database
         self._checked_to: dict[str, tuple[str, int]] = {}
         self._reported: set[str] = set()
 
     def add_result(self, result: Result, body: bytes) -> None:
-        """Results are told apart by ID, never by number, so a restored card's are not taken for repeats."""
+        """Store a result once. Results are told apart by ID, since a restored card repeats its numbers."""
         place = (result.station, result.journal, result.seq)
         row = (*place, result.id, composed(result.specimen), result.verdict, result.time, body)
         columns = "station, journal, seq, id, specimen, verdict, time, body"
         if not self._execute(f"INSERT OR IGNORE INTO results ({columns}) VALUES (?,?,?,?,?,?,?,?)", row).rowcount:
             own = "WHERE id = ? AND station = ?"
-            if next(self._store.results(own, result.id, result.station)).reason == DAMAGED:
+            if next(self._store.numbered_results(own, result.id, result.station))[1].reason_code == DAMAGED.code:
                 self._execute(f"UPDATE results SET body = ? {own}", (body, result.id, result.station))
                 self._want_parcels(result)
             return
@@ -48,7 +50,7 @@ class Intake:
         self._want_parcels(result)
 
     def add_status(self, status: Status, body: bytes) -> Receipt | None:
-        """Returns what to ask of the station."""
+        """Store a status, and return what to ask of its station."""
         self._execute("INSERT OR REPLACE INTO stations VALUES (?, ?, ?)", (status.station, utc_text(), body))
         if not status.online:
             return None
@@ -57,20 +59,19 @@ class Intake:
         self._want_model(status.station, status.model)
         forked = self._execute("SELECT id FROM journals WHERE station = ? AND forked", (status.station,))
         # While there is a backlog, a gap may only be a result that has not been sent yet.
-        gaps = [
-            gap for each in status.journals.items() if not status.backlog for gap in self._gaps(status.station, *each)
-        ]
+        journals = {} if status.backlog else status.journals
+        gaps = [gap for journal in journals.items() for gap in self._gaps(status.station, *journal)]
         damaged = self._check_some(status.station)
         return Receipt(
             as_of=status.time,
-            gaps=[*damaged, *gaps][:MOST_GAPS],
+            gaps=[*damaged, *gaps][:GAPS_IN_A_RECEIPT],
             wanted_hits=self._wanted(status.station, "hit"),
             wanted_models=self._wanted(status.station, "model"),
             forked_journals=[journal for (journal,) in forked.fetchall() if journal in status.journals],
         )
 
     def add_parcel(self, station: str, chunk: Chunk, content: bytes) -> None:
-        """Raises ValueError if it is not what it claims to be."""
+        """Store a raw hit or a model. Raises ValueError if it is not what it claims to be."""
         if content and chunk.kind == "hit":
             raw = RawHit.decode(content)
             if (raw.report.station, raw.report.id) != (station, chunk.name):
@@ -85,9 +86,7 @@ class Intake:
         self._execute("DELETE FROM wanted WHERE station = ? AND name = ?", (station, chunk.name))
 
     def count_skipped(self, reason: str, detail: str) -> None:
-        upsert = (
-            "INSERT INTO skipped VALUES (?, 1, ?) ON CONFLICT DO UPDATE SET count = count + 1, latest = excluded.latest"
-        )
+        upsert = "INSERT INTO skipped VALUES (?1, 1, ?2) ON CONFLICT DO UPDATE SET count = count + 1, latest = ?2"
         self._execute(upsert, (reason, f"{utc_text()} {detail[:300]}"))
 
     def _tally(self, result: Result) -> None:
@@ -102,47 +101,41 @@ class Intake:
 
     def _note_journal(self, station: str, journal: str, seq: int, stored: int, forked: bool) -> None:
         self._execute(
-            "INSERT INTO journals (station, id, last_seq, stored, forked) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
-            "SET last_seq = max(last_seq, excluded.last_seq), stored = stored + excluded.stored, "
-            "forked = max(forked, excluded.forked)",
+            "INSERT INTO journals (station, id, last_seq, stored, forked) VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT "
+            "DO UPDATE SET last_seq = max(last_seq, ?3), stored = stored + ?4, forked = max(forked, ?5)",
             (station, journal, seq, stored, forked),
         )
 
     def _gaps(self, station: str, journal: str, last_seq: int) -> list[tuple[str, int, int]]:
+        """The runs of results that the store lacks. `whole_to` remembers how far there are none."""
         key = (station, journal)
         (whole_to,) = self._execute("SELECT whole_to FROM journals WHERE station = ? AND id = ?", key).fetchone()
         end = min(last_seq, whole_to + SEQS_AT_ONCE)
         if end <= whole_to:
             return []
-        query = (
-            "SELECT DISTINCT seq FROM results WHERE station = ? AND journal = ? AND seq > ? AND seq <= ? ORDER BY seq"
-        )
+        query = "SELECT DISTINCT seq FROM results WHERE station = ? AND journal = ? AND seq > ? AND seq <= ? ORDER BY 1"
         held = [seq for (seq,) in self._execute(query, (*key, whole_to, end))]
         gaps = [(journal, a + 1, b - 1) for a, b in zip([whole_to, *held], [*held, end + 1], strict=True) if b > a + 1]
-        self._execute(
-            "UPDATE journals SET whole_to = ? WHERE station = ? AND id = ?", (gaps[0][1] - 1 if gaps else end, *key)
-        )
+        whole_to = gaps[0][1] - 1 if gaps else end
+        self._execute("UPDATE journals SET whole_to = ? WHERE station = ? AND id = ?", (whole_to, *key))
         return gaps
 
     def _check_some(self, station: str) -> list[tuple[str, int, int]]:
-        """Reads the station's next few tests back, newest first and round and round, and asks for what is damaged.
-
-        Returns the damaged results, as gaps.
-        """
+        """Read a few tests back, newest first and round and round. Ask for damaged files; return damaged results."""
         store, gaps = self._store, []
         older = "WHERE station = ? AND (time, number) < (?, ?) ORDER BY time DESC, number DESC LIMIT ?"
         rows = list(store.numbered_results(older, station, *self._checked_to.pop(station, _NEWEST), CHECKED_AT_ONCE))
         if len(rows) == CHECKED_AT_ONCE:
             self._checked_to[station] = rows[-1][1].time, rows[-1][0]
         for _, result in rows:
-            if result.reason == DAMAGED:
+            if result.reason_code == DAMAGED.code:
                 gaps.append((result.journal, result.seq, result.seq))
             for hit in result.hits:
                 if store.hit_path(station, hit.id).exists() and not store.hit(station, hit.id):
-                    self._want(station, "hit", hit.id)
+                    self._execute(_WANT, (station, "hit", hit.id))
         for name in {result.model for _, result in rows}:
             if name and store.model_path(name).exists() and not store.grader(name):
-                self._want(station, "model", name)
+                self._execute(_WANT, (station, "model", name))
         for damage in store.damaged - self._reported:
             log.warning("The %s is damaged. Its station is asked for it again.", damage)
         self._reported |= store.damaged
@@ -152,22 +145,19 @@ class Intake:
         self._want_model(result.station, result.model)
         for hit in result.hits:
             if not self._store.hit_path(result.station, hit.id).exists():
-                self._want(result.station, "hit", hit.id)
+                self._execute(_WANT, (result.station, "hit", hit.id))
 
     def _want_model(self, station: str, name: str | None) -> None:
         if name and not self._store.model_path(name).exists():
-            self._want(station, "model", name)
-
-    def _want(self, station: str, kind: str, name: str) -> None:
-        self._execute(_WANT, (station, kind, name))
+            self._execute(_WANT, (station, "model", name))
 
     def _wanted(self, station: str, kind: str) -> list[str]:
         query = "SELECT name FROM wanted WHERE station = ? AND kind = ? ORDER BY number LIMIT ?"
-        return [name for (name,) in self._execute(query, (station, kind, MOST_WANTED))]
+        return [name for (name,) in self._execute(query, (station, kind, PARCELS_IN_A_RECEIPT))]
 
 
 def ask_again(read: Store) -> None:
-    """Has the collector ask at once for the hits that a reader found damaged, and not only when it gets to them."""
+    """Have the collector ask at once for the hits that a reader found damaged, and not only when it gets to them."""
     if read.damaged_hits:
         # A store that cannot be written, such as a backup, has no collector.
         with suppress(sqlite3.Error), closing(Store.for_writing(read.folder)) as store, store.database:

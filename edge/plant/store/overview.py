@@ -1,19 +1,21 @@
 """How each station stands, today and over the weeks before."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime, timedelta
 
-from edge.plant.store import Store
+from edge.plant.store.store import Store
 from edge.protocol.messages import Status
 
-DAYS_BACK = 30
+DAYS_BACK = 30  # long enough to show a drift
 # A station sends its status every few seconds. If none arrives, it or the collector is down.
 SILENT_AFTER = timedelta(seconds=30)
+RESULTS_UNDER_WAY = 5  # so many may be between broker and store, and not lost
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Wave speed is summed over the blocks that passed, since defects lower it."""
+    """Counts of verdicts. Wave speed is summed only over the blocks that passed, since defects lower it."""
 
     passed: int = 0
     rejected: int = 0
@@ -51,33 +53,24 @@ class StationView:
     def problems(self) -> list[str]:
         status = self.status
         sensors = [f"Channel {channel}: {each.problem}." for channel, each in enumerate(status.sensors) if each.problem]
-        missing = (
-            [f"{self.missing} of its results have not reached the plant."] if self.missing > status.backlog + 5 else []
-        )
+        overdue = self.missing > status.backlog + RESULTS_UNDER_WAY
+        missing = [f"{self.missing} of its results have not reached the plant."] if overdue else []
         return [*status.faults, *sensors, *status.warnings, *missing]
 
 
 def station_views(store: Store) -> list[StationView]:
-    """Those that need attention first."""
-    today = date.today()
+    """Every station that has been heard from, with those that need attention first."""
+    today, execute = date.today(), store.database.execute
 
     def tallies(first: date, last: date) -> dict[str, Tally]:
         sums = ", ".join(f"sum({each})" for each in _COLUMNS)
-        query = f"SELECT station, {sums} FROM days WHERE day BETWEEN ? AND ? GROUP BY station"
-        return {station: Tally(*counts) for station, *counts in store.database.execute(query, (str(first), str(last)))}
+        rows = execute(f"SELECT station, {sums} FROM days WHERE day BETWEEN '{first}' AND '{last}' GROUP BY 1")
+        return defaultdict(Tally, {station: Tally(*counts) for station, *counts in rows})
 
     now, before = tallies(today, today), tallies(today - timedelta(DAYS_BACK), today - timedelta(1))
-    missing = dict(
-        store.database.execute("SELECT station, sum(max(0, last_seq - stored)) FROM journals GROUP BY station")
-    )
+    missing = Counter(dict(execute("SELECT station, sum(max(0, last_seq - stored)) FROM journals GROUP BY 1")))
     views = [
-        StationView(
-            status,
-            seen,
-            now.get(status.station, Tally()),
-            before.get(status.station, Tally()),
-            missing.get(status.station, 0),
-        )
+        StationView(status, seen, now[status.station], before[status.station], missing[status.station])
         for status, seen in store.statuses()
     ]
     return sorted(views, key=lambda view: view.online and not view.problems)

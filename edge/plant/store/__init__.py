@@ -1,0 +1,1 @@
+"""The plant's record. All of its SQL is in this package."""
