@@ -10,22 +10,14 @@ from typing import Any
 from hw.errors import HardwareError
 
 _LIBC = ctypes.CDLL(None)
-TIMEX_BYTES, TIME_ERROR = 512, 5  # an all-zero struct timex only asks
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
-
-
-def settle_allocator() -> None:
-    """Keep a hit's buffers for the next hit, and hand a model's back at once. glibc would come to keep both."""
-    _LIBC.mallopt(M_ARENA_MAX, 1)
-    _LIBC.mallopt(M_MMAP_THRESHOLD, 2**20)
-    _LIBC.mallopt(M_TRIM_THRESHOLD, 4 * 2**20)
+TIMEX_BYTES, TIME_ERROR = 512, 5  # room for a struct timex, which changes nothing if it is all zeros
 
 
 class Host:
     simulated = False
 
     def now_ns(self) -> int:
-        """The clock that the kernel stamps GPIO edges and sound frames with."""
+        """The monotonic time, which is also what the kernel stamps GPIO edges and sound frames with."""
         return time.monotonic_ns()
 
     def sleep(self, seconds: float) -> None:
@@ -43,12 +35,12 @@ class Host:
         fcntl.ioctl(descriptor, request, argument)
 
     def serial_number(self) -> str:
-        """The board's own, which a cloned card does not take with it. Empty off a Pi."""
+        """The Pi's serial number, which a cloned SD card does not copy. It is empty off a Pi."""
         path = Path("/proc/device-tree/serial-number")
         return path.read_text().rstrip("\0") if path.exists() else ""
 
     def clock_is_synchronised(self) -> bool:
-        """The kernel's word on it, whichever time service is running."""
+        """Whether the kernel counts its clock as synchronised, whichever time service is running."""
         return 0 <= _LIBC.adjtimex(ctypes.create_string_buffer(TIMEX_BYTES)) < TIME_ERROR
 
     def spi_buffer_bytes(self) -> int:

@@ -14,10 +14,10 @@ from hw.host import Host
 from hw.settings import Settings
 
 UNREADABLE = "\N{REPLACEMENT CHARACTER}"
-WAIT_S = 0.1
+WAIT_S = 0.1  # short, so that the reading thread stops promptly
 # A reader sends a whole code in a burst. What is left hanging must never start the next one.
-LONGEST_PAUSE_S = 0.5
-LONGEST_CODE = 1024
+MAX_PAUSE_S = 0.5
+MAX_CHARACTERS = 1024  # far over any ID, so it only stops a reader that never ends its code
 REMEDY = "Check its cable and path, and that the user is in the input or dialout group."
 # Linux key codes on a US layout: the first code of each run of keys, plain and shifted.
 _KEY_ROWS = {
@@ -30,7 +30,7 @@ _KEY_ROWS = {
     96: ("\n", "\n"),
 }
 KEYS = {first + i: pair for first, row in _KEY_ROWS.items() for i, pair in enumerate(zip(*row, strict=True))}
-SHIFT_KEYS, CAPS_LOCK, NUM_LOCK = (42, 54), 58, 69
+SHIFT_KEYS, CAPS_LOCK, NUM_LOCK = (42, 54), 58, 69  # as in linux/input-event-codes.h, like the next line
 EV_SYN, EV_KEY, SYN_DROPPED = 0, 1, 3
 
 
@@ -61,7 +61,7 @@ class Scanner(ABC):
         if text:
             self._heard_s = time.monotonic()
         *codes, self._partial = re.split("[\r\n\t\x02\x03]", self._partial + text)  # RFID readers frame with STX, ETX
-        if self._partial and (time.monotonic() - self._heard_s > LONGEST_PAUSE_S or len(self._partial) > LONGEST_CODE):
+        if self._partial and (time.monotonic() - self._heard_s > MAX_PAUSE_S or len(self._partial) > MAX_CHARACTERS):
             codes.append(self._partial + UNREADABLE)
             self._partial = ""
         return [code.strip() for code in codes if code.strip()]

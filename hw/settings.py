@@ -33,7 +33,7 @@ class TerminalTrigger(Settings, frozen=True, kw_only=True, tag_field="kind", tag
 class Converter(Settings, frozen=True, kw_only=True, tag_field="backend"):
     has_trigger_terminal: ClassVar[bool] = False
     idle_pause_s: ClassVar[float] = 0
-    """Where the converter buffers by itself, waking less often between blows saves most of the CPU."""
+    """How long to sleep between reads while no blow is awaited. It saves CPU if the converter has a buffer."""
 
     channels: Annotated[int, msgspec.Meta(ge=1, le=8)] = 8
     trigger: GpioTrigger | LevelTrigger | TerminalTrigger = LevelTrigger()

@@ -31,7 +31,7 @@ class Share:
 
 
 class Confusion:
-    """`counts` has a row for each true label and a column for each answer, both in the order of `labels`."""
+    """A confusion matrix. `counts` has a row for each true label and a column for each answer, ordered as `labels`."""
 
     def __init__(self, truths: Sequence[str], answers: Sequence[str]) -> None:
         names, places = np.unique([*truths, *answers], return_inverse=True)
@@ -55,7 +55,7 @@ class Confusion:
 
     @property
     def macro_f_interval(self) -> tuple[float, float]:
-        """95 %, by resampling the answers."""
+        """The 95 % interval of the macro F score, by resampling the answers."""
         total = self.counts.sum()
         draws = np.random.default_rng(0).multinomial(total, self.counts.ravel() / total, 400)
         low, high = np.quantile([_macro_f(draw.reshape(self.counts.shape)) for draw in draws], [0.025, 0.975])

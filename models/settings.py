@@ -12,7 +12,7 @@ import yaml
 from models.errors import InputError, did_you_mean
 
 T = TypeVar("T")
-MAX_SETTINGS_BYTES = 2**20
+MAX_SETTINGS_BYTES = 2**20  # hundreds of times any real settings, and still quick to refuse
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -49,7 +49,7 @@ def _written_out_size(root: yaml.Node) -> int:
 
 
 def read_settings(path: Path, kind: type[T]) -> T:
-    """Paths in the file are taken relative to it."""
+    """Read a YAML file as a `kind`. Paths in the file are taken relative to it."""
     if path.stat().st_size > MAX_SETTINGS_BYTES:
         raise InputError(f"{path} is over 1 MiB, which is too large for settings. Is it the right file?")
 
@@ -69,9 +69,8 @@ def read_settings(path: Path, kind: type[T]) -> T:
     except yaml.reader.ReaderError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except yaml.YAMLError as error:
-        raise InputError(
-            f"{path} is not valid YAML: {' '.join(str(error).split())}. Check the spacing there."
-        ) from error
+        cause = " ".join(str(error).split())
+        raise InputError(f"{path} is not valid YAML: {cause}. Check the spacing there.") from error
     except msgspec.ValidationError as error:
         raise InputError(f"{path}: {_explain(str(error), kind)}") from error
 

@@ -34,6 +34,7 @@ def _read(table: Path, grade: str, id_column: str | None, group: str | None, ign
 
 @app.command()
 def train(
+    context: typer.Context,
     table: Path,
     grade: GradeColumn,
     output: opt.Output,
@@ -59,21 +60,12 @@ def train(
     import msgspec
 
     from models.assay import training
+    from models.assay.model import Method
     from models.documents import content_name, encode_document, write_durably
 
     check_output(output, table)
-    given = {
-        "variant": variant,
-        "sub_classes": sub_classes,
-        "norm": norm,
-        "bandwidth_factor": bandwidth_factor,
-        "transform": transform,
-        "aggregation": aggregation,
-        "combination": combination,
-        "ranks": ranks,
-        "rotated": rotated,
-    }
-    fixed = {name: value for name, value in given.items() if value is not None}
+    # Each field of Method is an option of the same name.
+    fixed = {name: context.params[name] for name in Method.__struct_fields__ if context.params[name] is not None}
     model = training.train(_read(table, grade, id_column, group, ignore), fixed, seed)
     write_durably(output, text := encode_document(model))
     print(f"Wrote {output}: model {content_name(text)}, for {', '.join(model.grades)}.")
@@ -138,9 +130,8 @@ def evaluate(
         check_output(report, table)
     samples = _read(table, grade, id_column, group, ignore)
     comparisons = evaluation.compare(samples, repeats, seed, progress)
-    note = (
-        f"Mean ± standard deviation over {repeats} splits of {len(set(samples.groups))} groups, with 40 % for training."
-    )
+    groups = len(set(samples.groups))
+    note = f"Mean ± standard deviation over {repeats} splits of {groups} groups, with 40 % for training."
     print(note)
     print_table(evaluation.SUMMARY_HEADER, [comparison.summary() for comparison in comparisons])
     if report:

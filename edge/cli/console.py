@@ -15,7 +15,7 @@ from models.errors import InputError
 
 
 def say(message: str) -> None:
-    """Remarks go to standard error, so that standard output holds only the answer."""
+    """Print a remark on standard error, so that standard output holds only the answer."""
     print(message, file=sys.stderr)
 
 
@@ -31,7 +31,7 @@ def _with_bar(items: Sequence[Any], doing: str) -> Iterator[Any]:
     from rich.markup import escape
     from rich.progress import Progress
 
-    # The bar alone writes past the guard. It takes over standard error, which therefore needs guarding again.
+    # The bar needs control codes, so it gets the raw stream. It replaces sys.stderr, which is then made printable.
     bar = Progress(console=Console(file=sys.__stderr__), redirect_stdout=False)
     with bar, redirect_stderr(PrintableStream(sys.stderr)):
         yield from bar.track(items, description=escape(printable(doing)))
@@ -42,9 +42,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(
-        *(Column(Text(printable(name))) for name in header), show_header=bool(header), box=None, pad_edge=False
-    )
+    columns = (Column(Text(printable(name))) for name in header)
+    table = Table(*columns, show_header=bool(header), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(Text("" if cell is None else printable(str(cell)), overflow="fold") for cell in row))
     console = Console(width=None if sys.stdout.isatty() else 100_000, color_system=None)
@@ -60,7 +59,7 @@ def print_json(record: object) -> None:
 
 
 def check_output(path: Path, *inputs: Path) -> None:
-    """Before the work, and not after it."""
+    """Refuse an output that cannot be written or is also an input. Call it before the work begins."""
     if path.is_dir() or not path.absolute().parent.is_dir():
         raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
     if any(path.resolve() == source.resolve() for source in inputs):
@@ -74,7 +73,7 @@ def start_logging() -> None:
 
 
 def stop_signal() -> threading.Event:
-    """It is set when the process is asked to stop."""
+    """An event that is set when the process is asked to stop."""
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
@@ -83,5 +82,5 @@ def stop_signal() -> threading.Event:
 
 class _JournalFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        priority = {logging.INFO: 6, logging.WARNING: 4}.get(record.levelno, 3)
+        priority = {logging.INFO: 6, logging.WARNING: 4}.get(record.levelno, 3)  # as syslog numbers them
         return f"<{priority}>{super().format(record)}"

@@ -21,7 +21,7 @@ Number = Annotated[
     typer.Option("--version", min=1, max=2**53 - 1, help="The release's number. The default is the next one."),
 ]
 Stations = Annotated[list[str] | None, typer.Option(help="Only for this station. Repeat it; the default is all.")]
-PATIENCE_S = 15
+PATIENCE_S = 15  # time for an idle station to notice and check a release
 
 
 @app.command()
@@ -48,9 +48,8 @@ def rollback(
     number: Number = None,
 ) -> None:
     """Revoke a model for good, and bring back another. This makes a release, for you to push."""
-    _write_release(
-        to, key, number, output, [], [bad if re.fullmatch("[0-9a-f]{16}", bad) else load_grader(Path(bad)).name]
-    )
+    revoked = bad if re.fullmatch("[0-9a-f]{16}", bad) else load_grader(Path(bad)).name
+    _write_release(to, key, number, output, [], [revoked])
 
 
 def _write_release(
@@ -62,10 +61,8 @@ def _write_release(
     check_output(output, model, key, key.with_suffix(SUFFIX))
     grader = load_grader(model)
     contents = write_release(grader, key, output, number, stations, revoke)
-    print(
-        f"Wrote {output}: release {contents.number} of model {grader.name}."
-        + f" It revokes {', '.join(contents.revokes)}." * bool(contents.revokes)
-    )
+    revokes = f" It revokes {', '.join(contents.revokes)}." if contents.revokes else ""
+    print(f"Wrote {output}: release {contents.number} of model {grader.name}.{revokes}")
 
 
 @app.command()

@@ -33,9 +33,8 @@ def run(config: ConfigFile) -> None:
     start_logging()
     stop = stop_signal()
     from edge.station.launch import run_station
-    from hw.host import Host, settle_allocator
+    from hw.host import Host
 
-    settle_allocator()
     sys.setswitchinterval(0.001)  # capture must not wait 5 ms for the interpreter
     run_station(read_config(config), Host(), stop)
 

@@ -16,10 +16,9 @@ from edge.mqtt.session import Session
 from edge.protocol.messages import EVERY_STATION, Offer, Status, Update, topic
 from edge.releases.release import key_name
 
-CHUNK_BYTES = 65_536
+CHUNK_BYTES = 65_536  # small, so that a release does not hold up other messages for long
 TOPICS = [topic("+", "status"), topic("+", "update"), topic("+", "release/+")]
-# MQTT does not say when the retained messages are over.
-QUIET_S = 0.5
+QUIET_S = 0.5  # MQTT does not say when the retained messages are over, so this much silence has to
 
 
 @dataclass
@@ -30,12 +29,12 @@ class Fleet:
 
     @classmethod
     def read(cls, session: Session) -> "Fleet":
-        board, quiet_at_s = cls(), time.monotonic() + 2 * QUIET_S
+        fleet, quiet_at_s = cls(), time.monotonic() + 2 * QUIET_S
         while time.monotonic() < quiet_at_s:
             for message in session.listen(0.05):
-                board.note(message)
+                fleet.note(message)
                 quiet_at_s = time.monotonic() + QUIET_S if message.retained else quiet_at_s
-        return board
+        return fleet
 
     def note(self, message: Received) -> None:
         _, station, leaf, *rest = message.topic.split("/")
@@ -48,12 +47,9 @@ class Fleet:
                 self.offers[station, rest[0]] = msgspec.json.decode(message.payload, type=Offer)
 
     def wanted(self, station: str) -> Offer | None:
-        offers = [
-            offer
-            for (to, _), offer in self.offers.items()
-            if to in (station, EVERY_STATION) and station not in offer.spares
-        ]
-        return max(offers, key=lambda offer: offer.number, default=None)
+        """The newest release that is offered to a station."""
+        offers = [offer for (to, _), offer in self.offers.items() if to in (station, EVERY_STATION)]
+        return max((each for each in offers if station not in each.spares), key=lambda each: each.number, default=None)
 
     def own_models(self) -> dict[str, str]:
         """The stations whose wanted model was pushed to them alone, each with that model."""
@@ -81,7 +77,7 @@ def offer_release(
     spares: Sequence[str] = (),
     revokes: Sequence[str] = (),
 ) -> Offer:
-    """The chunks go first, so that no station hears of a release that is not all there."""
+    """Publish a release. Its chunks go first, so that no station hears of one that is not all there."""
     sha256 = hashlib.sha256(text).hexdigest()
     base = topic(destination, f"release/{sha256}")
     chunk_bytes = max(256, min(CHUNK_BYTES, session.room_bytes(f"{base}/1000000")))
@@ -112,14 +108,13 @@ def answers(
     session: Session, stations: Sequence[str], offer: Offer, seconds: float
 ) -> Iterator[tuple[str, Update | None]]:
     """Each station's outcome as it comes, and then None for those that gave none in time."""
-    waiting, board = set(stations), Fleet()
+    waiting, fleet = set(stations), Fleet()
     for message in session.listen(seconds) if waiting else []:
-        board.note(message)
-        for station in [
-            name for name, update in board.updates.items() if name in waiting and update.sha256 == offer.sha256
-        ]:
-            waiting.remove(station)
-            yield station, board.updates[station]
+        fleet.note(message)
+        for station in waiting & fleet.updates.keys():
+            if fleet.updates[station].sha256 == offer.sha256:
+                waiting.remove(station)
+                yield station, fleet.updates[station]
         if not waiting:
             return
     yield from ((station, None) for station in sorted(waiting))

@@ -1,6 +1,7 @@
 """Ed25519 keys, as PEM files."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -28,18 +29,14 @@ def generate(name: Path) -> tuple[Path, Path]:
 
 
 def load_private(path: Path) -> Ed25519PrivateKey:
-    try:
+    with suppress(ValueError, TypeError, UnsupportedAlgorithm):
         if isinstance(key := serialization.load_pem_private_key(read_document(path), None), Ed25519PrivateKey):
             return key
-    except (ValueError, TypeError, UnsupportedAlgorithm):
-        pass
     raise InputError(f"{path} is not a signing key. Use the .key file that `tapstone model keygen` wrote.")
 
 
 def load_public(path: Path) -> bytes:
-    try:
+    with suppress(ValueError, UnsupportedAlgorithm, OSError):
         if isinstance(key := serialization.load_pem_public_key(read_document(path)), Ed25519PublicKey):
             return key.public_bytes_raw()
-    except (ValueError, UnsupportedAlgorithm, OSError):
-        pass
     raise InputError(f"`trusted_keys`: {path} is not a public key. Use the .pub file from `tapstone model keygen`.")

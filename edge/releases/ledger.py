@@ -12,7 +12,7 @@ SUFFIX = ".revoked"
 
 
 class Ledger(msgspec.Struct, frozen=True, kw_only=True):
-    """`models` are the revoked ones, and `releases` gives the SHA-256 of the release that has each number."""
+    """A key's record: the revoked `models`, and in `releases` the SHA-256 of the release that has each number."""
 
     format: Literal["tapstone revocations"] = "tapstone revocations"
     version: Literal[1] = 1

@@ -10,21 +10,21 @@ from edge.releases.release import open_release
 from models.documents import content_name
 from models.errors import InputError
 
-PATIENCE_S = 15
+PATIENCE_S = 15  # time for an idle station to fetch and check a release
 
 
 class Push:
-    """The session must be subscribed to the board's topics."""
+    """Offers or withdraws one release, over a session that is subscribed to the fleet's topics."""
 
     def __init__(self, session: Session, text: bytes, origin: object) -> None:
         self._session, self._text, self._sha256 = session, text, hashlib.sha256(text).hexdigest()
         self._key, self._contents = open_release(text, origin, trusted=None)
         self._model = content_name(bytes(self._contents.model))
-        self._board = Fleet.read(session)
+        self._fleet = Fleet.read(session)
 
     def withdraw(self) -> int:
         """Take the release off the broker, and say how many offers it had."""
-        offers = [(to, offer) for (to, sha256), offer in self._board.offers.items() if sha256 == self._sha256]
+        offers = [(to, offer) for (to, sha256), offer in self._fleet.offers.items() if sha256 == self._sha256]
         for destination, offer in offers:
             withdraw(self._session, destination, offer)
         return len(offers)
@@ -45,10 +45,10 @@ class Push:
         yield f"Release {contents.number} is on the broker."
         for name in spared:
             yield f"{name}: keeps its own model, and takes only the revocations. Use --replace-own to change that."
-        yield from self._hear({*(named or self._board.statuses)} - {*spared}, offer)
+        yield from self._hear({*(named or self._fleet.statuses)} - {*spared}, offer)
 
     def _check_stations(self, named: list[str], unseen: bool) -> None:
-        addressed, seen = self._contents.stations, sorted(self._board.statuses)
+        addressed, seen = self._contents.stations, sorted(self._fleet.statuses)
         for name in named:
             if addressed and name not in addressed:
                 raise InputError(f"The release is signed only for {', '.join(addressed)}. Sign one for {name}.")
@@ -59,23 +59,22 @@ class Push:
                 )
 
     def _check_number(self, named: list[str]) -> None:
-        board, number = self._board, self._contents.number
-        releases = {(offer.number, offer.sha256) for offer in board.offers.values()}
-        releases |= {
-            (each.number or 0, each.sha256 or "") for each in board.updates.values() if each.outcome == "installed"
-        }
+        fleet, number = self._fleet, self._contents.number
+        releases = {(offer.number, offer.sha256) for offer in fleet.offers.values()}
+        installed = [update for update in fleet.updates.values() if update.outcome == "installed"]
+        releases |= {(update.number or 0, update.sha256 or "") for update in installed}
         if (number, self._sha256) not in releases:  # a status gives no hash, so its model has to tell
-            releases |= {(each.release, "") for each in board.statuses.values() if each.model != self._model}
+            releases |= {(each.release, "") for each in fleet.statuses.values() if each.model != self._model}
         is_used = any(each == number and sha256 != self._sha256 for each, sha256 in releases)
-        is_old = any(offer and offer.number > number for offer in map(board.wanted, named or [EVERY_STATION]))
+        is_old = any(offer and offer.number > number for offer in map(fleet.wanted, named or [EVERY_STATION]))
         if is_used or is_old:
             problem = "belongs to another release" if is_used else "is below that of a release on the broker"
             free = 1 + max(each for each, _ in releases)
             raise InputError(f"Version {number} {problem}. Nothing was pushed. Sign it again with --version {free}.")
 
     def _check_revocations(self) -> None:
-        """A release replaces earlier ones, so a station that missed those must learn their revocations from it."""
-        number, offers = self._contents.number, self._board.offers.values()
+        """Refuse a revoked model, or a release that drops a revocation, which an offline station would never learn."""
+        number, offers = self._contents.number, self._fleet.offers.values()
         if any(self._model in offer.revokes for offer in offers):
             raise InputError(f"Model {self._model} has been revoked. Nothing was pushed. Sign another.")
         earlier = {name for offer in offers if offer.number < number for name in offer.revokes}
@@ -86,14 +85,11 @@ class Push:
             )
 
     def _stations_to_spare(self) -> list[str]:
-        return sorted(
-            name
-            for name, model in self._board.own_models().items()
-            if model not in (self._model, *self._contents.revokes)
-        )
+        replaced = {self._model, *self._contents.revokes}
+        return sorted(name for name, model in self._fleet.own_models().items() if model not in replaced)
 
     def _withdraw_replaced(self, destination: str, newest: Offer) -> None:
-        for (to, sha256), offer in self._board.offers.items():
+        for (to, sha256), offer in self._fleet.offers.items():
             is_covered = destination in (to, EVERY_STATION) and to not in newest.spares
             is_older = offer.key == newest.key and offer.number < newest.number
             was_canary = sha256 == newest.sha256 and to != destination
@@ -101,7 +97,7 @@ class Push:
                 withdraw(self._session, to, offer)
 
     def _hear(self, stations: set[str], offer: Offer) -> Iterator[str]:
-        online = [name for name, status in self._board.statuses.items() if status.online and name in stations]
+        online = [name for name, status in self._fleet.statuses.items() if status.online and name in stations]
         refusing = []
         for name, update in answers(self._session, online, offer, PATIENCE_S):
             if not update:

@@ -22,7 +22,7 @@ def write_release(
     stations: Sequence[str] = (),
     revoke: Sequence[str] = (),
 ) -> Contents:
-    """With no `number`, it takes the next one."""
+    """Sign a release of the model and write it to `output`. With no `number`, it takes the next one."""
     key = load_private(key_path)
     with locked(key_path.parent, "`sign` or `rollback`"):
         ledgers, used = ledgers_beside(key_path), read_ledger(key_path).releases

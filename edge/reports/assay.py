@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from edge.reports.pages import chart, colour, embedded, render
 from models.assay.evaluation import SUMMARY_HEADER, Comparison
-from models.assay.model import AssayModel
+from models.assay.model import AssayModel, scale
 from models.assay.samples import Samples
 
 
@@ -20,7 +20,7 @@ def _memberships(variable: int, samples: Samples, models: list[AssayModel]) -> F
     low, high = np.nanmin(column), np.nanmax(column)
     grid = np.linspace(low - 0.1 * (high - low), high + 0.1 * (high - low), 300)
     for model in models:
-        scaled = model.scaled(np.tile(grid[:, None], len(model.variables)))
+        scaled = scale(model.variables, np.tile(grid[:, None], len(model.variables)))
         for grade, name in enumerate(model.grades):
             logs = [
                 each.curves.log_memberships(scaled)[:, variable] for each in model.sub_classes if each.grade == grade

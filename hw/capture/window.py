@@ -58,9 +58,9 @@ def cut_window(chunks: Sequence[Frames], blow_ns: int, start_ns: float, length_n
 def _regrid(
     chunks: Sequence[Frames], samples: NDArray[np.float32], grid_ns: NDArray[np.float64]
 ) -> tuple[NDArray[np.float32], float]:
-    """Lanczos interpolation, which fades to the resting level in the gaps, and the rms timing error.
+    """Interpolate samples onto an even grid (Lanczos), and return them with the rms timing error in seconds.
 
-    A grid point's error combines its chunk's uncertainty with its distance from any real sample.
+    Gaps fade to the resting level. A point's error combines its chunk's uncertainty with its distance from a sample.
     """
     period_ns = chunks[0].period_ns
     times_ns = np.concatenate([chunk.first_ns + period_ns * np.arange(len(chunk.codes)) for chunk in chunks])

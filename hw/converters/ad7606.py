@@ -19,9 +19,9 @@ from hw.gpio.pins import open_gpio
 from hw.host import Host
 from hw.settings import Pin
 
-DATA_BYTES, CRC_BYTES = 16, 2
+DATA_BYTES, CRC_BYTES = 16, 2  # eight channels of 16 bits
 FULL_SCALE = 32768
-READ = 0x40
+READ = 0x40  # the read bit of a register command; addresses and values below are the data sheet's
 CONFIG, RANGES, DIAGNOSTICS, ID = 0x02, range(0x03, 0x07), 0x21, 0x2F
 ONE_DATA_LINE, ROM_AND_INTERFACE_CRC = 0x00, 0x05
 

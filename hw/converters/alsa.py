@@ -11,13 +11,11 @@ from hw.errors import HardwareError, reported
 from hw.host import Host
 from hw.settings import Converter
 
-PERIOD_S, PERIODS = 0.003, 160
-I2S_PINS = (18, 19, 20, 22, 24, 26)
-# Converters mute themselves for a moment after starting.
-LONGEST_SILENCE_S = 1.0
-MOST_RESTARTS = 5
-# Some drivers round their timestamps.
-CLOCK_SLACK_NS = 1e6
+PERIOD_S, PERIODS = 0.003, 160  # short reads end a hit promptly, and a buffer of 0.48 s outlasts a stall
+I2S_PINS = (18, 19, 20, 22, 24, 26)  # two clocks and four data lines
+MAX_SILENCE_S = 1.0  # converters mute themselves for a moment after starting
+MAX_RESTARTS = 5  # one overrun is bad luck, but this many in a row will not mend
+CLOCK_SLACK_NS = 1e6  # some drivers round their timestamps
 REMEDY = "List the cards with `arecord -l`, and check that the user is in the audio group."
 
 
@@ -57,13 +55,13 @@ class Alsa:
             raise
 
     def read(self) -> Frames:
-        for _ in range(MOST_RESTARTS):
-            block = self._next_block()
-            while block and self._starting and self._silent_frames:
-                block = self._next_block()
-            if block:
+        for _ in range(MAX_RESTARTS):
+            chunk = self._next_chunk()
+            while chunk and self._starting and self._silent_frames:
+                chunk = self._next_chunk()
+            if chunk:
                 follows_loss, self._starting = self._starting, False
-                return block._replace(follows_loss=follows_loss)
+                return chunk._replace(follows_loss=follows_loss)
             # After an overrun ALSA restarts by itself, but channels have been seen to come back swapped.
             self.close()
             self._start()
@@ -72,8 +70,8 @@ class Alsa:
     def close(self) -> None:
         self._pcm.close()
 
-    def _next_block(self) -> Frames | None:
-        """None if the stream has broken."""
+    def _next_chunk(self) -> Frames | None:
+        """Read one period, or return None if the stream has broken."""
         with reported(self._name, REMEDY, self._alsa.ALSAAudioError):
             frames, raw = self._pcm.read()
             seconds, nanoseconds, unread = self._pcm.htimestamp()
@@ -84,12 +82,11 @@ class Alsa:
             return None
         codes = np.frombuffer(raw, "<i4").reshape(frames, self._settings.channels)
         # The card's driver has no codec to ask, so it records happily with the board missing.
-        head = codes[:32].tobytes()
-        self._silent_frames = self._silent_frames + frames if head == codes[0].tobytes() * min(frames, 32) else 0
-        if self._silent_frames > LONGEST_SILENCE_S * self._settings.sample_rate_hz:
+        self._silent_frames = self._silent_frames + frames if (codes[:32] == codes[0]).all() else 0
+        if self._silent_frames > MAX_SILENCE_S * self._settings.sample_rate_hz:
             raise HardwareError(f"{self._name} gives constant samples. Check that the board is seated and powered.")
-        block = self._clock.block(codes, seen_ns, unread)
-        return block if self._clock.lateness_ns < BREAK_NS else None
+        chunk = self._clock.stamp(codes, seen_ns, unread)
+        return chunk if self._clock.lateness_ns < BREAK_NS else None
 
     def _start(self) -> None:
         alsa, settings = self._alsa, self._settings

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 
 class Crc:
-    """Such a checksum is the XOR of what each byte gives by itself, so one table lookup does a whole message."""
+    """A table-driven CRC. The checksum is the XOR of what each byte gives by itself, so one lookup does a message."""
 
     def __init__(self, bits: int, polynomial: int, longest_frame: int) -> None:
         remainders, tables = np.arange(256) << bits - 8, []
@@ -16,7 +16,7 @@ class Crc:
         self._by_distance_from_end = np.array(tables, np.uint16)
 
     def of(self, frames: NDArray[np.uint8]) -> NDArray[np.uint16]:
-        """One for each row. A row that ends in its own checksum gives zero."""
+        """The checksum of each row. A row that ends in its own checksum gives zero."""
         return np.bitwise_xor.reduce(self._by_distance_from_end[np.arange(frames.shape[1])[::-1], frames], axis=1)
 
 

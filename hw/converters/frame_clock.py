@@ -6,14 +6,17 @@ from numpy.typing import NDArray
 
 from hw.converters.stream import Frames
 
-# A report that frames exist can come late but never early, so early ones are followed more readily.
+# The largest corrections, as shares of a chunk's length. Both are well over a crystal's error of 1e-4 or less.
 SLEW_EARLIER, SLEW_LATER = 1e-3, 2e-4
 
 
 class FrameClock:
-    """Counts frames, and steers the count gently by timestamps, so that blocks join and crystals may drift.
+    """Gives each chunk of a stream its time, by counting frames and steering the count with timestamps.
 
-    It never jumps, so no one timestamp can throw it off. A stream that broke needs a new clock.
+    The converter's crystal spaces frames evenly, but drifts against the system's clock, which times GPIO edges and
+    IDs. Timestamps don't drift, but jitter. So each chunk starts where the last one ended, nudged towards its
+    timestamp by at most a small share of its length. A timestamp can be late but never early, so the count moves
+    earlier more readily than later. It never jumps, so a stream that broke needs a new clock.
     """
 
     def __init__(self, sample_rate_hz: float, full_scale: float, start_ns: float | None = None) -> None:
@@ -22,8 +25,8 @@ class FrameClock:
         self.lateness_ns = 0.0
         """How far the last timestamp was behind the count."""
 
-    def block(self, codes: NDArray[Any], seen_ns: float, frames_unread: int = 0) -> Frames:
-        """By `seen_ns`, these frames and `frames_unread` more had been taken."""
+    def stamp(self, codes: NDArray[Any], seen_ns: float, frames_unread: int = 0) -> Frames:
+        """Give these frames their time. By `seen_ns`, they and `frames_unread` more had been taken."""
         length_ns = len(codes) * self._period_ns
         first_ns = seen_ns - length_ns - frames_unread * self._period_ns
         if self._next_ns is not None:

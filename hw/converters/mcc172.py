@@ -16,19 +16,19 @@ from hw.gpio.pins import open_gpio
 from hw.host import Host
 from hw.settings import Converter, Pin, TerminalTrigger
 
-TOP_RATE_HZ, STACK_RATE_HZ = 51_200, 307_200
-FILTER_DELAY_FRAMES = 39
+TOP_RATE_HZ, STACK_RATE_HZ = 51_200, 307_200  # the maker's limits, for a channel and for a whole stack
+FILTER_DELAY_FRAMES = 39  # of the converter's digital filter
 FULL_SCALE_V = 5.0
-BOARD_PINS = (5, 6, 12, 13, 16, 19, 20, 26)
-POLL_S = 0.005
-PATIENCE_S = 2.0
+BOARD_PINS = (5, 6, 12, 13, 16, 19, 20, 26)  # what the boards use besides SPI
+POLL_S = 0.005  # adds little delay to a hit, and spares the CPU
+PATIENCE_S = 2.0  # well over the longest window
 # Between finite scans the boards are deaf. Nobody strikes again sooner than this.
-LONGEST_REARMING_NS = 500e6
+MAX_REARMING_NS = 500e6
 REMEDY = "Check the boards' seating and address jumpers, and run daqhats_read_eeproms."
 
 
 class Mcc172Settings(Converter, frozen=True, kw_only=True, tag="mcc172"):
-    """With a terminal trigger each hit is one finite scan, which fits the boards' FIFOs at any rate."""
+    """Settings for the stack. With a terminal trigger each hit is one finite scan, which fits the FIFOs at any rate."""
 
     has_trigger_terminal: ClassVar[bool] = True
 
@@ -109,6 +109,7 @@ class Mcc172:
         self._rate_hz = clock.sample_rate_per_channel
         for address, board in enumerate(self._boards):
             board.trigger_config(sources.SLAVE if address else sources.MASTER, self._hats.TriggerModes.RISING_EDGE)
+        self._delay_ns = FILTER_DELAY_FRAMES * 1e9 / self._rate_hz
         self._scan_frames = FILTER_DELAY_FRAMES + math.ceil(self._settings.window_ms * self._rate_hz / 1000) + 2
 
     def _start(self) -> None:
@@ -127,14 +128,10 @@ class Mcc172:
                 self._stop()
                 self._start()
 
-    @property
-    def _delay_ns(self) -> float:
-        return FILTER_DELAY_FRAMES * 1e9 / self._rate_hz
-
     def _read_continuous(self) -> Frames:
         frames = min(board.a_in_scan_status().samples_available for board in self._boards)
         seen_ns = self._host.now_ns()
-        return self._clock.block(self._volts(max(frames, 1)), seen_ns - self._delay_ns)
+        return self._clock.stamp(self._volts(max(frames, 1)), seen_ns - self._delay_ns)
 
     def _read_finite(self) -> Frames:
         period_ns, asked_ns = 1e9 / self._rate_hz, self._host.now_ns()
@@ -143,11 +140,11 @@ class Mcc172:
             self._idle_ns = asked_ns
             return Frames(np.empty((0, self._settings.channels)), FULL_SCALE_V, asked_ns, period_ns, follows_loss=late)
         # The blow came after the last look. Taking that moment keeps it ahead of any ID scanned since.
-        block = Frames(self._volts(self._scan_frames), FULL_SCALE_V, self._idle_ns - self._delay_ns, period_ns)
+        chunk = Frames(self._volts(self._scan_frames), FULL_SCALE_V, self._idle_ns - self._delay_ns, period_ns)
         self._stop()
         self._start()
-        self._rearmed_late = self._idle_ns - block.end_ns > LONGEST_REARMING_NS
-        return block._replace(follows_loss=late)
+        self._rearmed_late = self._idle_ns - chunk.end_ns > MAX_REARMING_NS
+        return chunk._replace(follows_loss=late)
 
     def _volts(self, frames: int) -> NDArray[Any]:
         scans = [board.a_in_scan_read_numpy(frames, PATIENCE_S) for board in self._boards]

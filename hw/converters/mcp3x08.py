@@ -12,7 +12,7 @@ from hw.converters.stream import Frames
 from hw.errors import HardwareError
 from hw.host import Host
 
-START_SINGLE_ENDED = 0b11000
+START_SINGLE_ENDED = 0b11000  # the start and mode bits, before three for the channel
 
 
 class Mcp3208Settings(SpiConverter, frozen=True, kw_only=True, tag="mcp3208"):
@@ -29,7 +29,7 @@ class Mcp3008Settings(Mcp3208Settings, frozen=True, kw_only=True, tag="mcp3008")
 
 
 class Mcp3x08:
-    """Its inputs must be biased to half the reference, which is taken as zero."""
+    """Reads the chip. Its inputs must be biased to half the reference, which is taken as zero."""
 
     def __init__(self, host: Host, settings: Mcp3208Settings) -> None:
         self._bits, self._channels = settings.bits, settings.channels

@@ -16,7 +16,7 @@ from hw.settings import Converter
 Bytes = NDArray[np.uint8]
 TRANSFER = struct.Struct("<QQIIHBBBBBB")  # struct spi_ioc_transfer
 SPI0_PINS = (7, 8, 9, 10, 11)
-MAX_TRANSFERS = 511
+MAX_TRANSFERS = 511  # one more overflows the size field of the ioctl's number
 ALIGNMENT_BYTES = 128  # the kernel rounds each transfer up to this before it checks bufsiz
 REMEDY = "Set dtparam=spi=on in config.txt, reboot, and put the user in the spi group."
 
@@ -53,14 +53,14 @@ class Message:
         self._spi, count, length = spi, len(transfers), len(transfers[0])
         self._sent = np.frombuffer(b"".join(transfers), np.uint8).reshape(count, length)
         self._received = np.zeros_like(self._sent)
-        self._request = 0x40006B00 + (TRANSFER.size * count << 16)
+        self._request = 0x40006B00 + (TRANSFER.size * count << 16)  # SPI_IOC_MESSAGE(count)
         self._layout = bytearray()
         for place, (sent, received) in enumerate(zip(self._sent, self._received, strict=True)):
             toggle = place < count - 1  # on the last transfer the flag would leave the chip selected
             self._layout += TRANSFER.pack(sent.ctypes.data, received.ctypes.data, length, 0, 0, 8, toggle, 0, 0, 0, 0)
 
     def send(self) -> tuple[Bytes, int, int]:
-        """The replies, a row for each transfer, and the times before and after."""
+        """Send it, and return the replies, a row for each transfer, and the times before and after."""
         host, descriptor = self._spi.host, self._spi.device.fileno()
         with reported(self._spi.name, REMEDY):
             before_ns = host.now_ns()

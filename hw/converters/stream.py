@@ -1,4 +1,4 @@
-"""The contract of a converter: a stream of timed blocks of frames."""
+"""The contract of a converter: a stream of timed chunks of frames."""
 
 from typing import Any, NamedTuple, Protocol
 
@@ -9,10 +9,10 @@ BREAK_NS = 50e6
 
 
 class Frames(NamedTuple):
-    """Evenly spaced frames. `codes` is shaped (frames, channels), and is zero at rest.
+    """A chunk of evenly spaced frames. `codes` is shaped (frames, channels), and is zero at rest.
 
-    `uncertainty_ns` is None where one clock paces all blocks, so that they join without a seam.
-    Otherwise there are gaps between blocks, and it is how far off `first_ns` may be.
+    `uncertainty_ns` is None where one clock paces all chunks, so that they join without a seam.
+    Otherwise there are gaps between chunks, and it is how far off `first_ns` may be.
     """
 
     codes: NDArray[Any]
@@ -28,7 +28,7 @@ class Frames(NamedTuple):
 
 
 class Adc(Protocol):
-    """Made open and running. Making one or reading from it raises HardwareError, and nothing else."""
+    """A running converter. Making one or reading from it raises HardwareError, and nothing else."""
 
     def read(self) -> Frames:
         """Wait for the next few milliseconds of signal."""

@@ -16,7 +16,7 @@ class Edges(Protocol):
 
 
 class Outputs(Protocol):
-    """They start low, and are driven low when closed."""
+    """Output pins, which start low and are driven low when closed."""
 
     def set(self, pin: int, high: bool) -> None: ...
 

@@ -33,7 +33,7 @@ class RpiGpio:
 class _Edges:
     def __init__(self, gpio: Any, pin: int) -> None:
         self._gpio, self._pin = gpio, pin
-        self.times_ns: deque[int] = deque(maxlen=1024)
+        self.times_ns: deque[int] = deque(maxlen=1024)  # bounded, in case the contact chatters
 
     def read(self) -> list[int]:
         return [self.times_ns.popleft() for _ in range(len(self.times_ns))]

@@ -25,7 +25,7 @@ def _divide_byte(remainder: int, bits: int, polynomial: int) -> int:
 
 
 def _with_crc(frame: bytes, bits: int, polynomial: int) -> bytes:
-    """By long division, as the chip's shift register does it, and not by the driver's code."""
+    """Append the frame's CRC, found by long division as in the chip, so that it checks the driver's tables."""
     remainder = 0
     for byte in frame:
         remainder = _divide_byte(remainder ^ byte << bits - 8, bits, polynomial)
@@ -33,7 +33,7 @@ def _with_crc(frame: bytes, bits: int, polynomial: int) -> bytes:
 
 
 class Ad7606:
-    """The plain chip has no `device_id`, no registers and no CRC."""
+    """The emulated chip. The plain AD7606 has no `device_id`, no registers and no CRC."""
 
     modes: tuple[int, ...] = (2,)
 

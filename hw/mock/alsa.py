@@ -8,7 +8,7 @@ import numpy as np
 from hw.mock.bench import Bench, Brickwall, quantise
 
 RATES_HZ = (8000, 16_000, 32_000, 44_100, 48_000, 96_000, 192_000)
-CRYSTAL_ERROR = 30e-6
+CRYSTAL_ERROR = 30e-6  # a usual tolerance, so that the driver has drift to follow
 # In an overrun the library ignores ALSA's error, and returns what was on its stack: addresses, say.
 UNINITIALISED = (0x7FFC_5A3E_91D0, 0x55D0_C8A4_12F0, 0)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating]
 # A chip's analogue front end: its complex gain at each frequency in hertz.
 Response = Callable[[Floats], NDArray[np.inexact]]
-OVERSAMPLING = 8
+OVERSAMPLING = 8  # fine enough to interpolate linearly between points
 # Longer than any one read, so that a blow never lands in samples that were already taken.
 NOTICE_NS = 40_000_000
 
@@ -39,9 +39,9 @@ class _Strike:
 
 
 class Bench:
-    """Its clock moves only as devices are read, so a busy machine never costs a sample.
+    """Plays blows into the inputs, on a clock that moves only as devices are read.
 
-    With `real_time` it also never runs ahead of the wall clock.
+    A busy machine therefore never costs a sample. With `real_time` the clock also never runs ahead of the wall's.
     """
 
     def __init__(self, real_time: bool = False, seed: int = 0) -> None:
@@ -79,7 +79,7 @@ class Bench:
             time.sleep(max(0, until_ns + self._wall_offset_ns - time.monotonic_ns()) / 1e9)
 
     def inputs(self, times_ns: Floats, channels: int, response: Response) -> Floats:
-        """Shaped (times, channels), as shares of full scale."""
+        """The signals at those times, shaped (times, channels), as shares of full scale."""
         values = self.rng.normal(0, self.noise, (len(times_ns), channels))
         for strike in self._strikes:
             if len(times_ns) and strike.start_ns <= times_ns[-1] and times_ns[0] < strike.end_ns:

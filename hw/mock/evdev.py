@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 
 class Evdev:
-    """It is both the module and the one device."""
+    """Stands for both the evdev module and its one device."""
 
     def __init__(self) -> None:
         self.present, self.grabbed = True, False
@@ -20,7 +20,7 @@ class Evdev:
         return self
 
     def send(self, *events: tuple[int, int, int]) -> None:
-        """Each is a type, a code and a value, as the kernel reports them."""
+        """Deliver events, each a type, a code and a value, as the kernel reports them."""
         assert self._pipe, "the device is not open"
         self._pipe[1].send(b"".join(map(bytes, events)))
 

@@ -17,7 +17,7 @@ DEVICE_IDS = {"ad7606": None, "ad7606b": 1, "ad7606c": 2}
 
 
 class MockHost(Host):
-    """`backend` names the converter that is fitted."""
+    """A host with emulated devices, fitted with the converter that `backend` names."""
 
     simulated = True
 

@@ -16,7 +16,7 @@ CHIP_LABELS = {"/dev/gpiochip0": "gpio-brcmstb@107d508500", "/dev/gpiochip4": "p
 
 
 class Pins:
-    """The hammer's contact is on TRIGGER_PIN. Outputs keep their history, for tests to read."""
+    """The pins' levels, with each output's history for tests. The hammer's contact is on TRIGGER_PIN."""
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
@@ -36,7 +36,7 @@ class Pins:
 
 
 class Gpiod:
-    """Both `gpiod` and `gpiod.line`."""
+    """Stands for both `gpiod` and `gpiod.line`."""
 
     Direction = Enum("Direction", "INPUT OUTPUT")
     Edge = Enum("Edge", "RISING FALLING")
@@ -91,7 +91,7 @@ class RpiGpio:
         self._pins = pins
         self._numbered = False
         self.edge_detection_works = True
-        """False, as on kernels from 6.6."""
+        """Set it to False to fail as on kernels from 6.6."""
 
     def setmode(self, mode: int) -> None:
         self._numbered = mode == self.BCM

@@ -10,8 +10,8 @@ import numpy as np
 
 from hw.mock.bench import Bench, Floats
 
-CHIP_SELECT_PAUSE_NS = 10_000
-ALIGNMENT_BYTES = 128
+CHIP_SELECT_PAUSE_NS = 10_000  # the kernel's default between transfers
+ALIGNMENT_BYTES = 128  # the kernel rounds each transfer up to this
 
 
 class Chip(Protocol):
@@ -22,7 +22,7 @@ class Chip(Protocol):
 
 
 class Spidev:
-    """It is the module, the device object and the kernel side of one bus."""
+    """Stands for the module, the device object and the kernel side of one bus."""
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench

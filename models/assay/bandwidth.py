@@ -12,7 +12,7 @@ CANDIDATES = np.geomspace(0.04, 2, 100)
 
 
 def pilot(count: int) -> float:
-    """By normal reference, in standard deviations."""
+    """The pilot bandwidth by normal reference, in standard deviations."""
     return (0.4 / count) ** (1 / 7)
 
 
@@ -37,7 +37,7 @@ def _binned_error(count: int) -> Floats:
 
 
 def bandwidths(values: Floats) -> Floats:
-    """One for each column."""
+    """The bandwidth with the least bootstrap error, for each column."""
     count, columns = values.shape
     if count < 2:
         return np.zeros(columns)

@@ -8,11 +8,11 @@ from scipy.spatial.distance import cdist
 from models.documents import Floats, Ints
 
 Norm = Literal["euclidean", "mahalanobis"]
-LEAST_ROWS = 5
+MIN_ROWS = 5  # fewer give no usable membership function
 
 
 def memberships(points: Floats, centres: Floats, fuzziness: float = 2) -> Floats:
-    """Shaped (points, centres). Dividing by the nearest distance first keeps the power finite."""
+    """Memberships, shaped (points, centres). Dividing by the nearest distance first keeps the power finite."""
     squared = np.maximum(cdist(points, centres, "sqeuclidean"), 1e-300)
     shares = (squared.min(axis=1, keepdims=True) / squared) ** (1 / (fuzziness - 1))
     return shares / shares.sum(axis=1, keepdims=True)
@@ -35,8 +35,8 @@ def in_norm(points: Floats, norm_matrix: Floats) -> Floats:
 
 
 def sub_classes(points: Floats, count: int, norm: Norm, rng: np.random.Generator) -> list[Ints]:
-    """The rows of each. Any with too few rows for a membership function is dissolved into the others."""
-    count = min(count, len(points) // LEAST_ROWS)
+    """Split the points, and return the rows of each sub-class. Any with too few rows is dissolved into the others."""
+    count = min(count, len(points) // MIN_ROWS)
     if count < 2:
         return [np.arange(len(points))]
     if norm == "mahalanobis":
@@ -47,13 +47,13 @@ def sub_classes(points: Floats, count: int, norm: Norm, rng: np.random.Generator
     while True:
         nearest = memberships(points, centres).argmax(axis=1)
         sizes = np.bincount(nearest, minlength=len(centres))
-        if sizes.min() >= LEAST_ROWS:
+        if sizes.min() >= MIN_ROWS:
             return [np.flatnonzero(nearest == place) for place in range(len(centres))]
         centres = np.delete(centres, sizes.argmin(), axis=0)
 
 
 def _spread_out(points: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """The k-means++ start."""
+    """Choose starting centres that lie far apart, by k-means++."""
     centres = points[[rng.integers(len(points))]]
     for _ in range(count - 1):
         squared = cdist(points, centres, "sqeuclidean").min(axis=1) + 1e-12

@@ -4,18 +4,19 @@ from typing import Literal, Self
 
 import msgspec
 import numpy as np
+from scipy.special import softmax
 
 from models.documents import Array, Floats
 
 Transform = Literal["1983", "2004"]
-# The later transform is the more sensitive to the grid.
+# The later transform is the more sensitive to the grid, which reaches this many bandwidths past the values.
 GRID_POINTS, GRID_REACH = {"1983": 128, "2004": 256}, 4
 # A histogram's zero stays below any limit for fitting, but keeps its logarithm finite.
 HISTOGRAM_FLOOR = 1e-15
 
 
 def possibilities(probabilities: Floats, transform: Transform) -> Floats:
-    """Along the last axis: Dubois and Prade's sum of minima, or Dubois et al.'s mass of what is no likelier."""
+    """Turn probabilities into possibilities along the last axis, by Dubois and Prade (1983) or Dubois et al. (2004)."""
     count, order = probabilities.shape[-1], probabilities.argsort(axis=-1)
     rising = np.take_along_axis(probabilities, order, axis=-1)
     found = rising.cumsum(axis=-1)
@@ -29,7 +30,7 @@ def possibilities(probabilities: Floats, transform: Transform) -> Floats:
 
 
 def log_kernel_density(at: Floats, values: Floats, bandwidths: Floats) -> Floats:
-    """`at` is shaped (variables, points) and `values` (rows, variables). It stays finite far from any row."""
+    """Log densities `at` (variables, points), from `values` (rows, variables). They stay finite far from any row."""
     exponents = ((at[:, :, None] - values.T[:, None]) / bandwidths[:, None, None]).astype(np.float32) ** 2 / -2
     top = exponents.max(axis=2)
     mean = np.exp(np.maximum(exponents - top[:, :, None], -60)).mean(axis=2)
@@ -61,14 +62,14 @@ class Curves(msgspec.Struct, frozen=True, kw_only=True):
         bandwidths = np.maximum(bandwidths, np.ptp(values, axis=0) / points)
         lows = values.min(axis=0) - GRID_REACH * bandwidths
         steps = (values.max(axis=0) + GRID_REACH * bandwidths - lows) / (points - 1)
-        logs = log_kernel_density(lows[:, None] + steps[:, None] * np.arange(points), values, bandwidths)
-        shares = np.exp(logs) / np.exp(logs).sum(axis=1, keepdims=True)
+        log_densities = log_kernel_density(lows[:, None] + steps[:, None] * np.arange(points), values, bandwidths)
+        shares = softmax(log_densities, axis=1)
         found = np.log(np.maximum(possibilities(shares, transform), 1e-300))
         return cls(
             lows=Array.of(lows),
             steps=Array.of(steps),
-            table=Array.of(np.where(shares > 1e-290, found, logs + np.log(points * steps[:, None]))),
-            log_peak_densities=Array.of(logs.max(axis=1)),
+            table=Array.of(np.where(shares > 1e-290, found, log_densities + np.log(points * steps[:, None]))),
+            log_peak_densities=Array.of(log_densities.max(axis=1)),
             bandwidths=Array.of(bandwidths),
         )
 
@@ -85,7 +86,7 @@ class Curves(msgspec.Struct, frozen=True, kw_only=True):
         )
 
     def log_memberships(self, values: Floats) -> Floats:
-        """Shaped like `values`, (rows, variables), and NaN where they are."""
+        """Log memberships of `values`, which are shaped (rows, variables). A NaN stays NaN."""
         table, steps = self.table.values, self.steps.values
         places = (values - self.lows.values) / steps
         inside = np.nan_to_num(places).clip(0, table.shape[1] - 1)

@@ -14,6 +14,7 @@ from models.errors import InputError
 from models.folds import group_folds
 from models.metrics import Confusion
 
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 TRAINING_FIFTHS = 2  # the paper trained on 40 % of its rows
 VARIANTS = ("kernel", "histogram")
 
@@ -47,12 +48,7 @@ class Comparison:
 SUMMARY_HEADER = ["variant", "nearest right, %", "graded right, %", "graded wrong, %", "no grade, %"]
 
 
-def compare(
-    samples: Samples,
-    repeats: int,
-    seed: int,
-    progress: Callable[[Sequence[Any], str], Iterable[Any]],
-) -> list[Comparison]:
+def compare(samples: Samples, repeats: int, seed: int, progress: Progress) -> list[Comparison]:
     if len(set(samples.groups)) < 3:
         raise InputError("Evaluation needs at least three groups, so that some can be held out.")
     seeds = range(seed, seed + repeats)

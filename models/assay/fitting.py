@@ -1,29 +1,27 @@
 """Builds an assay model by one method."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from models.assay.bandwidth import bandwidths
 from models.assay.cmeans import sub_classes
 from models.assay.curves import Curves
-from models.assay.model import AssayModel, Method, SubClass, Variable
+from models.assay.model import AssayModel, Method, SubClass, Variable, scale
 from models.assay.samples import Samples
 from models.documents import Array, Floats
 
-HISTOGRAM_BINS = 8
-# A sub-class is stood for by this many of its quantiles, so that large tables cost no more than small ones.
-MOST_KERNELS = 200
-# A sub-class with a few like values would get needles. It keeps this share of the width that is usual for its size.
-LEAST_BANDWIDTH, USUAL_WIDTH_SHARE = 0.02, 0.75
+HISTOGRAM_BINS = 8  # coarse, since a sub-class may have only a few rows
+# A large sub-class is reduced to this many quantiles, so that large tables cost no more than small ones.
+MAX_KERNELS = 200
+# A few like values would give needle-thin kernels, so widths stay above this share of the usual for that many rows.
+MIN_BANDWIDTH, USUAL_WIDTH_SHARE = 0.02, 0.75
 
 
 def fit(samples: Samples, method: Method, seed: int) -> AssayModel:
     rng = np.random.default_rng(seed)
     names, grades = np.unique(samples.grades, return_inverse=True)
-    columns = list(zip(samples.variables, samples.values.T, strict=True))
-    variables = [Variable.of(name, column, method.ranks) for name, column in columns]
-    scaled = np.column_stack(
-        [variable.scaled(column) for variable, (_, column) in zip(variables, columns, strict=True)]
-    )
+    variables = [Variable.of(*each, method.ranks) for each in zip(samples.variables, samples.values.T, strict=True)]
+    scaled = scale(variables, samples.values)
     parts = []
     for grade in range(len(names)):
         own = _filled(scaled[grades == grade], scaled, rng)
@@ -37,21 +35,19 @@ def fit(samples: Samples, method: Method, seed: int) -> AssayModel:
             bins = max(2, round(HISTOGRAM_BINS / method.bandwidth_factor))
             return Curves.from_histograms(rows @ axes, lows, highs, bins, method.transform)
         values = rows @ axes
-        usual = USUAL_WIDTH_SHARE * np.sqrt(np.diag(axes.T @ pooled @ axes) + LEAST_BANDWIDTH) * len(rows) ** -0.2
+        usual = USUAL_WIDTH_SHARE * np.sqrt(np.diag(axes.T @ pooled @ axes) + MIN_BANDWIDTH) * len(rows) ** -0.2
         widths = method.bandwidth_factor * np.maximum(bandwidths(values), usual)
-        if len(values) > MOST_KERNELS:
-            values = np.quantile(values, np.linspace(0, 1, MOST_KERNELS), axis=0)
-        return Curves.from_kernels(values, np.maximum(widths, LEAST_BANDWIDTH), method.transform)
+        if len(values) > MAX_KERNELS:
+            values = np.quantile(values, np.linspace(0, 1, MAX_KERNELS), axis=0)
+        return Curves.from_kernels(values, np.maximum(widths, MIN_BANDWIDTH), method.transform)
 
     def sub_class(grade: int, rows: Floats) -> SubClass:
-        plain = curves(rows, np.eye(len(variables)))
+        plain = SubClass(grade=grade, rows=len(rows), curves=curves(rows, np.eye(len(variables))))
         if not method.rotated:
-            return SubClass(grade=grade, rows=len(rows), curves=plain)
+            return plain
         # A small sub-class cannot show its own axes, and borrows the common ones.
         axes = np.linalg.eigh(len(rows) * _covariance(rows) + len(variables) * pooled).eigenvectors
-        return SubClass(
-            grade=grade, rows=len(rows), curves=plain, own_axes=Array.of(axes), own_curves=curves(rows, axes)
-        )
+        return replace(plain, own_axes=Array.of(axes), own_curves=curves(rows, axes))
 
     return AssayModel(
         grades=names.tolist(),
@@ -67,7 +63,7 @@ def _covariance(rows: Floats) -> Floats:
 
 
 def _filled(rows: Floats, everything: Floats, rng: np.random.Generator) -> Floats:
-    """Each blank takes a value drawn from its grade's own, which leaves the column's distribution as it is."""
+    """Fill each blank with a value drawn from its grade's own, which leaves the column's distribution as it is."""
     rows = rows.copy()
     for column, whole in zip(rows.T, everything.T, strict=True):
         blank = np.isnan(column)

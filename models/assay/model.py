@@ -13,11 +13,11 @@ FORMAT = "tapstone assay model"
 Variant = Literal["kernel", "histogram"]
 Aggregation = Literal["min", "geometric", "density"]
 Combination = Literal["max", "sum"]
-RANK_SHARE, RANK_KNOTS = 0.75, 65
+RANK_SHARE, RANK_KNOTS = 0.75, 65  # the rank's weight in a scaled value, and the quantiles that store it
 
 
 class Method(msgspec.Struct, frozen=True, kw_only=True):
-    """`aggregation` joins variables, and `combination` joins a grade's sub-classes."""
+    """How a model is built. `aggregation` joins variables, and `combination` joins a grade's sub-classes."""
 
     variant: Variant = "kernel"
     sub_classes: Annotated[int, msgspec.Meta(ge=1, le=50)] = 3
@@ -56,8 +56,12 @@ class Variable(msgspec.Struct, frozen=True):
         return RANK_SHARE * np.interp(column, *np.transpose(self.knots)) + (1 - RANK_SHARE) * standard
 
 
+def scale(variables: list[Variable], values: Floats) -> Floats:
+    return np.column_stack([variable.scaled(column) for variable, column in zip(variables, values.T, strict=True)])
+
+
 class SubClass(msgspec.Struct, frozen=True, kw_only=True):
-    """`own_curves` lie along the sub-class's `own_axes`, where the method rotates."""
+    """One cluster of a grade. If the method rotates, `own_curves` lie along its `own_axes`."""
 
     grade: int
     rows: Annotated[int, msgspec.Meta(ge=1)]
@@ -77,29 +81,19 @@ class AssayModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     sub_classes: list[SubClass]
 
     def __post_init__(self) -> None:
-        count = len(self.variables)
         if {each.grade for each in self.sub_classes} != set(range(len(self.grades))):
             raise ValueError("each grade needs a sub-class")
         for each in self.sub_classes:
-            sizes = {
-                each.curves.lows.shape[0],
-                *(each.own_curves or each.curves).lows.shape,
-                *(each.own_axes.shape if each.own_axes else ()),
-            }
-            if sizes != {count}:
+            arrays = (each.curves.lows, (each.own_curves or each.curves).lows, each.own_axes)
+            if {size for array in arrays if array for size in array.shape} != {len(self.variables)}:
                 raise ValueError("each sub-class needs a membership function for each variable")
-
-    def scaled(self, values: Floats) -> Floats:
-        return np.column_stack(
-            [variable.scaled(column) for variable, column in zip(self.variables, values.T, strict=True)]
-        )
 
 
 class Memberships:
-    """Of some rows, shaped (rows, variables) with NaN for blanks, in a model's grades. All are logarithms."""
+    """The log memberships of some rows in a model's grades. `values` is shaped (rows, variables), with NaN blanks."""
 
     def __init__(self, model: AssayModel, values: Floats) -> None:
-        scaled = model.scaled(values)
+        scaled = scale(model.variables, values)
         self._grades = np.array([each.grade for each in model.sub_classes])
         self._present = ~np.isnan(values)
         # Shaped (sub-classes, rows, variables). Fit and explanation always come from the lab's own variables.
@@ -114,10 +108,10 @@ class Memberships:
         self._heights += np.log([[each.rows] for each in model.sub_classes])
 
     def of_grades(self, aggregation: Aggregation, combination: Combination) -> Floats:
-        """Shaped (rows, grades)."""
+        """Each row's log membership in each grade, shaped (rows, grades)."""
         count = np.maximum(self._present.sum(axis=1), 1)
         if aggregation == "density":
-            # A membership function hides how many rows stand behind it, and how closely. This puts that back.
+            # Every membership function peaks at 1, so weigh each by its sub-class's size and peak density.
             products = self._ranked.sum(axis=2) + self._heights - np.logaddexp.reduce(self._heights)
             return combine(products, self._grades, combination) / count[:, None]
         joined = self._ranked.min(axis=2) if aggregation == "min" else self._ranked.sum(axis=2) / count
@@ -131,12 +125,12 @@ class Memberships:
 
     def fits(self, grades: Ints) -> Floats:
         """Each row's least membership in the grade given for it."""
-        return np.array([self.weakest(grade)[0] for grade in range(self._grades.max() + 1)])[
-            grades, np.arange(len(grades))
-        ]
+        by_grade = np.array([self.weakest(grade)[0] for grade in range(self._grades.max() + 1)])
+        return by_grade[grades, np.arange(len(grades))]
 
 
-def combine(logs: Floats, grades: Ints, combination: Combination) -> Floats:
-    """From (sub-classes, rows) to (rows, grades), by the largest or by the sum, which is bounded at 1."""
+def combine(log_memberships: Floats, grades: Ints, combination: Combination) -> Floats:
+    """Join (sub-classes, rows) into (rows, grades), by the largest membership or by the sum, bounded at 1."""
     join = np.maximum if combination == "max" else np.logaddexp
-    return np.minimum(0, np.column_stack([join.reduce(logs[grades == grade]) for grade in np.unique(grades)]))
+    by_grade = [join.reduce(log_memberships[grades == grade]) for grade in np.unique(grades)]
+    return np.minimum(0, np.column_stack(by_grade))

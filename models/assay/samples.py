@@ -11,13 +11,13 @@ from models.errors import InputError
 from models.files.numbers import NOT_MEASURED, NumberReader, is_number
 from models.files.tables import Table, column_key, read_table, require_one_spelling
 
-MAX_VARIABLES, MAX_GRADES, MAX_ROWS = 200, 50, 500_000
+MAX_VARIABLES, MAX_GRADES, MAX_ROWS = 200, 50, 500_000  # far beyond a lab's table, but they bound time and memory
 ID_COLUMNS = ["id", "sample id", "sample", "sample no", "specimen"]
 
 
 @dataclass(frozen=True)
 class Samples:
-    """`values` and `below_limit` are shaped (rows, variables). A blank is NaN."""
+    """The rows of a lab table. `values` and `below_limit` are shaped (rows, variables), and a blank is NaN."""
 
     ids: list[str]
     variables: list[str]
@@ -42,27 +42,21 @@ def read_training_samples(
     group_column: str | None = None,
     ignore: Sequence[str] = (),
 ) -> Samples:
-    """Every column of numbers is a variable, unless it has another role."""
+    """Read a table of graded rows. Every column of numbers is a variable, unless it has another role."""
     table = _read(path, list(filter(None, [grade_column, id_column, group_column, *ignore])))
     taken = set(map(column_key, filter(None, [grade_column, group_column])))
-    id_column = id_column or next(
-        (name for name in ID_COLUMNS if table.has(name) and column_key(name) not in taken), None
-    )
+    id_column = id_column or next((n for n in ID_COLUMNS if table.has(n) and column_key(n) not in taken), None)
     taken |= set(map(column_key, filter(None, [id_column, *ignore])))
     variables, notes = [], []
     # In a fixed order, so that the order of the columns does not change the model.
-    for name in sorted((name for name in table.names if column_key(name) not in taken), key=column_key):
-        if not name:
-            continue
+    for name in sorted((name for name in table.names if name and column_key(name) not in taken), key=column_key):
         cells = [cell for cell in table.column(name) if cell.casefold() not in NOT_MEASURED]
         if sum(map(is_number, cells)) > len(cells) / 2:
             variables.append(name)
-            if len(variables) > MAX_VARIABLES:
-                raise InputError(
-                    f"{path} has over {MAX_VARIABLES} columns of numbers, which is the limit. Remove some."
-                )
         else:
             notes.append(f"Left out the column {name!r}, which does not hold numbers.")
+        if len(variables) > MAX_VARIABLES:
+            raise InputError(f"{path} has over {MAX_VARIABLES} columns of numbers, which is the limit. Remove some.")
     if not variables:
         raise InputError(f"{path} has 0 columns of numbers. Training needs from 1 to {MAX_VARIABLES}.")
     samples = _samples(table, variables, id_column, grade_column, group_column)
@@ -78,19 +72,14 @@ def read_training_samples(
     if not varies.any():
         raise InputError(f"{path} has no graded rows that differ. Add more, or check --grade.")
     kept = np.array(variables)[varies].tolist()
-    return replace(
-        samples,
-        variables=kept,
-        values=samples.values[:, varies],
-        below_limit=samples.below_limit[:, varies],
-        notes=notes,
-    )
+    values, below_limit = samples.values[:, varies], samples.below_limit[:, varies]
+    return replace(samples, variables=kept, values=values, below_limit=below_limit, notes=notes)
 
 
 def read_samples(
     path: Path, variables: list[str], id_columns: Sequence[str | None], required: Sequence[str] = ()
 ) -> Samples:
-    """IDs come from the first of `id_columns` that is there, or else are the rows' numbers from 1."""
+    """Read rows to grade. IDs come from the first of `id_columns` that is there, or else count rows from 1."""
     table = _read(path, [*variables, *required])
     id_column = next((name for name in [*id_columns, *ID_COLUMNS] if name and table.has(name)), None)
     return _samples(table, variables, id_column, None, None)

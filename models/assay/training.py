@@ -17,7 +17,7 @@ from models.documents import Floats
 from models.errors import InputError
 from models.folds import group_folds
 
-MOST_VALIDATED_ROWS = 2000
+MAX_VALIDATED_ROWS = 2000  # enough to tell methods apart, and it bounds the time
 # A bounded sum of geometric means is left out: it saturates, and ties.
 AGGREGATIONS = [("density", "sum"), ("geometric", "max"), ("min", "max"), ("min", "sum")]
 # Each stage varies these around the best method so far. The first of each is the default.
@@ -33,7 +33,7 @@ UNFITTING_SHARE, LEAST_FIT_RANGE = 0.01, (1e-12, 1e-3)
 
 @dataclass(frozen=True)
 class _Trial:
-    """`losses` and `log_fits` are for each held-out row."""
+    """How a method did in validation. `losses` and `log_fits` are for each held-out row."""
 
     method: Method
     losses: Floats
@@ -41,7 +41,7 @@ class _Trial:
 
 
 def train(samples: Samples, fixed: Mapping[str, Any], seed: int = 0) -> AssayModel:
-    """`fixed` has the fields of Method that the user has set. Validation chooses the rest."""
+    """Train a model. `fixed` has the fields of Method that the user has set, and validation chooses the rest."""
     if len(set(samples.grades)) < 2:
         raise InputError("Every row has the same grade. Training needs at least two.")
     if fixed.get("variant") == "histogram":
@@ -50,13 +50,12 @@ def train(samples: Samples, fixed: Mapping[str, Any], seed: int = 0) -> AssayMod
         method = msgspec.convert(fixed, Method)
     except msgspec.ValidationError as error:
         raise InputError(f"A setting is out of range: {error}.") from error
-    rows = np.random.default_rng(seed).permutation(len(samples.grades))[:MOST_VALIDATED_ROWS]
+    rows = np.random.default_rng(seed).permutation(len(samples.grades))[:MAX_VALIDATED_ROWS]
     validated = samples.only(np.sort(rows))
     for stage in STAGES:
         free = {name: values for name, values in stage.items() if name not in fixed}
-        methods = [
-            replace(method, **dict(zip(free, values, strict=True))) for values in itertools.product(*free.values())
-        ]
+        choices = itertools.product(*free.values())
+        methods = [replace(method, **dict(zip(free, values, strict=True))) for values in choices]
         best = _best([trial for each in methods for trial in _trials(validated, each, fixed, seed)])
         method = best.method
     least_fit = np.exp(np.quantile(best.log_fits, UNFITTING_SHARE)) if len(best.log_fits) else 1
@@ -64,13 +63,13 @@ def train(samples: Samples, fixed: Mapping[str, Any], seed: int = 0) -> AssayMod
 
 
 def _trials(samples: Samples, method: Method, fixed: Mapping[str, Any], seed: int) -> list[_Trial]:
-    """One for each aggregation, since those share their membership functions."""
+    """Cross-validate the method with each aggregation, since those share their membership functions."""
     pairs = [pair for pair in AGGREGATIONS if method.variant == "kernel" or pair[0] != "density"]
     pairs = list(dict.fromkeys((fixed.get("aggregation", a), fixed.get("combination", c)) for a, c in pairs))
     methods = [replace(method, aggregation=aggregation, combination=combination) for aggregation, combination in pairs]
     names, grades = np.unique(samples.grades, return_inverse=True)
     assigned = group_folds(samples.groups, grades, 3 if len(grades) > 600 else 5, seed)
-    logs = np.full((len(methods), len(grades), len(names)), -1e9)
+    log_memberships = np.full((len(methods), len(grades), len(names)), -1e9)
     fits = np.full((len(methods), len(grades)), np.nan)
     for fold in np.unique(assigned) if assigned.any() else []:
         held_out = np.flatnonzero(assigned == fold)
@@ -78,22 +77,23 @@ def _trials(samples: Samples, method: Method, fixed: Mapping[str, Any], seed: in
         memberships = Memberships(model, samples.values[held_out])
         for place, each in enumerate(methods):
             found = memberships.of_grades(each.aggregation, each.combination)
-            logs[place][np.ix_(held_out, np.searchsorted(names, model.grades))] = found
+            log_memberships[place][np.ix_(held_out, np.searchsorted(names, model.grades))] = found
             fits[place, held_out] = memberships.fits(found.argmax(axis=1))
     truth = np.eye(len(names))[grades]
     return [
         _Trial(each, _brier(own, truth), log_fits[log_fits <= 0])
-        for each, own, log_fits in zip(methods, logs, fits, strict=True)
+        for each, own, log_fits in zip(methods, log_memberships, fits, strict=True)
     ]
 
 
-def _brier(logs: Floats, truth: Floats) -> Floats:
+def _brier(log_memberships: Floats, truth: Floats) -> Floats:
     """Brier scores at the sharpness that suits these memberships. They are steadier than a count of errors."""
-    scores = ((softmax(logs * np.geomspace(0.1, 100, 13)[:, None, None], axis=-1) - truth) ** 2).sum(axis=2)
+    sharpened = log_memberships * np.geomspace(0.1, 100, 13)[:, None, None]
+    scores = ((softmax(sharpened, axis=-1) - truth) ** 2).sum(axis=2)
     return scores[scores.sum(axis=1).argmin()]
 
 
 def _best(trials: list[_Trial]) -> _Trial:
-    """Each is marked down by the standard error of its gain over the default, since the best of many is lucky."""
+    """The trial that gains most over the default, less one standard error, since the best of many is lucky."""
     gains = trials[0].losses - np.array([trial.losses for trial in trials])
     return trials[int(np.argmax(gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(gains.shape[1])))]

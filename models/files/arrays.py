@@ -1,4 +1,4 @@
-"""NumPy and MATLAB files, whose arrays come with no word on what they are."""
+"""NumPy and MATLAB files, in which channels, times and rate are told apart by name and shape."""
 
 import math
 import re
@@ -9,17 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.files.signal_file import (
-    SPECTRUM_WORDS,
-    SignalFile,
-    Unreadable,
-    even_interval,
-    holds_spectra,
-    is_axis,
-    one_rate,
-    require_small_enough,
-    side_by_side,
-)
+from models.files.limits import require_small_enough
+from models.files.signal_file import SPECTRUM_WORDS, SignalFile, Unreadable, holds_spectra, side_by_side
+from models.files.time_axis import even_interval, is_axis, one_rate
 
 RATE_NAME = re.compile(r"fs|sr|rate|.*sampl(e|ing)_?(rate|freq\w*?)(_hz)?", re.IGNORECASE)
 # Cells and structs are left unread, since their shapes say nothing of how much they unpack to.
@@ -50,15 +42,11 @@ def read_mat(path: Path, variables: Sequence[str]) -> SignalFile:
 def _choose(arrays: dict[str, NDArray[Any]], variables: Sequence[str]) -> SignalFile:
     require_small_enough(sum(array.size for array in arrays.values()))
     numeric = {name: np.squeeze(array) for name, array in arrays.items() if array.dtype.kind in "iufc"}
-    rate_hz = next(
-        (float(array) for name, array in numeric.items() if not array.ndim and RATE_NAME.fullmatch(name)), None
-    )
+    rates_hz = (float(array) for name, array in numeric.items() if not array.ndim and RATE_NAME.fullmatch(name))
+    rate_hz = next(rates_hz, None)
     signals = {name: array for name, array in numeric.items() if array.ndim in (1, 2)}
-    times = next(
-        (signals.pop(name) for name in list(signals) if TIME_NAME.fullmatch(name) and is_axis(signals[name].ravel())),
-        None,
-    )
-    if times is not None:
+    if axes := [name for name, array in signals.items() if TIME_NAME.fullmatch(name) and is_axis(array.ravel())]:
+        times = signals.pop(axes[0])
         rate_hz = rate_hz or one_rate([even_interval(times.astype(float))])
         variables = variables or [name for name, array in signals.items() if max(array.shape) == len(times)]
     elif not variables and any(SPECTRUM_WORDS.match(name) for name in signals):
@@ -71,12 +59,10 @@ def _choose(arrays: dict[str, NDArray[Any]], variables: Sequence[str]) -> Signal
     if any(SPECTRUM_WORDS.match(name) for name in variables):
         raise holds_spectra()
     # Time runs along the longer side.
-    blocks = [
-        np.atleast_2d(each.T if each.shape[0] > each.shape[-1] else each)
-        for each in map(signals.__getitem__, variables)
-    ]
-    if len(blocks[0]) > 1 and not np.iscomplexobj(blocks[0]) and is_axis(blocks[0][0]):
-        rate_hz = rate_hz or (one_rate([interval]) if (interval := even_interval(blocks[0][0])) < 0.05 else None)
-        blocks[0] = blocks[0][1:]
-    channels = [channel / 2**15 if channel.dtype == np.int16 else channel for block in blocks for channel in block]
+    chosen = [signals[name] for name in variables]
+    tables = [np.atleast_2d(each.T if each.shape[0] > each.shape[-1] else each) for each in chosen]
+    if len(tables[0]) > 1 and not np.iscomplexobj(tables[0]) and is_axis(tables[0][0]):
+        rate_hz = rate_hz or (one_rate([interval]) if (interval := even_interval(tables[0][0])) < 0.05 else None)
+        tables[0] = tables[0][1:]
+    channels = [channel / 2**15 if channel.dtype == np.int16 else channel for table in tables for channel in table]
     return SignalFile(side_by_side(channels), rate_hz, list(variables) if len(variables) == len(channels) > 1 else [])

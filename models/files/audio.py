@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 import soundfile
 
-from models.files.signal_file import SignalFile, cut_short, require_small_enough
+from models.files.limits import require_small_enough
+from models.files.signal_file import SignalFile, cut_short
 from models.impact.hit import Hit
 from models.impact.reasons import recorded_fault, text_of
 

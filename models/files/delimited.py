@@ -8,34 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from models.documents import Floats
-from models.files.limits import MAX_TABLE_BYTES
-from models.files.signal_file import (
-    MAX_CHANNELS,
-    SPECTRUM_WORDS,
-    SignalFile,
-    Unreadable,
-    cut_short,
-    even_interval,
-    holds_spectra,
-    is_axis,
-    one_rate,
-    require_few_channels,
-)
+from models.files.limits import MAX_CHANNELS, MAX_TABLE_BYTES, require_few_channels
+from models.files.signal_file import SPECTRUM_WORDS, SignalFile, Unreadable, cut_short, holds_spectra
 from models.files.tables import count_lines, read_text
+from models.files.time_axis import even_interval, is_axis, one_rate
 
 MAX_HEADER_LINES, MAX_LINES, MAX_LINE_CHARACTERS = 200, 10_000_000, 1_000_000
 HEAD_LINES = 2000  # enough to tell the separator and the decimal mark
-MOST_AXES = 2  # a frame counter and the time
+MAX_AXES = 2  # a frame counter and the time
 SECONDS = {
-    "s": 1,
-    "sec": 1,
-    "second": 1,
-    "ms": 1e-3,
-    "msec": 1e-3,
-    "millisecond": 1e-3,
-    "us": 1e-6,
-    "μs": 1e-6,
-    "microsecond": 1e-6,
+    **dict.fromkeys(["s", "sec", "second"], 1.0),
+    **dict.fromkeys(["ms", "msec", "millisecond"], 1e-3),
+    **dict.fromkeys(["us", "μs", "microsecond"], 1e-6),
     "ns": 1e-9,
 }
 _BETWEEN_QUOTED = re.compile(r'",\s*"')
@@ -68,9 +52,8 @@ def read_delimited(path: Path, given_rate_hz: float | None) -> SignalFile:
         return SignalFile(columns.astype(np.float32), None)
     if SPECTRUM_WORDS.search(titles) or re.search(r"(\b|_)[km]?hz\b", titles):
         raise holds_spectra()
-    return SignalFile(
-        np.delete(columns, axes, axis=0).astype(np.float32), _rate_hz(columns[axis], titles, given_rate_hz)
-    )
+    channels = np.delete(columns, axes, axis=0).astype(np.float32)
+    return SignalFile(channels, _rate_hz(columns[axis], titles, given_rate_hz))
 
 
 def _rate_hz(times: Floats, titles: str, given_rate_hz: float | None) -> float | None:
@@ -94,7 +77,7 @@ def _rate_hz(times: Floats, titles: str, given_rate_hz: float | None) -> float |
 
 
 def _lines(text: str) -> Iterator[str]:
-    """One at a time, since a list of short lines takes twenty times the room of their text."""
+    """Yield the lines that are not blank. A list of short lines would take twenty times the room of their text."""
     if count_lines(text) > MAX_LINES:
         raise Unreadable(f"has over {MAX_LINES:,} lines, which is the limit. Export a shorter stretch, or use WAV")
     for found in re.finditer(r"[^\r\n]+", text):
@@ -116,7 +99,7 @@ def _columns(first_lines: list[str], later_lines: Iterable[str]) -> Floats:
         return line.replace(",", " ").replace('"', " ")
 
     width = len(spaced(first_lines[0]).split())
-    if width > MAX_CHANNELS + MOST_AXES:
+    if width > MAX_CHANNELS + MAX_AXES:
         require_few_channels(width)
 
     def rows() -> Iterator[str]:
@@ -132,9 +115,8 @@ def _columns(first_lines: list[str], later_lines: Iterable[str]) -> Floats:
     try:
         return np.loadtxt(rows(), ndmin=2, comments=None).T
     except ValueError as error:
-        raise Unreadable(
-            f"has a line that is not like the others: {str(error).split(';')[0]}. Mend or remove it"
-        ) from error
+        cause = str(error).split(";")[0]
+        raise Unreadable(f"has a line that is not like the others: {cause}. Mend or remove it") from error
 
 
 def _is_one_column_with_decimal_commas(head: str) -> bool:

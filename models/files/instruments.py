@@ -5,22 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from models.files.limits import MAX_CELLS, MAX_TABLE_BYTES
-from models.files.signal_file import (
-    SPECTRUM_WORDS,
-    SignalFile,
-    Unreadable,
-    cut_short,
-    even_interval,
-    holds_spectra,
-    is_axis,
-    one_rate,
-    require_small_enough,
-    side_by_side,
-)
+from models.files.limits import MAX_CELLS, MAX_TABLE_BYTES, require_small_enough
+from models.files.signal_file import SPECTRUM_WORDS, SignalFile, Unreadable, cut_short, holds_spectra, side_by_side
 from models.files.tables import count_lines, read_text
+from models.files.time_axis import even_interval, is_axis, one_rate
 
-UFF_GENERAL, UFF_TIME_RESPONSE, UFF_FREQUENCY = 0, 1, 18
+UFF_GENERAL, UFF_TIME_RESPONSE, UFF_FREQUENCY = 0, 1, 18  # data set 58's codes: two function types, and an axis type
 
 
 def read_lvm(path: Path) -> SignalFile:
@@ -39,9 +29,8 @@ def read_lvm(path: Path) -> SignalFile:
     if np.isnan(data[-1, places]).any():
         raise cut_short("its last line is not whole")
     intervals_s = [interval for interval in first["Delta_X"] if interval > 0]
-    return SignalFile(
-        side_by_side(list(data.T[places])), one_rate(intervals_s), [first["Channel names"][at] for at in places]
-    )
+    names = [first["Channel names"][place] for place in places]
+    return SignalFile(side_by_side(list(data.T[places])), one_rate(intervals_s), names)
 
 
 def read_tdms(path: Path) -> SignalFile:

@@ -1,5 +1,17 @@
-"""How large a table may be. One at these limits can be read in 2 GiB of memory."""
+"""How large a table or recording may be. One at these limits can be read in 2 GiB of memory."""
 
-MAX_TABLE_BYTES = 100 * 2**20
-MAX_CELLS = 10_000_000
+from models.files.signal_file import Unreadable
+
+MAX_FILE_BYTES, MAX_SAMPLES, MAX_CHANNELS = 256 * 2**20, 50_000_000, 64
+MAX_TABLE_BYTES, MAX_CELLS = 100 * 2**20, 10_000_000
 MAX_LINES, MAX_COLUMNS = 2**20, 2**14  # those of a spreadsheet
+
+
+def require_small_enough(samples: int) -> None:
+    if samples > MAX_SAMPLES:
+        raise Unreadable(f"has over {MAX_SAMPLES:,} samples, which is the limit. Export a shorter stretch")
+
+
+def require_few_channels(channels: int) -> None:
+    if channels > MAX_CHANNELS:
+        raise Unreadable(f"has {channels} channels, and the limit is {MAX_CHANNELS}. Put each channel in a column")

@@ -40,7 +40,7 @@ class Specimen:
 
 
 def read_manifest(path: Path, hints: Hints = NO_HINTS) -> list[Specimen]:
-    """Specimens in the order of their first rows. `hints` are for rows that give none."""
+    """Read the specimens, in the order of their first rows. `hints` are for rows that give none."""
     table = read_table(path, ["file", "specimen"])
     columns = map(table.column, ["file", "specimen", "label", "group", "hammer_channel", "sample_rate_hz", "source"])
     specimens: dict[str, Specimen] = {}
@@ -69,7 +69,7 @@ def read_manifest(path: Path, hints: Hints = NO_HINTS) -> list[Specimen]:
 
 
 def read_specimens(paths: Sequence[Path], hints: Hints) -> list[Specimen]:
-    """From manifests, and from recordings, each of which is a specimen."""
+    """Read specimens from manifests and recordings. A recording given by itself is one specimen."""
     specimens = []
     stems = Counter(path.stem for path in paths)
     for path in paths:
@@ -104,5 +104,5 @@ def _hammer_channel(table: Table, row: int, cell: str, given: int | None) -> int
 
 
 def write_manifest(path: Path, rows: Iterable[tuple[str, str, str | None, int | None, str]]) -> None:
-    """Each row is a file, a specimen, a label, a hammer channel and a source."""
+    """Write a manifest whose rows are each a file, a specimen, a label, a hammer channel and a source."""
     write_table(path, ["file", "specimen", "label", "hammer_channel", "source"], rows)

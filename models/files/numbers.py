@@ -5,29 +5,12 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-NOT_MEASURED = {
-    "",
-    "-",
-    "\N{EN DASH}",
-    "—",
-    "--",
-    "?",
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "#n/a",
-    "null",
-    "none",
-    "nd",
-    "n.d.",
-    "bdl",
-    "b.d.l.",
-}
+_BLANKS = {"", "-", "\N{EN DASH}", "—", "--", "?", "na", "n/a", "n.a.", "nan", "#n/a", "null", "none"}
+NOT_MEASURED = _BLANKS | {"nd", "n.d.", "bdl", "b.d.l."}  # not detected, with no limit stated
 _NUMBER = re.compile(r"(?P<below><=?|≤)?(?P<digits>[+-]?[.,]?\d[\d.,]*(?:e[+-]?\d+)?)%?", re.ASCII)
 # Such as 1,234 or 1.234, which may be a little over one or over a thousand.
-_TWO_FACED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-LARGEST = 1e30
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+MAX_VALUE = 1e30  # beyond any assay, and its square is still finite
 
 
 def _match(cell: str) -> re.Match[str] | None:
@@ -39,16 +22,14 @@ def is_number(cell: str) -> bool:
 
 
 class NumberReader:
-    """A table's cells show between them whether its decimal mark is a point or a comma."""
+    """Reads a table's numbers, having learnt from all its cells whether the decimal mark is a point or a comma."""
 
     def __init__(self, cells: Iterable[str]) -> None:
-        digits = (match["digits"] for match in map(_match, set(cells)) if match)
-        marks = [(re.findall("[.,]", each), each) for each in digits]
-        self._marks = {
-            found[-1]
-            for found, each in marks
-            if found and found.count(found[-1]) == 1 and not _TWO_FACED.fullmatch(each)
-        }
+        self._marks: set[str] = set()
+        for match in filter(None, map(_match, set(cells))):
+            marks = re.findall("[.,]", match["digits"])
+            if marks and marks.count(marks[-1]) == 1 and not _AMBIGUOUS.fullmatch(match["digits"]):
+                self._marks.add(marks[-1])
 
     def read(self, cell: str) -> tuple[float, bool]:
         """The value, and whether it is below a detection limit. Then half the limit stands for it."""
@@ -58,7 +39,7 @@ class NumberReader:
             raise ValueError(f"{cell!r} is not a number. Write a number, <LIMIT, or leave the cell blank")
         digits = match["digits"]
         marks = re.findall("[.,]", digits)
-        if _TWO_FACED.fullmatch(digits) and (self._marks or {"."}) != set(marks):
+        if _AMBIGUOUS.fullmatch(digits) and (self._marks or {"."}) != set(marks):
             raise ValueError(
                 f"in {cell!r}, {marks[0]!r} may mark decimals or thousands. Use one decimal mark, and no other"
             )
@@ -68,6 +49,6 @@ class NumberReader:
                 raise ValueError(f"{cell!r} is not a number. Check its decimal mark")
             digits = digits.replace(marks[0], "")
         value = float(digits.replace(",", "."))
-        if abs(value) > LARGEST or (match["below"] and value <= 0):
+        if abs(value) > MAX_VALUE or (match["below"] and value <= 0):
             raise ValueError(f"{cell!r} is not a possible value. Correct it, or leave the cell blank")
         return (value / 2, True) if match["below"] else (value, False)

@@ -10,13 +10,14 @@ import numpy as np
 from models.errors import InputError
 from models.files import arrays, audio, delimited, instruments
 from models.files.blows import split_into_hits
-from models.files.signal_file import MAX_FILE_BYTES, SignalFile, Unreadable, require_few_channels, require_small_enough
+from models.files.limits import MAX_FILE_BYTES, require_few_channels, require_small_enough
+from models.files.signal_file import SignalFile, Unreadable
 from models.impact.hit import Hit
 
 
 @dataclass(frozen=True)
 class Hints:
-    """What a file may not say. Its own sample rate always comes first."""
+    """What the user says about a recording. A sample rate that the file itself states comes first."""
 
     hammer_channel: int | None = None
     sample_rate_hz: float | None = None
@@ -29,7 +30,7 @@ class Hints:
 
 @dataclass(frozen=True)
 class Recording:
-    """`whole` has all of the file, which may hold several blows."""
+    """A file that has been read. `whole` has all of it, which may be several blows."""
 
     whole: Hit
     channel_names: list[str]

@@ -19,7 +19,7 @@ from models.errors import InputError
 from models.files.limits import MAX_CELLS, MAX_TABLE_BYTES
 
 MAX_UNPACKED_BYTES = 512 * 2**20  # a cell takes up to 50 bytes of XML
-MEMORY_BYTES, PATIENCE_S = 1536 * 2**20, 120
+MEMORY_BYTES, PATIENCE_S = 1536 * 2**20, 120  # enough for a sheet at the limits
 Sheet = list[tuple[int, list[str]]]
 
 
@@ -29,15 +29,10 @@ def read_sheets(path: Path) -> dict[str, Sheet]:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError(f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB. Split it into smaller files.")
     with suppress(subprocess.TimeoutExpired, subprocess.CalledProcessError):
-        answer = json.loads(
-            subprocess.run(
-                [sys.executable, "-P", "-m", __name__, path],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                capture_output=True,
-                timeout=PATIENCE_S,
-                check=True,
-            ).stdout
-        )
+        command = [sys.executable, "-P", "-m", __name__, str(path)]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        reader = subprocess.run(command, env=environment, capture_output=True, timeout=PATIENCE_S, check=True)
+        answer = json.loads(reader.stdout)
         if isinstance(answer, str):
             raise InputError(f"{path} is not a whole spreadsheet ({answer}). Save it again.")
         return answer
@@ -48,7 +43,7 @@ def read_sheets(path: Path) -> dict[str, Sheet]:
 
 
 def _stated_reach(path: Path) -> str:
-    """An xlsx file names the last cell of each sheet, near the sheet's start."""
+    """A phrase that names the farthest cell, which an xlsx file states near the start of each sheet."""
     corners = []
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         for name in archive.namelist():
@@ -67,7 +62,7 @@ def _filled(sheet: CalamineSheet) -> Sheet:
 
 
 def _text(cell: object) -> str:
-    """A spreadsheet keeps the whole number 7 as 7.0."""
+    """The cell as text. A spreadsheet keeps the whole number 7 as 7.0, which must read as 7."""
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
 
 

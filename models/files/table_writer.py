@@ -12,7 +12,7 @@ _FORMULA = r"'*\s*[=+\-@]"
 
 
 def guarded(cell: object) -> object:
-    """A spreadsheet takes a cell that starts with an apostrophe as text."""
+    """Put an apostrophe before text that looks like a formula, so that a spreadsheet takes it as text."""
     return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
 
 
@@ -21,7 +21,7 @@ def unguarded(cell: str) -> str:
 
 
 def csv_lines(header: Sequence[str], rows: Rows) -> Iterator[str]:
-    """Text is always quoted, so that a spreadsheet that splits at semicolons finds no new cell inside it."""
+    """Yield CSV lines. Text is always quoted, so a spreadsheet that splits at semicolons finds no new cell in it."""
     for row in chain([header], rows):
         line = io.StringIO()
         csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(map(guarded, row))
@@ -29,7 +29,7 @@ def csv_lines(header: Sequence[str], rows: Rows) -> Iterator[str]:
 
 
 def write_table(path: Path, header: Sequence[str], rows: Rows) -> None:
-    """As xlsx if the name says so, and otherwise as CSV."""
+    """Write an xlsx file if the name says so, and otherwise CSV."""
     if path.suffix.lower() != ".xlsx":
         with path.open("w", encoding="utf-8", newline="") as text:
             text.writelines(csv_lines(header, rows))

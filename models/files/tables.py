@@ -14,7 +14,7 @@ from models.errors import InputError, did_you_mean
 from models.files.limits import MAX_CELLS, MAX_COLUMNS, MAX_LINES, MAX_TABLE_BYTES
 from models.files.table_writer import unguarded
 
-MAX_TITLE_ROWS = 50
+MAX_TITLE_ROWS = 50  # more than a lab report's letterhead takes
 HEAD_CHARACTERS = 100_000  # under the longest cell that csv takes, since a wrong separator makes a line one cell
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
 SEPARATORS = ",;\t|"
@@ -28,7 +28,7 @@ def column_key(name: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """Every cell is text. `lines` gives each row's number as an editor or spreadsheet shows it."""
+    """A table whose cells are all text. `lines` gives each row's number as an editor or spreadsheet shows it."""
 
     path: Path
     names: list[str]
@@ -57,7 +57,7 @@ class Table:
 
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
-    """The header is the row that names most of the `required` columns. Rows above it are titles."""
+    """Read a table. Its header is the row that names most of the `required` columns, and rows above are titles."""
     wanted = set(map(column_key, required))
     candidates = [
         (len(wanted & set(map(column_key, row))), place, grid)
@@ -94,11 +94,11 @@ def looks_like_table(path: Path, columns: Sequence[str]) -> bool:
     if path.suffix.lower() not in (".csv", ".tsv", ".txt", ""):
         return path.suffix.lower() in SPREADSHEETS
     text, wanted = read_text(path, MAX_TABLE_BYTES)[:HEAD_CHARACTERS], set(map(column_key, columns))
-    return any(_most_named(_split(text, separator, strict=False), wanted) == len(wanted) for separator in SEPARATORS)
+    return _max_named(_split(text, _separator(text, wanted), strict=False), wanted) == len(wanted)
 
 
 def require_one_spelling(path: Path, labels: Iterable[str]) -> None:
-    """Sound and sound would otherwise be two classes."""
+    """Refuse labels that differ only in case or spacing, since Sound and sound would be two classes."""
     spellings: dict[str, str] = {}
     for label in labels:
         if (first := spellings.setdefault(" ".join(label.casefold().split()), label)) != label:
@@ -137,7 +137,7 @@ def _grids(path: Path, wanted: set[str]) -> list[Grid]:
         for _, row in grid:
             row[:] = map(_tidy, row)
         grid[:] = [(line, row) for line, row in grid if any(row)]
-    holding = [name for name, grid in sheets.items() if _most_named((row for _, row in grid), wanted) == len(wanted)]
+    holding = [name for name, grid in sheets.items() if _max_named((row for _, row in grid), wanted) == len(wanted)]
     if len(holding) > 1:
         raise InputError(f"{path}: sheets {holding} all have the columns. Save the one to read on its own.")
     return list(sheets.values())
@@ -161,10 +161,10 @@ def _text_grid(path: Path, wanted: set[str]) -> Grid:
 
 def _separator(text: str, wanted: set[str]) -> str:
     head = text[:HEAD_CHARACTERS]
-    return max(SEPARATORS, key=lambda separator: _most_named(_split(head, separator, strict=False), wanted))
+    return max(SEPARATORS, key=lambda separator: _max_named(_split(head, separator, strict=False), wanted))
 
 
-def _most_named(rows: Iterator[list[str]], wanted: set[str]) -> int:
+def _max_named(rows: Iterator[list[str]], wanted: set[str]) -> int:
     return max((len(wanted & set(map(column_key, row))) for row in islice(rows, MAX_TITLE_ROWS)), default=0)
 
 
@@ -175,5 +175,5 @@ def _split(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
 
 
 def _tidy(cell: str) -> str:
-    """An accent is one character or two, by who typed it, and fixed-width exports pad with NUL."""
+    """Strip spaces and the NULs that pad fixed-width exports, and spell each accented letter in one way."""
     return unicodedata.normalize("NFC", cell.strip("\0").strip())

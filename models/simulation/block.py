@@ -1,6 +1,5 @@
 """What the hammer and the accelerometers record when a simulated block is struck."""
 
-
 import numpy as np
 
 from models.documents import Floats

@@ -5,8 +5,8 @@ import scipy.io
 import soundfile
 
 from models.errors import InputError
+from models.files.limits import MAX_FILE_BYTES
 from models.files.recordings import Hints, read_recording
-from models.files.signal_file import MAX_FILE_BYTES
 from tests.support import toy
 from tests.support.processes import json_lines, tapstone
 
