@@ -4,7 +4,6 @@ from typing import Literal, Self
 
 import msgspec
 import numpy as np
-from scipy.special import softmax
 
 from models.documents import Array, Floats
 
@@ -63,7 +62,7 @@ class Curves(msgspec.Struct, frozen=True, kw_only=True):
         lows = values.min(axis=0) - GRID_REACH * bandwidths
         steps = (values.max(axis=0) + GRID_REACH * bandwidths - lows) / (points - 1)
         log_densities = log_kernel_density(lows[:, None] + steps[:, None] * np.arange(points), values, bandwidths)
-        shares = softmax(log_densities, axis=1)
+        shares = np.exp(log_densities) / np.exp(log_densities).sum(axis=1, keepdims=True)
         found = np.log(np.maximum(possibilities(shares, transform), 1e-300))
         return cls(
             lows=Array.of(lows),
