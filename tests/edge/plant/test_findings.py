@@ -8,6 +8,7 @@ from models.files.table_writer import write_table
 from tests.support.processes import tapstone
 from tests.support.records import fill_store, result
 
+pytestmark = pytest.mark.slow
 MARCH, MAY = "2026-03-01T10:00:00.000Z", "2026-05-01T10:00:00.000Z"
 
 
