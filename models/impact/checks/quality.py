@@ -60,10 +60,12 @@ def _too_quiet(hit: Hit) -> Reason | None:
     noise = hit.centred[:, -tail:].std(axis=1)
     if lead >= MIN_QUIET_FRAMES:
         noise = np.minimum(noise, hit.centred[:, :lead].std(axis=1))
-    # A slow swing can outlast a short recording. Steps between samples show the blow all the same.
-    steps = np.diff(hit.centred)
-    no_step = np.abs(steps).max(axis=1) <= NOISE_CREST * steps[:, -4 * tail :].std(axis=1)
-    silent, channel = (no_step & (hit.peaks <= NOISE_CREST * noise)) | (hit.highs == hit.lows), _loudest(hit)
+    silent, channel = hit.peaks <= NOISE_CREST * noise, _loudest(hit)
+    if silent.any():
+        # A slow swing can outlast a short recording. Steps between samples show the blow all the same.
+        steps = np.diff(hit.centred)
+        silent &= np.abs(steps).max(axis=1) <= NOISE_CREST * steps[:, -4 * tail :].std(axis=1)
+    silent |= hit.highs == hit.lows
     if silent.all():
         return refusal("no blow", "shows only noise; check the trigger for false firings", channel)
     if hit.hammer_channel is not None and silent[channel]:

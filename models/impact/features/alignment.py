@@ -4,7 +4,7 @@ import math
 
 import msgspec
 import numpy as np
-from scipy.fft import next_fast_len
+from scipy.fft import irfft, next_fast_len, rfft
 
 from models.documents import Array, Floats
 
@@ -22,10 +22,8 @@ class Alignment(msgspec.Struct, frozen=True):
 
     def shift(self, levels: Floats) -> float:
         """How many bins a spectrum lies above the template, from the peak of their cross-correlation."""
-        size = next_fast_len(levels.shape[1] + self.reach)
-        match = np.fft.irfft(
-            (np.fft.rfft(levels, size) * np.fft.rfft(self.template.values, size).conj()).sum(axis=0), size
-        )
+        size = next_fast_len(levels.shape[1] + self.reach, real=True)
+        match = irfft((rfft(levels, size) * rfft(self.template.values, size).conj()).sum(axis=0), size)
         match = np.concatenate([match[-self.reach :], match[: self.reach + 1]])
         best = int(match[1:-1].argmax()) + 1
         before, at, after = match[best - 1 : best + 2].tolist()

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
+from scipy.fft import rfft
 
 from models.documents import Floats
 from models.impact.features.alignment import Alignment, unshifted
@@ -59,7 +60,7 @@ class LogSpectrum(Features, frozen=True, kw_only=True, tag="log", dict=True):
     def log_levels(self, hit: Hit) -> Floats:
         """Natural logarithms of the power, less their mean, shaped (sensors, bins), before any alignment."""
         window = hit.window(self.lead_s, self.window_s)
-        spectra = np.fft.rfft(window * fade_out(window.shape[1], FADE_SHARE))
+        spectra = rfft(window * fade_out(window.shape[1], FADE_SHARE))
         power = self._band_means(np.abs(spectra[:, : int(self.high_hz * self.window_s) + 1]).astype(float) ** 2)
         sensors = power[hit.sensor_channels]
         sensors += SENSOR_FLOOR * sensors.mean()

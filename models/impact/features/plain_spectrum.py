@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.fft import rfft
 
 from models.documents import Floats
 from models.impact.features.measurement import Features, Measurement
@@ -24,7 +25,7 @@ class PlainSpectrum(Features, frozen=True, kw_only=True, tag="plain", dict=True)
     def _magnitudes(self, hit: Hit) -> Floats:
         is_whole = round(self.window_s * hit.sample_rate_hz) == hit.frames
         window = hit.samples if is_whole else hit.window(self.lead_s, self.window_s)
-        magnitudes = np.abs(np.fft.rfft(window[hit.sensor_channels], norm="forward")[:, : self.bins])
+        magnitudes = np.abs(rfft(window[hit.sensor_channels], norm="forward")[:, : self.bins])
         magnitudes[:, 0] = 0  # the input's offset
         if hit.hammer_channel is None:
             return magnitudes.ravel() / np.linalg.norm(magnitudes)
