@@ -85,7 +85,8 @@ def grade_rows(
     as_json: opt.Json = False,
 ) -> None:
     """Grade each row of a table."""
-    from edge.protocol.assay_results import as_table, publish
+    from edge.mqtt.assay_publisher import publish
+    from edge.reports.assay_table import as_table
     from models.assay.grading import grade, load_model
     from models.assay.samples import read_samples
     from models.files.table_writer import write_table

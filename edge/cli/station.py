@@ -35,7 +35,7 @@ def run(config: ConfigFile) -> None:
     from edge.station.launch import run_station
     from hw.host import Host
 
-    sys.setswitchinterval(0.001)  # capture must not wait 5 ms for the interpreter
+    sys.setswitchinterval(0.001)  # or capture waits 5 ms for the interpreter while a test is judged
     run_station(read_config(config), Host(), stop)
 
 
@@ -52,18 +52,18 @@ def check(
     from hw.host import Host
 
     settings = read_config(config)
-    checkup = SelfTest(settings, Host(), say)
-    checks = [checkup.disk, checkup.broker, checkup.model, checkup.scanner, checkup.lamps, checkup.inputs]
-    checks += [checkup.strike] * strike + [checkup.compare_reference] * compare
-    checks += [checkup.record_reference] * record_reference
+    test = SelfTest(settings, Host(), say)
+    checks = [test.disk, test.broker, test.model, test.scanner, test.lamps, test.inputs]
+    checks += [test.strike] * strike + [test.compare_reference] * compare
+    checks += [test.record_reference] * record_reference
     problems = []
     with locked(settings.state_dir, "station"):
         for each in checks:
-            for finding in run_check(each):
+            for outcome in run_check(each):
                 print(
-                    f"{'ok ' if finding.good else 'FIX'}  {each.__name__.split('_')[-1]:9}  {finding.text}", flush=True
+                    f"{'ok ' if outcome.good else 'FIX'}  {each.__name__.split('_')[-1]:9}  {outcome.text}", flush=True
                 )
-                problems += [] if finding.good else [finding.text]
+                problems += [] if outcome.good else [outcome.text]
     if problems:
         raise InputError(f"{len(problems)} to fix, starting with this: {problems[0]}")
 
@@ -87,8 +87,9 @@ def cancel(config: LocalConfig = INSTALLED_CONFIG, broker: RemoteBroker = None, 
 def _command(
     action: Literal["open", "cancel"], specimen: str | None, config: Path, broker: str | None, station: str | None
 ) -> None:
-    from edge.mqtt.line_controller import send_command, send_local_command
+    from edge.mqtt.line_controller import send_command
     from edge.mqtt.settings import parse_broker_url
+    from edge.station.inputs.local_socket import send_local_command
 
     if specimen == "":
         raise InputError("The ID is empty. Give the block's ID.")

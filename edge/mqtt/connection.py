@@ -17,6 +17,7 @@ import paho.mqtt.client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 
 from edge.mqtt.settings import BrokerSettings, read_secrets
+from edge.runtime.threads import Thread
 
 KEEPALIVE_S = 15
 LONGEST_RETRY_S = 3.0
@@ -55,7 +56,7 @@ BrokerEvent = Connected | Disconnected | Received | Acknowledged
 
 
 class Connection:
-    """`deliver` and `will` are called on the network thread. `will` gives a topic and a retained payload."""
+    """Keeps a connection up, and calls `deliver` and `will` on its thread. `will` gives a topic and a payload."""
 
     def __init__(
         self,
@@ -71,12 +72,10 @@ class Connection:
         self._max_packet_bytes = MQTT_MAX_PACKET_BYTES
         self._max_in_flight = USUAL_IN_FLIGHT
         self._left = -1
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._keep_connected, name="broker", daemon=True)
-        self._thread.start()
+        self.thread = Thread("broker", self._keep_connected)
 
     def publish(self, topic: str, payload: bytes, qos: int = 1, retain: bool = False) -> Ticket | None:
-        """None means that there is no connection or that the message does not fit, and that it is forgotten."""
+        """Send a message. It is dropped, with no ticket, if there is no connection or it does not fit."""
         if not (current := self._open) or len(payload) > self.room_bytes(topic):
             return None
         return current[0], current[1].publish(topic, payload, qos, retain).mid
@@ -86,7 +85,7 @@ class Connection:
         return self._max_packet_bytes - len(topic.encode()) - PACKET_OVERHEAD_BYTES
 
     def subscribe(self, topic: str) -> bool:
-        """For this connection only. False if there is none."""
+        """Subscribe until this connection ends. Returns False if there is none."""
         if current := self._open:
             current[1].subscribe(topic, qos=1)
         return bool(current)
@@ -102,15 +101,13 @@ class Connection:
             current[1].disconnect()
 
     def close(self) -> None:
-        self._closing.set()
-        self.renew()
-        self._thread.join(timeout=1)
+        self.thread.close(wake=self.renew, patience_s=1)  # an attempt to connect cannot be cut short
 
-    def _keep_connected(self) -> None:
+    def _keep_connected(self, stopping: threading.Event) -> None:
         delay_s = 0.1
         for number in itertools.count():
             try:
-                reason = self._converse(number)
+                reason = self._converse(number, stopping)
             except Exception as error:  # paho raises many kinds, and none may end this thread
                 reason = str(error) or type(error).__name__
             if reason is None:
@@ -118,10 +115,10 @@ class Connection:
             delay_s = 0.1 if self._open else min(2 * delay_s, LONGEST_RETRY_S)
             self._open = None
             self._deliver(Disconnected(None if number == self._left else reason))
-            if self._closing.wait(delay_s * random.uniform(0.5, 1)):
+            if stopping.wait(delay_s * random.uniform(0.5, 1)):
                 return
 
-    def _converse(self, number: int) -> str | None:
+    def _converse(self, number: int, stopping: threading.Event) -> str | None:
         """Connect and run until the connection ends. Returns why it did, or None if it must be made afresh."""
         version_5 = self._settings.protocol == "5"
         protocol = mqtt.MQTTv5 if version_5 else mqtt.MQTTv311
@@ -160,7 +157,7 @@ class Connection:
             client.will_set(*self._will(), qos=1, retain=True)
         client.connect(*self._settings.address, keepalive=KEEPALIVE_S)
         while client.loop() == mqtt.MQTT_ERR_SUCCESS:
-            if self._closing.is_set():
+            if stopping.is_set():
                 client.disconnect()
         if client.max_inflight_messages != self._max_in_flight:
             return None

@@ -2,7 +2,6 @@
 
 import time
 import uuid
-from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -10,7 +9,6 @@ import msgspec
 from edge.mqtt.session import Session
 from edge.mqtt.settings import BrokerSettings
 from edge.protocol.messages import TOKEN_LIFE_S, Ack, Command, Status, check_station_name, topic
-from edge.station.inputs.local_socket import ask_station
 from models.errors import InputError
 
 PATIENCE_S = 10
@@ -19,7 +17,7 @@ PATIENCE_S = 10
 def send_command(
     broker: BrokerSettings, station: str, action: Literal["open", "cancel"], specimen: str | None = None
 ) -> None:
-    """Returns once the station has carried the command out."""
+    """Give a command through the broker, and return once the station has carried it out."""
     check_station_name(station)
     command_id, give_up_s = uuid.uuid4().hex, time.monotonic() + PATIENCE_S
     with Session(broker, [topic(station, "ack"), topic(station, "status")]) as session:
@@ -36,8 +34,8 @@ def send_command(
                 retraction = Command(id=uuid.uuid4().hex, token=token, action="cancel", retracts=command_id)
                 session.publish(topic(station, "command"), msgspec.json.encode(retraction))
                 raise InputError(f"{station} did not answer, so the command was taken back. Send it again.")
-            if not (ack.reason or "").startswith("stale"):  # the station has just reconnected, and has a new token
-                return _require_accepted(ack)
+            if ack.reason_code != "stale":  # the station has just reconnected, and has a new token
+                return require_accepted(ack)
     raise InputError(f"{station} did not answer within {PATIENCE_S} s. Check its name, and that it is online.")
 
 
@@ -50,10 +48,6 @@ def _next_token(session: Session, station: str, give_up_s: float) -> str | None:
     return next((status.token for status in statuses if status.token), None)
 
 
-def send_local_command(state_dir: Path, action: Literal["open", "cancel"], specimen: str | None = None) -> None:
-    _require_accepted(ask_station(state_dir, Command(id=uuid.uuid4().hex, token="", action=action, specimen=specimen)))
-
-
-def _require_accepted(ack: Ack) -> None:
+def require_accepted(ack: Ack) -> None:
     if not ack.accepted:
         raise InputError(f"The station refused the command: {ack.reason}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from edge.plant.store.store import DAMAGED, Finding, Store
 from edge.protocol.messages import Result, ResultHit
 from edge.protocol.pass_rules import WITHHELD
-from edge.protocol.retests import visits
+from edge.protocol.retests import split_by_block
 from models.errors import InputError
 from models.impact.features.measurement import Measurement
 from models.impact.grader import Grader
@@ -33,7 +33,9 @@ def audit(store: Store, specimen: str) -> list[AuditedTest]:
     """Audit each of an ID's tests, the newest first."""
     if not (results := store.results_of(specimen)):
         raise InputError(f"No result has the ID {specimen!r}. IDs are text, so 007 is not 7.")
-    return [audit_test(store, result, store.findings(visit)) for visit in visits(results) for result in visit][::-1]
+    return [audit_test(store, result, store.findings(visit)) for visit in split_by_block(results) for result in visit][
+        ::-1
+    ]
 
 
 def audit_test(store: Store, result: Result, findings: list[Finding]) -> AuditedTest:

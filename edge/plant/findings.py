@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge.plant.store.store import Store
 from edge.protocol.messages import Result
-from edge.protocol.retests import doubt_about, visits
+from edge.protocol.retests import doubt_about, split_by_block
 from models.errors import did_you_mean
 from models.files.tables import Table, read_table, require_one_spelling
 
@@ -34,7 +34,7 @@ def plan_import(store: Store, path: Path) -> Plan:
     for row, (specimen, label, day) in enumerate(zip(*map(table.column, ["specimen", "label", "tested"]), strict=True)):
         if not label:
             continue
-        blocks = [visit for visit in visits(store.results_of(specimen)) if _covers(visit, table, row, day)]
+        blocks = [visit for visit in split_by_block(store.results_of(specimen)) if _covers(visit, table, row, day)]
         twins = [other for other in padded.get(specimen.lstrip("0"), []) if len(other) > len(specimen)]
         if twins and (not blocks or not keeps_zeros):
             cause = f"It may be {' or '.join(twins)} with its leading zeros dropped"

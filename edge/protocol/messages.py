@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from models.errors import InputError
+from models.impact.reasons import Reason
 from models.impact.verdict import Judgement
 
 # A name is one topic level. The lookahead is there because Python's $ also matches before a last newline.
@@ -48,12 +49,14 @@ class HitReport(msgspec.Struct, frozen=True, kw_only=True):
     specimen: str | None
     role: HitRole
     refusal: str | None
+    refusal_code: str | None = None
 
 
 class ResultHit(msgspec.Struct, frozen=True):
     id: Identifier
     role: HitRole
     refusal: str | None
+    refusal_code: str | None = None
 
 
 class Result(Judgement, frozen=True, kw_only=True):
@@ -98,7 +101,9 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     token: str | None = None
     specimen: str | None = None
     faults: list[str] = []
+    fault_codes: list[str] = []
     warnings: list[str] = []
+    warning_codes: list[str] = []
     journals: dict[Identifier, Seq] = {}
     backlog: int = 0
     disk_free_bytes: int = 0
@@ -152,6 +157,13 @@ class Ack(msgspec.Struct, frozen=True, kw_only=True):
     id: str | None
     accepted: bool
     reason: str | None = None
+    reason_code: str | None = None
+
+    @classmethod
+    def of(cls, command_id: str | None, refusal: Reason | None) -> "Ack":
+        if not refusal:
+            return cls(id=command_id, accepted=True)
+        return cls(id=command_id, accepted=False, reason=refusal.text, reason_code=refusal.code)
 
 
 class Offer(msgspec.Struct, frozen=True, kw_only=True):
@@ -178,6 +190,7 @@ class Update(msgspec.Struct, frozen=True, kw_only=True):
     time: Time
     outcome: Literal["installed", "refused", "fell back"]
     reason: str | None
+    reason_code: str | None = None
     number: int | None
     sha256: str | None
     model: ModelName | None

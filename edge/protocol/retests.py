@@ -1,4 +1,8 @@
-"""Puts one ID's tests in order, and tells retests of one block from an ID that was used again for another."""
+"""The rules for which tests are of the same block.
+
+Both err towards safety. A station withholds a pass on the loose `specimen_key`, however old the doubt. The plant
+joins tests only on the strict `composed` ID and within a time, so that no finding lands on another block.
+"""
 
 import heapq
 import unicodedata
@@ -19,8 +23,13 @@ def composed(specimen: str) -> str:
     return unicodedata.normalize("NFC", specimen)
 
 
+def specimen_key(specimen: str) -> str:
+    """What is left of an ID without its case, its spaces and the form of its letters."""
+    return "".join(unicodedata.normalize("NFKC", specimen).casefold().split())
+
+
 def in_order(arrived: Sequence[Result]) -> list[Result]:
-    """Within a journal `seq` decides. Between journals time does, or arrival if any clock was not synchronised."""
+    """Sort results: by `seq` within a journal, and between journals by time, or by arrival if a clock was off."""
     journals = defaultdict(list)
     for place, result in sorted(enumerate(arrived), key=lambda pair: pair[1].seq):
         journals[result.station, result.journal].append((place, result))
@@ -29,8 +38,8 @@ def in_order(arrived: Sequence[Result]) -> list[Result]:
     return [result for _, result in merged]
 
 
-def visits(results: Sequence[Result]) -> list[list[Result]]:
-    """One ID's results, given in order, split where a new block took the ID."""
+def split_by_block(results: Sequence[Result]) -> list[list[Result]]:
+    """Split one ID's ordered results where a new block took the ID."""
     found: list[list[Result]] = []
     for result in results:
         if found and _continues(found[-1], result):
@@ -40,30 +49,30 @@ def visits(results: Sequence[Result]) -> list[list[Result]]:
     return found
 
 
-def doubt_about(visit: Sequence[Result]) -> str | None:
+def doubt_about(tests: Sequence[Result]) -> str | None:
     """Why these tests may be of two blocks, if they may."""
-    defects = {result.label for result in visit if result.verdict == "reject"}
-    if defects and any(result.verdict == "pass" for result in visit):
+    defects = {result.label for result in tests if result.verdict == "reject"}
+    if defects and any(result.verdict == "pass" for result in tests):
         return "it both passed and was rejected"
     # A station holds back the pass of an ID that it has rejected.
     if defects and any(
-        each.rejected_before and each.verdict == "review" and each.label not in defects for each in visit
+        each.rejected_before and each.verdict == "review" and each.label not in defects for each in tests
     ):
         return "it was rejected, and then rang differently"
-    if any(abs(_time(a) - _time(b)) > LONGEST_RETEST_GAP and not _are_near(a, b) for a, b in pairwise(visit)):
+    if any(abs(_time(a) - _time(b)) > LONGEST_RETEST_GAP and not _are_near(a, b) for a, b in pairwise(tests)):
         return "its tests are days apart, by a clock that cannot be trusted"
     return None
 
 
-def _continues(visit: list[Result], result: Result) -> bool:
-    """A long gap is believed only where it could not be a wrong clock that parts a retest from its cause."""
-    latest = max(visit, key=_time)
+def _continues(tests: list[Result], result: Result) -> bool:
+    """Whether a result is of the same block. A long gap counts only if no wrong clock could have made it."""
+    latest = max(tests, key=_time)
     if _time(result) - _time(latest) <= LONGEST_RETEST_GAP:
         return True
-    near = _are_near(visit[-1], result)
+    near = _are_near(tests[-1], result)
     if latest.clock_synchronised and result.clock_synchronised:
-        return near and any(map(_calls_for_retest, visit))
-    return near or any(map(_calls_for_retest, [*visit, result]))
+        return near and any(map(_calls_for_retest, tests))
+    return near or any(map(_calls_for_retest, [*tests, result]))
 
 
 def _calls_for_retest(result: Result) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.protocol.messages import Result
-from edge.protocol.retests import composed, doubt_about, visits
+from edge.protocol.retests import composed, doubt_about, split_by_block
 from models.errors import InputError
 from models.files.audio import write_hit
 from models.files.table_writer import write_table
@@ -56,7 +56,7 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
     def blocks() -> Iterator[tuple[str, str | None, list[Result]]]:
         """A name, a label and the tests, for each block."""
         for own in records.by_specimen():
-            specimen, found = composed(own[0].specimen), visits(own)
+            specimen, found = composed(own[0].specimen), split_by_block(own)
             for visit in found:
                 name = specimen if len(found) == 1 else f"{specimen} ({visit[0].time[:10]})"
                 if doubt_about(visit):

@@ -26,13 +26,13 @@ from models.impact.checks.quality import refusal_of
 from models.impact.grader import Grader
 from models.impact.hit import Hit
 
-LEAST_FREE_BYTES = 500 * 2**20
-NOISY_DB = -45
+MIN_FREE_BYTES = 500 * 2**20
+NOISY_DB = -45  # of full scale; above this even a firm blow is near "too weak"
 PATIENCE_S = 60
 
 
 @dataclass(frozen=True)
-class Finding:
+class Outcome:
     good: bool
     text: str
 
@@ -42,52 +42,54 @@ def _decibels(shares: Floats) -> Floats:
 
 
 class SelfTest:
-    """Each check yields its findings, or raises the one that stops it. `prompt` talks to the operator."""
+    """Holds the checks. Each yields its outcomes, or raises the one that stops it. `prompt` talks to the operator."""
 
     def __init__(self, config: Config, host: Host, prompt: Callable[[str], None]) -> None:
         self._config, self._host, self._prompt = config, host, prompt
         self._reference_path = config.state_dir / "reference.json"
         self._grader: Grader | None = None
 
-    def disk(self) -> Iterator[Finding]:
+    def disk(self) -> Iterator[Outcome]:
         with tempfile.TemporaryFile(dir=self._config.state_dir):
             free_bytes = shutil.disk_usage(self._config.state_dir).free
-        enough = free_bytes >= LEAST_FREE_BYTES
-        yield Finding(enough, f"{free_bytes >> 20} MiB free." + ("" if enough else " Free some, or fit a larger card."))
+        enough = free_bytes >= MIN_FREE_BYTES
+        yield Outcome(enough, f"{free_bytes >> 20} MiB free." + ("" if enough else " Free some, or fit a larger card."))
 
-    def broker(self) -> Iterator[Finding]:
+    def broker(self) -> Iterator[Outcome]:
         with Session(self._config.broker):
-            yield Finding(True, "Connected to {}:{}.".format(*self._config.broker.address))
+            yield Outcome(True, "Connected to {}:{}.".format(*self._config.broker.address))
 
-    def model(self) -> Iterator[Finding]:
-        shelf = ModelStore(self._config.state_dir, self._config.model)
-        self._grader = grader = next(shelf.usable(), None)
+    def model(self) -> Iterator[Outcome]:
+        models = ModelStore(self._config.state_dir, self._config.model)
+        self._grader = grader = next(models.usable(), None)
         if not grader:
-            yield Finding(not shelf.fault, shelf.fault or "None. The station will collect hits, and say ungraded.")
+            yield Outcome(
+                not models.fault, str(models.fault or "None. The station will collect hits, and say ungraded.")
+            )
             return
-        yield Finding(True, f"{grader.name}, for {', '.join(grader.model.labels)}.")
+        yield Outcome(True, f"{grader.name}, for {', '.join(grader.model.labels)}.")
         if isinstance(hardware := self._config.hardware, Converter):
             if misfit := grader.misfit(hardware.channels, self._config.hammer_channel, hardware.window_ms / 1000):
-                yield Finding(False, f"It does not suit this station: {misfit}.")
+                yield Outcome(False, f"It does not suit this station: {misfit}.")
             if not grader.model.guards:
-                yield Finding(False, f"It {NO_GUARDS}")
+                yield Outcome(False, f"It {NO_GUARDS}")
             if grader.model.simulated and not self._host.simulated:
-                yield Finding(False, "It was trained only on simulation, and will pass nothing. Train on real blocks.")
+                yield Outcome(False, "It was trained only on simulation, and will pass nothing. Train on real blocks.")
 
-    def scanner(self) -> Iterator[Finding]:
+    def scanner(self) -> Iterator[Outcome]:
         if settings := self._config.ids.scanner:
             settings.open(self._host).close()
-            yield Finding(True, f"{settings.device} opens.")
+            yield Outcome(True, f"{settings.device} opens.")
 
-    def lamps(self) -> Iterator[Finding]:
+    def lamps(self) -> Iterator[Outcome]:
         with closing(Panel(self._host, self._config)) as panel:
             for name, pin in self._config.lamps.pins.items():
                 if name != "pass":  # a PLC would believe it
                     panel.show({name})
-                    yield Finding(True, f"GPIO {pin} is high: {name} should be on now.")
+                    yield Outcome(True, f"GPIO {pin} is high: {name} should be on now.")
                     self._host.sleep(0.7)
 
-    def inputs(self) -> Iterator[Finding]:
+    def inputs(self) -> Iterator[Outcome]:
         """Listens to the rig at rest."""
         hardware = self._config.hardware
         if isinstance(hardware, ReplaySettings):
@@ -96,42 +98,42 @@ class SelfTest:
         with closing(Recorder(self._host, hardware)) as recorder:
             capture = recorder.listen(0.5)
         if not capture.samples.size:
-            yield Finding(True, "The converter is waiting for its trigger. Use --strike to see the channels.")
+            yield Outcome(True, "The converter is waiting for its trigger. Use --strike to see the channels.")
             return
         hit = hit_of(capture, self._config.hammer_channel, self._host.simulated)
-        yield Finding(True, f"{hit.sample_rate_hz:.0f} samples a second, usable to {hit.usable_band_hz:.0f} Hz.")
+        yield Outcome(True, f"{hit.sample_rate_hz:.0f} samples a second, usable to {hit.usable_band_hz:.0f} Hz.")
         if self._grader and (misfit := self._grader.band_misfit(hit.usable_band_hz)):
-            yield Finding(False, f"The model does not suit this converter: {misfit}.")
+            yield Outcome(False, f"The model does not suit this converter: {misfit}.")
         for channel, noise_db in enumerate(_decibels(hit.centred.std(axis=1))):
             problem = ""
             if hit.highs[channel] == hit.lows[channel]:
                 problem = " It is stuck. Check its cable and its conditioner's power."
             elif noise_db > NOISY_DB:
                 problem = " It is noisy. Check its shield and earth, and keep it away from mains cables."
-            yield Finding(
+            yield Outcome(
                 not problem,
                 f"Channel {channel}: offset {hit.offsets[channel]:+.4f}, noise {noise_db:.0f} dBFS.{problem}",
             )
         if isinstance(trigger := hardware.trigger, LevelTrigger) and trigger.level < 2 * hit.peaks[trigger.channel]:
-            yield Finding(False, "Noise comes near the trigger's level. Raise `hardware.trigger.level`.")
+            yield Outcome(False, "Noise comes near the trigger's level. Raise `hardware.trigger.level`.")
 
-    def strike(self) -> Iterator[Finding]:
+    def strike(self) -> Iterator[Outcome]:
         yield from self._describe(self._take_hits())
 
-    def record_reference(self) -> Iterator[Finding]:
-        findings = list(self._describe(hits := self._take_hits()))
-        yield from findings
-        if all(finding.good for finding in findings):
+    def record_reference(self) -> Iterator[Outcome]:
+        outcomes = list(self._describe(hits := self._take_hits()))
+        yield from outcomes
+        if all(outcome.good for outcome in outcomes):
             write_durably(self._reference_path, encode_document(reference.Reference.of(hits)))
-            yield Finding(True, f"Recorded in {self._reference_path}.")
+            yield Outcome(True, f"Recorded in {self._reference_path}.")
 
-    def compare_reference(self) -> Iterator[Finding]:
+    def compare_reference(self) -> Iterator[Outcome]:
         if not (path := self._reference_path).exists():
             raise InputError("No reference block has been recorded. Use --record-reference first.")
         recorded = decode_document(read_document(path), reference.Reference, reference.FORMAT, path)
         yield from self._describe(hits := self._take_hits())
         changes = recorded.compare(hits)
-        yield from [Finding(False, change) for change in changes] or [Finding(True, "Every channel sounds as it did.")]
+        yield from [Outcome(False, change) for change in changes] or [Outcome(True, "Every channel sounds as it did.")]
 
     def _take_hits(self) -> list[Hit]:
         self._prompt(f"Strike the block {self._config.hits_per_test} times.")
@@ -151,17 +153,17 @@ class SelfTest:
                 yield from (hit_of(capture, hammer_channel, self._host.simulated) for capture in recorder.poll())
         raise HardwareError(f"Too few blows came in {PATIENCE_S} s. Check the trigger's wiring, or lower its level.")
 
-    def _describe(self, hits: list[Hit]) -> Iterator[Finding]:
+    def _describe(self, hits: list[Hit]) -> Iterator[Outcome]:
         for hit in hits:
             levels = " ".join(f"{level:.0f}" for level in _decibels(hit.peaks))
             if refusal := self._grader.check(hit) if self._grader else refusal_of(hit):
-                yield Finding(False, f"Peaks by channel, dBFS: {levels}. Refused as {refusal}.")
+                yield Outcome(False, f"Peaks by channel, dBFS: {levels}. Refused as {refusal}.")
             else:
-                yield Finding(True, f"Peaks by channel, dBFS: {levels}.")
+                yield Outcome(True, f"Peaks by channel, dBFS: {levels}.")
 
 
-def run_check(check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+def run_check(check: Callable[[], Iterator[Outcome]]) -> Iterator[Outcome]:
     try:
         yield from check()
     except (InputError, HardwareError, OSError) as error:
-        yield Finding(False, str(error))
+        yield Outcome(False, str(error))

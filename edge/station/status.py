@@ -1,103 +1,83 @@
-"""The station's faults and warnings, and the status that reports them."""
+"""Gathers the station's faults, warnings and counts, and publishes them as its status."""
 
 import logging
-import sqlite3
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from edge.protocol.messages import Status, utc_text
-from edge.runtime.database import is_damage
+from edge.runtime.clock import Clock
 from edge.station.grading.examiner import Examiner
 from edge.station.inputs.feed import Feed
+from edge.station.inputs.id_receiver import IdReceiver
 from edge.station.journal.journal import Journal
-from edge.station.journal.pruning import Pruner
+from edge.station.journal.upkeep import Upkeep
+from edge.station.updates.model_store import ModelStore
 from edge.station.uplink.uplink import Uplink
+from models.impact.reasons import Reason
 
 log = logging.getLogger(__name__)
 STATUS_EVERY_S = 2.0
-# A write that fails is tried again at every tick, so the fault stands until none has failed for this long.
-JOURNAL_FAULT_S = 3.0
 
 
+@dataclass
 class StatusReporter:
-    def __init__(self, journal: Journal, pruner: Pruner, link: Uplink, feed: Feed, examiner: Examiner) -> None:
-        self._journal, self._pruner, self._link, self._feed, self._examiner = journal, pruner, link, feed, examiner
-        self._damaged_files = journal.damaged_files()
-        self._last_error: tuple[sqlite3.Error | None, float] = None, 0
-        self._faults: list[str] = []
-        self._warnings: list[str] = []
-        self.status_due_s = 0.0
-
-    @contextmanager
-    def using_journal(self) -> Iterator[None]:
-        """A failure of the journal becomes a fault, and the station goes on."""
-        try:
-            yield
-        except sqlite3.Error as error:
-            self._last_error = error, time.monotonic()
-            if is_damage(error):
-                self._journal.replace_damaged()
-                self._link.connection.renew()  # so that sending starts afresh
-                self._damaged_files = self._journal.damaged_files()
-
-    def is_progressing(self) -> bool:
-        # A restart may cure a journal that fails, but not a full disk, and it would lose what is unwritten.
-        error = self._journal_error
-        return self._feed.is_progressing() and (not error or error.sqlite_errorcode == sqlite3.SQLITE_FULL)
-
-    def is_faulty(self, *others: str | None) -> bool:
-        faults = [fault for fault in (self._feed.fault, *others) if fault]
-        if error := self._journal_error:
-            faults.append(f"The journal cannot be written: {error}. Free some disk, or replace the card.")
-        for path in self._damaged_files:
-            faults.append(
-                f"The journal was damaged, and is kept as {path}. Nothing passes until that file is moved away."
-            )
-        if faults != self._faults:
-            log.log(logging.ERROR if faults else logging.INFO, "%s", " ".join(faults) or "The fault has cleared.")
-            self._faults, self.status_due_s = faults, 0
-        return bool(faults)
-
-    def report(self, token: str, model_alarm: str | None, release: int) -> None:
-        """Tidy the journal, and publish the status."""
-        self.status_due_s = time.monotonic() + STATUS_EVERY_S
-        self._damaged_files = self._journal.damaged_files()
-        journals, backlog, warnings = {}, 0, self._warnings
-        with self.using_journal():
-            self._pruner.prune()
-            self._link.uplink.write_outcomes()
-            self._journal.checkpoint()
-        with self.using_journal():
-            journals, backlog = self._journal.positions(), self._link.uplink.backlog
-            warnings = list(filter(None, [model_alarm, self._pruner.warning, *self._link.warnings]))
-        for warning in set(warnings) - set(self._warnings):
-            log.warning("%s", warning)
-        self._warnings = warnings
-        test, health = self._examiner.sequencer.test, self._examiner.health
-        status = Status(
-            station=self._journal.station,
-            online=True,
-            model=self._examiner.model_name,
-            release=release,
-            time=utc_text(),
-            token=token,
-            specimen=test.specimen if test else None,
-            faults=self._faults,
-            warnings=warnings,
-            journals=journals,
-            backlog=backlog,
-            disk_free_bytes=self._pruner.free_bytes,
-            raw_hit_bytes=self._pruner.raw_hit_bytes,
-            unassigned_hits=health.roles["unassigned"],
-            refused_hits=health.roles["refused"],
-            dropped_hits=self._feed.dropped,
-            overruns=self._feed.overruns,
-            sensors=health.sensors,
-        )
-        self._link.publish(status)
+    feed: Feed
+    ids: IdReceiver
+    examiner: Examiner
+    journal: Journal
+    upkeep: Upkeep
+    models: ModelStore
+    uplink: Uplink
+    clock: Clock
+    _faults: list[Reason] = field(default_factory=list)
+    _warnings: list[Reason] = field(default_factory=list)
+    _due_s: float = 0
 
     @property
-    def _journal_error(self) -> sqlite3.Error | None:
-        error, at_s = self._last_error
-        return error if time.monotonic() - at_s < JOURNAL_FAULT_S else None
+    def is_due(self) -> bool:
+        return self.clock() >= self._due_s
+
+    def make_due(self) -> None:
+        self._due_s = 0
+
+    def check_faults(self) -> bool:
+        """Return whether any fault stands. A change is logged, and makes the status due."""
+        found = self.feed.fault, self.ids.fault, self.models.fault, self.uplink.twin_fault, *self.upkeep.faults
+        if (faults := list(filter(None, found))) != self._faults:
+            text = " ".join(fault.text for fault in faults)
+            log.log(logging.ERROR if faults else logging.INFO, "%s", text or "The fault has cleared.")
+            self._faults, self._due_s = faults, 0
+        return bool(faults)
+
+    def publish(self) -> None:
+        self._due_s = self.clock() + STATUS_EVERY_S
+        journals, backlog, warnings, pruner = {}, 0, self._warnings, self.upkeep.pruner
+        with self.upkeep.guard():
+            journals, backlog = self.journal.positions(), self.journal.backlog()
+            warnings = list(filter(None, [self.models.warning, pruner.warning, *self.uplink.warnings]))
+        for warning in warnings:
+            if warning not in self._warnings:
+                log.warning("%s", warning.text)
+        self._warnings, problems = warnings, self.examiner.sensor_problems
+        status = Status(
+            station=self.journal.station,
+            online=True,
+            model=self.models.active_name,
+            release=self.models.state.number,
+            time=utc_text(),
+            token=self.ids.issue_token(),
+            specimen=self.examiner.open_specimen,
+            faults=[fault.text for fault in self._faults],
+            fault_codes=[fault.code for fault in self._faults],
+            warnings=[warning.text for warning in warnings],
+            warning_codes=[warning.code for warning in warnings],
+            journals=journals,
+            backlog=backlog,
+            disk_free_bytes=pruner.free_bytes,
+            raw_hit_bytes=pruner.raw_hit_bytes,
+            unassigned_hits=problems.roles["unassigned"],
+            refused_hits=problems.roles["refused"],
+            dropped_hits=self.feed.dropped,
+            overruns=self.feed.overruns,
+            sensors=problems.sensors,
+        )
+        self.uplink.publish(status)

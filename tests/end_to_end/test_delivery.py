@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import msgspec
 import pytest
 
-from edge.mqtt.line_controller import send_local_command
+from edge.station.inputs.local_socket import send_local_command
 from edge.station.journal.journal import Journal
 from tests.support import records, toy
 from tests.support.chaos import JOURNAL, run_chaos

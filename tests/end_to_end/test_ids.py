@@ -5,7 +5,7 @@ import signal
 import msgspec
 import pytest
 
-from edge.mqtt.line_controller import send_local_command
+from edge.station.inputs.local_socket import send_local_command
 from models.documents import encode_document
 from models.errors import InputError
 from models.training.options import Options

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from edge.mqtt.line_controller import send_local_command
 from edge.mqtt.session import Session
 from edge.mqtt.settings import parse_broker_url
 from edge.releases import fleet, keys, release
 from edge.releases.release import Contents, contents_for, sign
+from edge.station.inputs.local_socket import send_local_command
 from edge.station.updates.model_store import ModelStore
 from models.documents import MAX_DOCUMENT_BYTES, Array, encode_document
 from models.impact.grader import Grader
@@ -275,9 +275,9 @@ def test_a_revoked_model_goes_though_nothing_can_replace_it(site, office):
 def test_a_station_that_lost_its_state_collects_until_a_release_comes(site, office, spoil):
     state_dir, new = site.folder / "gate-1/state", office.variant("new")
     state_dir.mkdir(parents=True)
-    shelf = ModelStore(state_dir, None)
-    shelf.revoke([office.first.name])
-    shelf.install(new, 2)
+    store = ModelStore(state_dir, None)
+    store.revoke([office.first.name])
+    store.install(new, 2)
     spoil(state_dir / "releases.json")
 
     station = site.mock_station(office.broker, **office.settings)
@@ -295,8 +295,8 @@ def test_files_from_before_the_ledger_and_the_copy_still_count(site, office):
     (site.folder / "releases.json").write_text(
         f'{{"format": "tapstone release state", "version": 1, "number": 3, "revoked": ["{revoked}"]}}'
     )
-    (shelf := ModelStore(site.folder, None)).write()
-    assert (shelf.fault, shelf.takes_above) == (None, 3)
+    (store := ModelStore(site.folder, None)).write()
+    assert (store.fault, store.takes_above) == (None, 3)
     (site.folder / "releases.json").unlink()
     assert not list(ModelStore(site.folder, office.settings["model"]).usable())
 

@@ -106,7 +106,7 @@ def test_an_unexpected_error_in_the_scanner_is_a_fault_that_clears(monkeypatch):
         kind, read = type(scanner), type(scanner).read
     monkeypatch.setattr(kind, "read", lambda self: {}["key"] if broken else read(self))
     with closing(ScannerReader(host, keyboard, arrived.append)) as scanning:
-        assert "KeyError" in eventually(lambda: scanning.fault)
+        assert "KeyError" in eventually(lambda: scanning.fault).text
         broken.clear()
         eventually(lambda: scanning.fault is None)
     assert arrived[0] == Scanned(None)

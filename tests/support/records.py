@@ -47,7 +47,7 @@ def fill_store(folder, results):
 def fill_journal(state_dir, count):
     """A backlog, as after an outage."""
     state_dir.mkdir(parents=True)
-    with closing(Journal(state_dir, "gate-1", Host().serial_number())) as journal, journal.database:
+    with closing(Journal(state_dir, "gate-1", Host().serial_number())) as journal, journal.transaction():
         name = journal.position()[0]
         for seq in range(1, count + 1):
             journal.add_result(result(journal=name, seq=seq, specimen=f"old-{seq}"))

@@ -19,7 +19,7 @@ from edge.plant.store.search import Search
 from edge.plant.store.store import Store
 from edge.plant.web.certificate import TEMPLATES, certificate_page
 from edge.protocol.messages import Result
-from edge.protocol.retests import visits
+from edge.protocol.retests import split_by_block
 from edge.reports.export import RESULT_COLUMNS, result_row
 from edge.reports.pages import BLUE, svg
 from edge.reports.waveforms import deviation_figure, hit_figure
@@ -138,7 +138,7 @@ def _results_of_specimen() -> list[Result]:
 def _chosen_test(results: list[Result]) -> AuditedTest:
     """Audit the test that is asked for, or else the newest."""
     chosen = next((result for result in results if result.id == request.args.get("result")), results[-1])
-    visit = next(visit for visit in visits(results) if chosen in visit)
+    visit = next(visit for visit in split_by_block(results) if chosen in visit)
     return audit_test(_store(), chosen, _store().findings(visit))
 
 

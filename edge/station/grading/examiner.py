@@ -1,7 +1,8 @@
-"""Runs tests: scores each hit, follows the sequencer, and writes what happens to the journal."""
+"""Runs tests: checks each hit, has each closed test judged, and writes what happens to the journal."""
 
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import msgspec
@@ -9,142 +10,173 @@ import msgspec
 from edge.protocol.messages import HitReport, Result, Source, utc_text
 from edge.protocol.pass_rules import RECORDS_LOST, conclude
 from edge.protocol.raw_hits import RawHit, compressed
+from edge.runtime.threads import Worker
 from edge.station.config import Config
 from edge.station.grading.sensor_problems import SensorProblems
-from edge.station.grading.sequencer import Closed, Decision, Open, Opened, Sequencer, Test
+from edge.station.grading.sequencer import Closed, Decision, Open, Opened, Request, Sequencer, Test
 from edge.station.inputs.feed import Struck
 from edge.station.journal.journal import Journal, Unfinished
+from edge.station.updates.model_store import ModelStore
 from hw.host import Host
 from models.impact.checks.quality import refusal_of
-from models.impact.grader import Grader
 from models.impact.hit import Hit
 from models.impact.reasons import MODEL_FAILURE, Reason, text_of
 from models.impact.verdict import Judgement, too_few_hits, ungraded
 
-Outcome = HitReport | Result
+REVOKED = Reason("model_revoked", "its model was revoked")
+RESTARTED = Reason("restarted", "the station restarted during the test")
+NO_MODEL = Reason("no_model", "the station has no model")
+
+
+@dataclass
+class _ClosedTest:
+    record: Unfinished
+    counted: list[Hit]
+    judgement: Judgement | Future[Judgement]
 
 
 class Examiner:
-    """Nothing comes out of `commit` before it is on disk."""
+    """Turns IDs and hits into results, in order. Nothing comes out of `commit` before it is on disk."""
 
-    def __init__(self, config: Config, host: Host, journal: Journal, source: Source, grader: Grader | None) -> None:
+    def __init__(
+        self, config: Config, host: Host, journal: Journal, source: Source, models: ModelStore, judge: Worker
+    ) -> None:
         self._config, self._host, self._journal, self._source = config, host, journal, source
-        self.grader = grader
-        self.sequencer = Sequencer(config.hits_per_test, config.test_timeout_s, config.discard_first_hits)
-        self._compressor = ThreadPoolExecutor(1, "compress")  # it takes as long as scoring, and can run beside it
-        self.health = SensorProblems()
-        self.failed_on: list[Hit] | None = None
-        """A good hit that the model could not score."""
+        self._models, self._judge = models, judge
+        self._sequencer = Sequencer(config.hits_per_test, config.test_timeout_s, config.discard_first_hits)
+        self.sensor_problems = SensorProblems()
         self.last_active_ns = 0
         """When the latest hit landed, or the latest closed test last saw anything."""
-        self._unwritten: list[RawHit | tuple[Unfinished, Judgement] | Opened] = []
+        self._failed_hits: list[Hit] = []
+        self._unwritten: list[RawHit | _ClosedTest | Opened] = []
         if test := journal.unfinished():
-            self._unwritten.append((test, ungraded(Reason("restarted", "the station restarted during the test"))))
+            self._unwritten.append(_ClosedTest(test, [], ungraded(RESTARTED)))
 
     @property
-    def model_name(self) -> str | None:
-        return self.grader.name if self.grader else None
+    def is_testing(self) -> bool:
+        return self._sequencer.test is not None
+
+    @property
+    def open_specimen(self) -> str | None:
+        return self._sequencer.test.specimen if self._sequencer.test else None
+
+    @property
+    def next_specimen(self) -> str | None:
+        return self._sequencer.next_specimen
 
     @property
     def is_behind(self) -> bool:
-        """Whether something is waiting to be written."""
+        """Whether something is waiting to be judged or written."""
         return bool(self._unwritten)
-
-    def withdraw_model(self) -> None:
-        """Stop grading at once. The open test, and any pass that is not yet written, become ungraded."""
-        self._unwritten = [
-            (entry[0], ungraded(Reason("model_revoked", "its model was revoked")))
-            if isinstance(entry, tuple) and entry[1].verdict == "pass"
-            else entry
-            for entry in self._unwritten
-        ]
-        self._follow(self.sequencer.interrupt("its model was revoked"))
-        self.grader = None
 
     @property
     def unwritten_specimens(self) -> list[str]:
-        return [entry[0].specimen for entry in self._unwritten if isinstance(entry, tuple)]
+        return [test.record.specimen for test in self._closed]
 
-    def drop_unwritten_hits(self) -> None:
-        """Give up the samples that wait, to leave room for the results."""
-        self._unwritten = [entry for entry in self._unwritten if not isinstance(entry, RawHit)]
+    def take(self, event: Struck | Request) -> None:
+        self._strike(event) if isinstance(event, Struck) else self._sequencer.request(event)
 
     def advance(self, settled_ns: int) -> None:
-        self._follow(self.sequencer.advance(settled_ns))
+        self._follow(self._sequencer.advance(settled_ns))
 
-    def strike(self, struck: Struck) -> None:
-        self.advance(struck.at_ns)
-        hit = self.grader.with_hammer(struck.hit) if self.grader else struck.hit
-        compressing = self._compressor.submit(compressed, hit)
-        refusal = text_of(self.grader.check(hit) if self.grader else refusal_of(hit))
-        if self._config.ids.automatic and not self.sequencer.test and not refusal:
-            self.sequencer.request(Open(struck.at_ns, self._automatic_id()))
-            self.advance(struck.at_ns)
-        hit_id, test = uuid.uuid4().hex, self.sequencer.test
-        role, decisions = self.sequencer.strike(struck.at_ns, hit_id, refusal, hit)
-        self.health.note(hit, role, refusal)
-        self.last_active_ns = struck.at_ns
-        report = HitReport(
-            id=hit_id,
-            station=self._config.station,
-            time=utc_text(datetime.now(UTC) - timedelta(seconds=(self._host.now_ns() - struck.at_ns) / 1e9)),
-            specimen=test.specimen if test else None,
-            role=role,
-            refusal=refusal,
-        )
-        self._unwritten.append(RawHit.of(hit, compressing.result(), report, self._source))
-        self._follow(decisions)
+    def take_failed_hits(self) -> list[Hit]:
+        """Hand over the good hits that the model has failed to judge, if any."""
+        hits, self._failed_hits = self._failed_hits, []
+        return hits
 
-    def commit(self) -> list[Outcome]:
-        """If the journal fails, all of it is kept for the next call."""
+    def void_tests(self) -> None:
+        """Make ungraded all that a revoked model could still pass: the open test, and those not yet written."""
+        for test in self._closed:
+            if isinstance(test.judgement, Future) or test.judgement.verdict == "pass":
+                test.judgement = ungraded(REVOKED)
+        self._follow(self._sequencer.interrupt(REVOKED))
+
+    def make_room(self) -> None:
+        """Give up the journal's reserve and the samples that wait, so that a full disk still takes the results."""
+        self._journal.free_reserve()
+        self._unwritten = [entry for entry in self._unwritten if not isinstance(entry, RawHit)]
+
+    def commit(self, wait: bool = False) -> list[HitReport | Result]:
+        """Write all that waits, once every closed test is judged. If the journal fails, all is kept for next time."""
+        for test in self._closed:
+            if isinstance(test.judgement, Future):
+                if not (wait or test.judgement.done()):
+                    return []
+                test.judgement = test.judgement.result()
+                if test.judgement.reason_code == MODEL_FAILURE:
+                    self._failed_hits = test.counted
         if not self._unwritten:
             return []
-        outcomes: list[Outcome] = []
-        with self._journal.database:
+        outcomes: list[HitReport | Result] = []
+        with self._journal.transaction():
             for entry in self._unwritten:
                 match entry:
                     case RawHit():
                         self._journal.add_hit(entry)
                         outcomes.append(entry.report)
-                    case (test, judgement):
-                        outcomes.append(result := self._result(test, judgement))
+                    case _ClosedTest(record, _, Judgement() as judgement):
+                        outcomes.append(result := self._result(record, judgement))
                         self._journal.add_result(result)
-            self._journal.set_unfinished(self._record(self.sequencer.test) if self.sequencer.test else None)
+            self._journal.set_unfinished(self._record(self._sequencer.test) if self._sequencer.test else None)
         self._unwritten.clear()
         return outcomes
 
+    @property
+    def _closed(self) -> list[_ClosedTest]:
+        return [entry for entry in self._unwritten if isinstance(entry, _ClosedTest)]
+
+    def _strike(self, struck: Struck) -> None:
+        self.advance(struck.at_ns)
+        grader = self._models.active
+        hit = grader.with_hammer(struck.hit) if grader else struck.hit
+        refusal = grader.check(hit) if grader else refusal_of(hit)
+        if self._config.ids.automatic and not self.is_testing and not refusal:
+            self._sequencer.request(Open(struck.at_ns, self._automatic_id()))
+            self.advance(struck.at_ns)
+        hit_id, specimen = uuid.uuid4().hex, self.open_specimen
+        role, decisions = self._sequencer.strike(struck.at_ns, hit_id, refusal, hit)
+        self.sensor_problems.note(hit, role, refusal)
+        self.last_active_ns = struck.at_ns
+        report = HitReport(
+            id=hit_id,
+            station=self._config.station,
+            time=utc_text(datetime.now(UTC) - timedelta(seconds=(self._host.now_ns() - struck.at_ns) / 1e9)),
+            specimen=specimen,
+            role=role,
+            refusal=text_of(refusal),
+            refusal_code=refusal.code if refusal else None,
+        )
+        self._unwritten.append(RawHit.of(hit, compressed(hit), report, self._source))
+        self._follow(decisions)
+
     def _automatic_id(self) -> str:
         journal, last_seq = self._journal.position()
-        closing = sum(isinstance(entry, tuple) for entry in self._unwritten)
-        return f"{self._config.station}-{journal[:6]}-{last_seq + closing + 1}"
+        return f"{self._config.station}-{journal[:6]}-{last_seq + len(self._closed) + 1}"
 
     def _follow(self, decisions: list[Decision]) -> None:
         for decision in decisions:
             if isinstance(decision, Closed):
-                self.last_active_ns = decision.test.active_ns
-                self._unwritten.append((self._record(decision.test), self._judge(decision)))
+                test, self.last_active_ns = decision.test, decision.test.active_ns
+                self._unwritten.append(_ClosedTest(self._record(test), test.counted, self._judgement(decision)))
             else:
                 self._unwritten.append(decision)
 
     def _record(self, test: Test) -> Unfinished:
-        return Unfinished(test.specimen, self._source, self.model_name, test.hits)
+        return Unfinished(test.specimen, self._source, self._models.active_name, test.hits)
 
-    def _judge(self, closed: Closed) -> Judgement:
-        test = closed.test
-        if not closed.complete:
-            causes = [closed.interruption, *(hit.refusal for hit in test.hits)]
-            return too_few_hits(test.count("counted"), self._config.hits_per_test, list(filter(None, causes)))
-        if not self.grader:
-            return ungraded(Reason("no_model", "the station has no model"))
-        judgement = self.grader.judge(test.counted)
-        self.failed_on = test.counted if judgement.reason_code == MODEL_FAILURE else None
-        return judgement
+    def _judgement(self, closed: Closed) -> Judgement | Future[Judgement]:
+        test, grader, cause = closed.test, self._models.active, closed.interruption
+        if closed.complete:
+            return self._judge.submit(lambda: grader.judge(test.counted)) if grader else ungraded(NO_MODEL)
+        causes = [text_of(cause), *(hit.refusal for hit in test.hits)]
+        judgement = too_few_hits(test.count("counted"), self._config.hits_per_test, list(filter(None, causes)))
+        return msgspec.structs.replace(judgement, reason_code=cause.code) if cause else judgement
 
     def _result(self, test: Unfinished, judgement: Judgement) -> Result:
         journal, last_seq = self._journal.position()
         history = self._journal.history(test.specimen, test.source)
-        if self.grader:
-            judgement = conclude(judgement, self.grader.model, test.source, history.rejected, history.doubted)
+        if grader := self._models.active:
+            judgement = conclude(judgement, grader.model, test.source, history.rejected, history.doubted)
         if judgement.verdict == "pass" and self._journal.may_have_forgotten:
             judgement = judgement.doubted(RECORDS_LOST)
         return Result(

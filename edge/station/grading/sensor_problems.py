@@ -1,14 +1,14 @@
 """What the hits say about the sensors."""
 
 import math
-import re
 from collections import Counter
 
 from edge.protocol.messages import HitRole, Sensor
 from models.impact.hit import Hit
+from models.impact.reasons import Reason
 
 # The other refusals are the operator's doing, or the trigger's.
-_SENSOR_PROBLEM = re.compile(r"(dead sensor|mains hum|clipped|not a number): channel (\d+)")
+SENSOR_CODES = ("dead_sensor", "mains_hum", "clipped", "not_a_number")
 
 
 class SensorProblems:
@@ -17,13 +17,13 @@ class SensorProblems:
         self._peaks: list[float] = []
         self._problems: dict[int, str] = {}
 
-    def note(self, hit: Hit, role: HitRole, refusal: str | None) -> None:
+    def note(self, hit: Hit, role: HitRole, refusal: Reason | None) -> None:
         self.roles[role] += 1
         self._peaks = hit.peaks.tolist()
         if not refusal:
             self._problems.clear()
-        elif named := _SENSOR_PROBLEM.match(refusal):
-            self._problems[int(named[2])] = named[1]
+        elif refusal.code in SENSOR_CODES and refusal.channel is not None:
+            self._problems[refusal.channel] = refusal.code.replace("_", " ")
 
     @property
     def sensors(self) -> list[Sensor]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from edge.protocol.messages import HitRole, ResultHit
 from models.impact.hit import Hit
+from models.impact.reasons import Reason, text_of
 
 # A chattering trigger must not keep a test open, and its result growing, for ever.
 MAX_REFUSED_HITS = 50
@@ -22,10 +23,10 @@ class Open:
 
 @dataclass(frozen=True)
 class Cancel:
-    """With no reason, the hits have simply run out."""
+    """Ends the open test. With no reason, the hits have simply run out."""
 
     at_ns: int
-    reason: str | None
+    reason: Reason | None
 
 
 Request = Open | Cancel
@@ -51,7 +52,7 @@ class Opened:
 class Closed:
     test: Test
     complete: bool
-    interruption: str | None = None
+    interruption: Reason | None = None
 
 
 Decision = Opened | Closed
@@ -73,14 +74,16 @@ class Sequencer:
         insort(self.waiting, request, key=lambda waiting: waiting.at_ns)
 
     def advance(self, settled_ns: int) -> list[Decision]:
-        """Call it when no blow before `settled_ns` is still to come, and before each `strike`."""
+        """Apply the requests up to a time before which no blow is still to come. Call it before each `strike`."""
         decisions: list[Decision] = []
         while self.waiting and self.waiting[0].at_ns <= settled_ns:
             request = self.waiting.pop(0)
             decisions += self._expire(request.at_ns) + self._apply(request)
         return decisions + self._expire(settled_ns)
 
-    def strike(self, at_ns: int, hit_id: str, refusal: str | None, hit: Hit | None) -> tuple[HitRole, list[Decision]]:
+    def strike(
+        self, at_ns: int, hit_id: str, refusal: Reason | None, hit: Hit | None
+    ) -> tuple[HitRole, list[Decision]]:
         if not (test := self.test):
             return "unassigned", []
         role: HitRole = "counted"
@@ -90,13 +93,13 @@ class Sequencer:
             role = "discarded"
         elif hit:
             test.counted.append(hit)
-        test.hits.append(ResultHit(hit_id, role, refusal))
+        test.hits.append(ResultHit(hit_id, role, text_of(refusal), refusal.code if refusal else None))
         test.active_ns = at_ns
         if test.count("counted") == self._hits_per_test:
             self.test = None
             return role, [Closed(test, complete=True)]
         if test.count("refused") >= MAX_REFUSED_HITS:
-            return role, self.interrupt("too many hits were refused")
+            return role, self.interrupt(Reason("too_many_refused", "too many hits were refused"))
         return role, []
 
     def _apply(self, request: Request) -> list[Decision]:
@@ -104,16 +107,16 @@ class Sequencer:
         if isinstance(request, Cancel):
             decisions += self.interrupt(request.reason)
         elif not self.test or self.test.specimen != request.specimen:  # scanners often read a code twice
-            decisions += self.interrupt("another ID arrived")
+            decisions += self.interrupt(Reason("another_id", "another ID arrived"))
             self.test = Test(request.specimen, request.at_ns)
             decisions.append(Opened(self.test))
         return decisions
 
     def _expire(self, now_ns: int) -> list[Decision]:
         if self.test and now_ns - self.test.active_ns > self._timeout_s * 1e9:
-            return self.interrupt(f"no hit came for {self._timeout_s:g} s")
+            return self.interrupt(Reason("timeout", f"no hit came for {self._timeout_s:g} s"))
         return []
 
-    def interrupt(self, reason: str | None) -> list[Decision]:
+    def interrupt(self, reason: Reason | None) -> list[Decision]:
         test, self.test = self.test, None
         return [Closed(test, False, reason)] if test else []

@@ -8,6 +8,8 @@ import msgspec
 
 from edge.mqtt.connection import Received
 from edge.protocol.messages import TOKEN_LIFE_S, Ack, Command
+from edge.runtime.clock import Clock
+from models.impact.reasons import Reason
 
 # About half an hour's worth, so that a very late command is still known to have been overtaken.
 REMEMBERED_TOKENS = 1000
@@ -18,53 +20,53 @@ class _Addressed(msgspec.Struct):
 
 
 class CommandGate:
-    """A command must echo a recent status's token, which dates it with no clock on the sender's side.
+    """Admits fresh commands. Each must echo a recent status's token, which dates it without a clock.
 
     An `open` whose token is older than the latest ID may have been sent before that ID, and is refused.
     """
 
-    def __init__(self, is_new: Callable[[str], bool]) -> None:
-        self._is_new = is_new
+    def __init__(self, is_new: Callable[[str], bool], clock: Clock) -> None:
+        self._is_new, self._clock = is_new, clock
         self._issued: dict[str, tuple[int, float]] = {}
         """For each token: how many IDs had come before it, and when it expires."""
         self._ids_taken = 0
 
-    def issue_token(self, now_s: float) -> str:
+    def issue_token(self) -> str:
         if len(self._issued) >= REMEMBERED_TOKENS:
             del self._issued[next(iter(self._issued))]
-        self._issued[token := secrets.token_hex(6)] = self._ids_taken, now_s + TOKEN_LIFE_S
+        self._issued[token := secrets.token_hex(6)] = self._ids_taken, self._clock() + TOKEN_LIFE_S
         return token
 
     def expire_tokens(self) -> None:
         self._issued = {token: (ids_taken, -math.inf) for token, (ids_taken, _) in self._issued.items()}
 
     def note_id(self) -> None:
-        """Call it for every ID or cancellation that the station takes, from whatever source."""
+        """Count an ID or a cancellation that the station has taken, from whatever source."""
         self._ids_taken += 1
 
-    def admit(self, message: Received, open_specimen: str | None, twin: str | None, now_s: float) -> Command | Ack:
+    def admit(self, message: Received, open_specimen: str | None, twin: Reason | None) -> Command | Ack:
         """The command, or the answer that refuses it. While there is a `twin`, nobody knows whom it is for."""
         command_id = None
         try:
             command_id = msgspec.json.decode(message.payload, type=_Addressed).id
             command = msgspec.json.decode(message.payload, type=Command)
         except (ValueError, RecursionError) as error:
-            return Ack(id=command_id, accepted=False, reason=f"malformed: {error}")
+            return Ack.of(command_id, Reason("malformed", f"malformed: {error}"))
         ids_taken, expiry_s = self._issued.get(command.token, (self._ids_taken, -math.inf))
         overtaken = command.action == "open" and ids_taken < self._ids_taken and command.specimen != open_specimen
         if message.retained:
-            reason = "retained: publish commands without the retain flag"
+            code, text = "retained", "publish commands without the retain flag"
         elif twin:
-            reason = f"twin: {twin}"
+            code, text = "twin", twin.text
         elif command.retracts:
             self._is_new(command.retracts)  # so that it opens nothing if it is still on its way
             return command
-        elif now_s >= expiry_s and not overtaken:
-            reason = "stale: copy the token from the latest status"
+        elif self._clock() >= expiry_s and not overtaken:
+            code, text = "stale", "copy the token from the latest status"
         elif not self._is_new(command.id):
-            reason = "repeated: a command with this id has been received before"
+            code, text = "repeated", "a command with this id has been received before"
         elif overtaken:
-            reason = "overtaken: another ID came after this token; check which block is on the rig"
+            code, text = "overtaken", "another ID came after this token; check which block is on the rig"
         else:
             return command
-        return Ack(id=command.id, accepted=False, reason=reason)
+        return Ack.of(command.id, Reason(code, f"{code}: {text}"))

@@ -7,6 +7,7 @@ from edge.protocol.messages import Source
 from edge.station.grading.sequencer import Request
 from models.impact.grader import Grader
 from models.impact.hit import Hit
+from models.impact.reasons import Reason
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Feed(Protocol):
     last_blow_ns: int
     dropped: int
     overruns: int
-    fault: str | None
+    fault: Reason | None
 
     def take(self, test_is_open: bool) -> tuple[list[Struck | Request], int]:
         """What has happened since the last call, and the time before which no more blows will come."""
@@ -31,5 +32,3 @@ class Feed(Protocol):
         """Why the model could not grade this feed's hits, if it could not."""
 
     def is_progressing(self) -> bool: ...
-
-    def close(self) -> None: ...

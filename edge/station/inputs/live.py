@@ -1,11 +1,12 @@
-"""The capture thread. It never waits for the disk or the network."""
+"""Records hits on the capture thread, which never waits for the disk or the network."""
 
 import logging
 import threading
-import time
 from collections.abc import Callable
 
 from edge.protocol.messages import Source
+from edge.runtime.clock import Clock, steady_s
+from edge.runtime.threads import Thread
 from edge.station.grading.sequencer import Cancel, Request
 from edge.station.inputs.feed import Struck
 from hw.capture.recorder import Recorder
@@ -15,40 +16,41 @@ from hw.host import Host
 from hw.settings import Converter
 from models.impact.grader import Grader
 from models.impact.hit import Hit
-from models.impact.reasons import recorded_fault, text_of
+from models.impact.reasons import Reason, text_of
 
 log = logging.getLogger(__name__)
-MAX_WAITING_HITS = 16
+MAX_WAITING_HITS = 16  # several tests, in little memory
 REOPEN_AFTER_S = 1.0
 STALLED_AFTER_S = 5.0
-BROKE = "the recording broke off, and a blow may have been missed"
+DROPPED = Reason("hit_dropped", "a hit was dropped, since too many were waiting")
+BROKE = Reason("recording_broke", "the recording broke off, and a blow may have been missed")
 
 
 def hit_of(capture: Capture, hammer_channel: int | None, simulated: bool) -> Hit:
-    return Hit(
-        capture.samples,
-        capture.sample_rate_hz,
-        hammer_channel,
-        capture.timing_error_s,
-        recorded_fault(capture.fault),
-        simulated,
-    )
+    fault = Reason(capture.fault_code, capture.fault or "", capture.fault_channel) if capture.fault_code else None
+    return Hit(capture.samples, capture.sample_rate_hz, hammer_channel, capture.timing_error_s, fault, simulated)
 
 
 class LiveFeed:
     playing = False
 
-    def __init__(self, host: Host, settings: Converter, hammer_channel: int | None, wake: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        host: Host,
+        settings: Converter,
+        hammer_channel: int | None,
+        wake: Callable[[], None],
+        clock: Clock = steady_s,
+    ) -> None:
         self._host, self._settings, self._hammer_channel, self._wake = host, settings, hammer_channel, wake
         self.source: Source = "simulated" if host.simulated else "live"
         self.last_blow_ns = self.dropped = self._settled_ns = 0
         self.overruns = 0
         """Breaks in the stream: overruns, stalls, and times that the converter was lost."""
-        self.fault: str | None = None
+        self.fault: Reason | None = None
         self._events: list[Struck | Request] = []
         self._events_lock = threading.Lock()
-        self._progress_s = time.monotonic()
-        self._closing = threading.Event()
+        self._clock, self._progress_s = clock, clock()
         # Opened here, so that hardware that is missing stops the start.
         self._recorder: Recorder | None = Recorder(host, settings)
         try:
@@ -57,12 +59,10 @@ class LiveFeed:
             self._release()
             raise
         self._usable_band_hz = hit_of(quiet, None, host.simulated).usable_band_hz
-        self._thread = threading.Thread(target=self._capture, name="capture", daemon=True)
-        self._thread.start()
+        self.thread = Thread("capture", self._capture)
+        self.close = self.thread.close
 
     def take(self, test_is_open: bool) -> tuple[list[Struck | Request], int]:
-        if not self._thread.is_alive():
-            raise HardwareError("Capture stopped on an unexpected error, shown above. Please report it.")
         settled_ns = self._settled_ns  # read first: a hit is always queued before the time moves past it
         with self._events_lock:
             events, self._events = self._events, []
@@ -75,15 +75,11 @@ class LiveFeed:
         return text_of(shape or grader.band_misfit(self._usable_band_hz))
 
     def is_progressing(self) -> bool:
-        return time.monotonic() - self._progress_s < STALLED_AFTER_S
+        return self._clock() - self._progress_s < STALLED_AFTER_S
 
-    def close(self) -> None:
-        self._closing.set()
-        self._thread.join(STALLED_AFTER_S)
-
-    def _capture(self) -> None:
-        while not self._closing.is_set():
-            self._progress_s = time.monotonic()
+    def _capture(self, stopping: threading.Event) -> None:
+        while not stopping.is_set():
+            self._progress_s = self._clock()
             try:
                 if not self._recorder:
                     self._recorder = Recorder(self._host, self._settings)
@@ -92,7 +88,7 @@ class LiveFeed:
                 self.fault = None
             except HardwareError as error:
                 self.overruns += not self.fault
-                self.fault = str(error)
+                self.fault = Reason("converter", str(error))
                 self._release()
                 self._queue(Cancel(self._host.now_ns(), BROKE))
                 self._settled_ns = self._host.now_ns()
@@ -111,7 +107,7 @@ class LiveFeed:
                 self._queue(Struck(capture.blow_ns, hit_of(capture, self._hammer_channel, self._host.simulated)))
             else:
                 self.dropped += 1
-                self._queue(Cancel(capture.blow_ns, "a hit was dropped, since too many were waiting"))
+                self._queue(Cancel(capture.blow_ns, DROPPED))
         self._settled_ns = recorder.settled_ns
         if captures or recorder.last_blow_ns > self.last_blow_ns:
             self.last_blow_ns = recorder.last_blow_ns

@@ -4,14 +4,18 @@ import os
 import select
 import socket
 import threading
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
+from edge.mqtt.line_controller import require_accepted
 from edge.protocol.messages import Ack, Command
+from edge.runtime.threads import Thread
 from models.errors import InputError
 
 PATIENCE_S = 10
@@ -20,7 +24,7 @@ MAX_COMMAND_BYTES = 65_536
 
 @contextmanager
 def _address(state_dir: Path) -> Iterator[str]:
-    """By way of the open folder, since a socket's path may have only 107 bytes."""
+    """Name the socket through its open folder, since a socket's path may have only 107 bytes."""
     folder = os.open(state_dir, os.O_PATH)
     try:
         yield f"/proc/self/fd/{folder}/control"
@@ -36,7 +40,7 @@ class Call:
     caller: socket.socket
 
     def answer(self, ack: Ack) -> bool:
-        """Returns False if the caller has given up. Otherwise it is certain to read the answer."""
+        """Send the answer. Returns False if the caller has given up, and otherwise it is certain to read it."""
         with self.caller, suppress(OSError):
             return self.caller.send(msgspec.json.encode(ack)) > 0
         return False
@@ -51,14 +55,14 @@ class LocalSocket:
             self._listener.bind(address)
         (state_dir / "control").chmod(0o660)
         self._listener.listen()
-        threading.Thread(target=self._serve, name="control", daemon=True).start()
+        self.thread = Thread("local socket", self._serve)
 
     def close(self) -> None:
-        self._listener.shutdown(socket.SHUT_RDWR)
+        self.thread.close(wake=lambda: self._listener.shutdown(socket.SHUT_RDWR))
         self._listener.close()
 
-    def _serve(self) -> None:
-        while self._listener.fileno() != -1:
+    def _serve(self, stopping: threading.Event) -> None:
+        while not stopping.is_set():
             with suppress(OSError, ValueError):
                 caller = self._listener.accept()[0]
                 caller.settimeout(1)
@@ -66,7 +70,9 @@ class LocalSocket:
                 self._deliver(Call(command, caller))
 
 
-def ask_station(state_dir: Path, command: Command) -> Ack:
+def send_local_command(state_dir: Path, action: Literal["open", "cancel"], specimen: str | None = None) -> None:
+    """Give a command to the station on this machine, and return once it is carried out."""
+    command = Command(id=uuid.uuid4().hex, token="", action=action, specimen=specimen)
     try:
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as channel, _address(state_dir) as address:
             channel.settimeout(PATIENCE_S)
@@ -76,7 +82,7 @@ def ask_station(state_dir: Path, command: Command) -> Ack:
             channel.shutdown(socket.SHUT_RD)  # from here on the station cannot answer, and so does nothing
             if not (answer := channel.recv(MAX_COMMAND_BYTES)):
                 raise TimeoutError("it is busy or stopped, and will not carry the command out")
-            return msgspec.json.decode(answer, type=Ack)
+            require_accepted(msgspec.json.decode(answer, type=Ack))
     except (OSError, msgspec.DecodeError) as error:
         raise InputError(
             f"No station answers in {state_dir}: {error}. Check that it is running, and that you may write there."

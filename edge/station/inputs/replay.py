@@ -12,7 +12,7 @@ from models.errors import InputError
 from models.files.manifest import Specimen, read_manifest
 from models.files.recordings import Hints
 from models.impact.grader import Grader
-from models.impact.reasons import text_of
+from models.impact.reasons import Reason, text_of
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 class ReplayFeed:
     source: Source = "replay"
     last_blow_ns = dropped = overruns = 0
-    fault: str | None = None
+    fault: Reason | None = None
 
     def __init__(self, host: Host, manifest: Path, hammer_channel: int | None) -> None:
         self._host = host
@@ -42,9 +42,6 @@ class ReplayFeed:
     def is_progressing(self) -> bool:
         return True
 
-    def close(self) -> None:
-        """It holds nothing open."""
-
     def _play(self, specimens: list[Specimen]) -> Iterator[Struck | Request]:
         for specimen in specimens:
             yield Open(self._host.now_ns(), specimen.id)
@@ -55,7 +52,7 @@ class ReplayFeed:
                     if not self._test_is_open:
                         break
             except (InputError, OSError) as error:
-                problem = str(error)
+                problem = Reason("unreadable_recording", str(error))
             if self._test_is_open:
                 yield Cancel(self._host.now_ns(), problem)
         log.info("The replay of %d specimens is over.", len(specimens))

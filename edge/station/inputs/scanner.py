@@ -1,4 +1,4 @@
-"""The scanner's thread."""
+"""Reads the scanner on a thread of its own, and opens it again when it fails."""
 
 import logging
 import threading
@@ -6,9 +6,11 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 
+from edge.runtime.threads import Thread
 from hw.errors import HardwareError
 from hw.host import Host
 from hw.scanners import KeyboardSettings, Scanner, SerialSettings
+from models.impact.reasons import Reason
 
 log = logging.getLogger(__name__)
 REOPEN_AFTER_S = 1.0
@@ -16,7 +18,7 @@ REOPEN_AFTER_S = 1.0
 
 @dataclass(frozen=True)
 class Scanned:
-    """With no code, the scanner has been lost."""
+    """A code that was read, or None when the scanner has been lost."""
 
     code: str | None
 
@@ -26,30 +28,27 @@ class ScannerReader:
         self, host: Host, settings: KeyboardSettings | SerialSettings, deliver: Callable[[Scanned], None]
     ) -> None:
         self._host, self._settings, self._deliver = host, settings, deliver
-        self.fault: str | None = None
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._scan, args=(settings.open(host),), name="scanner", daemon=True)
-        self._thread.start()
+        self.fault: Reason | None = None
+        scanner = settings.open(host)  # here, so that a missing scanner stops the start
+        self.thread = Thread("scanner", lambda stopping: self._scan(scanner, stopping))
+        self.close = self.thread.close
 
-    def close(self) -> None:
-        self._closing.set()
-        self._thread.join()
-
-    def _scan(self, scanner: Scanner | None) -> None:
-        while scanner or not self._closing.is_set():
+    def _scan(self, scanner: Scanner | None, stopping: threading.Event) -> None:
+        while scanner or not stopping.is_set():
             try:
                 with closing(scanner := scanner or self._settings.open(self._host)):
-                    while not self._closing.is_set():
+                    while not stopping.is_set():
                         codes = scanner.read()
                         self.fault = None
                         for code in codes:
                             self._deliver(Scanned(code))
             except HardwareError as error:
-                self.fault = str(error)
+                self.fault = Reason("scanner", str(error))
             except Exception as error:  # whatever a driver raises, the thread must outlive it
                 log.exception("The scanner failed.")
-                self.fault = f"The scanner failed on an unexpected {type(error).__name__}: {error}. Please report it."
-            if scanner and not self._closing.is_set():
+                text = f"The scanner failed on an unexpected {type(error).__name__}: {error}. Please report it."
+                self.fault = Reason("scanner", text)
+            if scanner and not stopping.is_set():
                 self._deliver(Scanned(None))
             scanner = None
-            self._closing.wait(REOPEN_AFTER_S)
+            stopping.wait(REOPEN_AFTER_S)

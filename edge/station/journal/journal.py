@@ -2,10 +2,9 @@
 
 import shutil
 import sqlite3
-import time
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -14,8 +13,10 @@ import msgspec
 from edge.protocol.messages import Result, ResultHit, Source, utc_text
 from edge.protocol.pass_rules import doubts_the_block
 from edge.protocol.raw_hits import RawHit
+from edge.protocol.retests import specimen_key
+from edge.runtime.clock import Clock, steady_s
 from edge.runtime.database import damage, is_damage, open_database
-from edge.station.journal.migrations import FUNCTIONS, STEPS, specimen_key
+from edge.station.journal.migrations import FUNCTIONS, STEPS
 from edge.station.journal.rescue import readable_records
 
 FILE_NAME = "journal.sqlite"
@@ -26,7 +27,7 @@ PAGE_BYTES = 4096
 RESERVE_BYTES = 2**20
 # Short enough that the lamps and the watchdog do not notice.
 RESCUE_SLICE_S = 0.02
-MOST_RESENT_AT_ONCE = 2000
+MAX_REQUEUED_AT_ONCE = 2000  # keeps one transaction short
 Delivery = Literal["sent", "denied", "confirmed"]
 
 
@@ -53,14 +54,15 @@ def read_raw_hit(database: sqlite3.Connection, hit_id: str) -> bytes | None:
 
 
 class Journal:
-    """Writes take effect together, at the end of a `with journal.database:` block.
+    """Stores results and hits, and how far each has come on its way to the plant. Its SQL stays in this package.
 
     One file may hold several journals. A new one begins whenever the file finds itself in a new home, so
     that a copy never repeats its original's sequence numbers.
     """
 
-    def __init__(self, state_dir: Path, station: str, board: str) -> None:
-        self.path, self.station, self._board = state_dir / FILE_NAME, station, board
+    def __init__(self, state_dir: Path, station: str, serial_number: str, clock: Clock = steady_s) -> None:
+        self.path, self.station = state_dir / FILE_NAME, station
+        self._serial_number, self._clock = serial_number, clock
         self._run = uuid.uuid4().hex
         self._reserve = state_dir / "reserve"
         self._rescues: list[Iterator[tuple[Result, bool] | RawHit | None]] = []
@@ -81,17 +83,21 @@ class Journal:
         """Give up the room that was kept for a last write."""
         self._reserve.unlink(missing_ok=True)
 
+    def transaction(self) -> AbstractContextManager[object]:
+        """Make the writes inside the block take effect together."""
+        return self.database
+
     def value(self, query: str, *values: object) -> Any:
         row = self.database.execute(query, values).fetchone()
         return row and row[0]
 
     def change(self, statement: str, rows: Iterable[tuple[object, ...]]) -> int:
-        """In a transaction of its own. Returns how many rows changed."""
+        """Run a statement in a transaction of its own, and return how many rows changed."""
         with self.database:
             return self.database.executemany(statement, rows).rowcount
 
     def checkpoint(self) -> None:
-        """Done at a quiet moment, so that SQLite seldom has to do it in the middle of a result's commit."""
+        """Fold the log into the file, so that SQLite seldom has to do it in the middle of a result's commit."""
         self.database.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def begin_new_journal(self) -> None:
@@ -145,8 +151,29 @@ class Journal:
         )
 
     def remember_command(self, command_id: str) -> bool:
-        """False if it has been seen before."""
+        """Record a command's ID, and return whether it is new."""
         return self.change("INSERT OR IGNORE INTO commands VALUES (?)", [(command_id,)]) == 1
+
+    def backlog(self) -> int:
+        return self.value("SELECT count FROM backlog")
+
+    def denied_count(self) -> int:
+        return self.value("SELECT count(*) FROM results WHERE state = 'denied'")
+
+    def waiting_results(self, after_number: int, limit: int) -> list[tuple[int, str, str, bytes]]:
+        """The number, ID, station and body of the oldest results that are still to be sent."""
+        query = "SELECT number, id, station, body FROM results WHERE state = 'waiting' AND number > ?"
+        return self.database.execute(f"{query} ORDER BY 1 LIMIT ?", (after_number, limit)).fetchall()
+
+    def unconfirmed_hits(self, limit: int) -> list[str]:
+        query = "SELECT id FROM hits WHERE confirmed = 0 AND station = ? ORDER BY number LIMIT ?"
+        return [hit_id for (hit_id,) in self.database.execute(query, (self.station, limit))]
+
+    def raw_hit(self, hit_id: str) -> bytes | None:
+        return read_raw_hit(self.database, hit_id)
+
+    def confirm_hits(self, hit_ids: list[str]) -> None:
+        self.change("UPDATE hits SET confirmed = 1 WHERE id = ?", zip(hit_ids))
 
     def note_deliveries(self, deliveries: dict[str, tuple[Delivery, int]]) -> None:
         """Record each result's new state, and the round of this run in which it was reached."""
@@ -193,7 +220,7 @@ class Journal:
         """Copy from the damaged files for a moment. Returns whether there was anything left to do."""
         if not self._rescues:
             return False
-        pause_s = time.monotonic() + RESCUE_SLICE_S
+        pause_s = self._clock() + RESCUE_SLICE_S
         try:
             with self.database:
                 for record in self._rescues[0]:
@@ -203,7 +230,7 @@ class Journal:
                         self.add_result(record[0])
                         query = "UPDATE results SET state = 'confirmed' WHERE id = ? AND ?"
                         self.database.execute(query, (record[0].id, record[1]))
-                    if time.monotonic() > pause_s:
+                    if self._clock() > pause_s:
                         return True
         except sqlite3.Error:
             self._begin_rescues()  # the rows of this slice were rolled back
@@ -215,14 +242,14 @@ class Journal:
         self._rescues = [readable_records(path) for path in self.damaged_files()]
 
     def _requeue(self, condition: str, *values: object) -> list[str]:
-        query = f"SELECT id FROM results WHERE {condition} LIMIT {MOST_RESENT_AT_ONCE}"
+        query = f"SELECT id FROM results WHERE {condition} LIMIT {MAX_REQUEUED_AT_ONCE}"
         chosen = self.database.execute(query, values).fetchall()
         self.change("UPDATE results SET state = 'waiting' WHERE id = ?", chosen)
         return [result_id for (result_id,) in chosen]
 
     @property
     def _home(self) -> str:
-        return f"{self.station} {self._board} {self.path.stat().st_ino}"
+        return f"{self.station} {self._serial_number} {self.path.stat().st_ino}"
 
     def _open(self) -> None:
         if self.path.exists() and (not (size := self.path.stat().st_size) or size % PAGE_BYTES):

@@ -1,11 +1,10 @@
 """The journal's tables, as one step for each version of the format."""
 
-import unicodedata
-
 import msgspec
 
 from edge.protocol.messages import Result
 from edge.protocol.pass_rules import doubts_the_block
+from edge.protocol.retests import specimen_key
 
 VERSION_1 = """
 CREATE TABLE journals (
@@ -51,11 +50,6 @@ ALTER TABLE results RENAME COLUMN sent_time TO sent_run;
 ALTER TABLE results ADD COLUMN sent_round INTEGER NOT NULL DEFAULT 0
 """
 STEPS = (VERSION_1, VERSION_2)
-
-
-def specimen_key(specimen: str) -> str:
-    """What is left of an ID without its case, its spaces and the form of its letters."""
-    return "".join(unicodedata.normalize("NFKC", specimen).casefold().split())
 
 
 def is_doubt(body: bytes) -> bool:

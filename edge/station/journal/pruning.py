@@ -3,11 +3,12 @@
 import shutil
 
 from edge.station.journal.journal import Journal
+from models.impact.reasons import Reason
 
 # Left free for results and for the system, or a twentieth of a small disk.
 RESERVE_BYTES = 256 * 2**20
 WARNING_SHARE = 0.8
-MOST_PRUNED_AT_ONCE = 500
+MAX_PRUNED_AT_ONCE = 500  # keeps one transaction short
 
 
 class Pruner:
@@ -15,10 +16,10 @@ class Pruner:
         self._journal, self._budget_bytes = journal, budget_mib * 2**20
         self._unconfirmed_pruned = 0
         self.raw_hit_bytes = self.free_bytes = 0
-        self.warning: str | None = None
+        self.warning: Reason | None = None
 
     def prune(self) -> None:
-        """The oldest go first, and confirmed ones before any other. No other goes until a warning has been out."""
+        """Delete the oldest confirmed hits that do not fit, and unconfirmed ones only after a warning."""
         journal, disk = self._journal, shutil.disk_usage(self._journal.path.parent)
         sizes = dict(journal.database.execute("SELECT confirmed, sum(bytes) FROM hits GROUP BY confirmed"))
         self.raw_hit_bytes, self.free_bytes = sum(sizes.values()), disk.free
@@ -29,8 +30,8 @@ class Pruner:
         doomed: list[tuple[object, ...]] = []
         for confirmed in (1, 0) if self.warning else (1,):
             query = "SELECT number, bytes FROM hits WHERE confirmed = ? ORDER BY number LIMIT ?"
-            for number, size in journal.database.execute(query, (confirmed, MOST_PRUNED_AT_ONCE)).fetchall():
-                if self.raw_hit_bytes > room_bytes and (confirmed or len(doomed) < MOST_PRUNED_AT_ONCE):
+            for number, size in journal.database.execute(query, (confirmed, MAX_PRUNED_AT_ONCE)).fetchall():
+                if self.raw_hit_bytes > room_bytes and (confirmed or len(doomed) < MAX_PRUNED_AT_ONCE):
                     doomed.append((number,))
                     self.raw_hit_bytes -= size
                     self._unconfirmed_pruned += not confirmed
@@ -41,7 +42,8 @@ class Pruner:
         self.warning = None
         if sizes.get(0, 0) > WARNING_SHARE * room_bytes:
             fate = "The oldest are being pruned" if self._unconfirmed_pruned else "The oldest will soon be pruned"
-            self.warning = (
+            self.warning = Reason(
+                "raw_hits_full",
                 f"Raw hits that the plant has not confirmed fill their space. {fate}. "
-                "Start the collector, export them, or raise `raw_hits_mib` and free some disk."
+                "Start the collector, export them, or raise `raw_hits_mib` and free some disk.",
             )

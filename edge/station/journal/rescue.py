@@ -25,26 +25,26 @@ def readable_records(path: Path) -> Iterator[tuple[Result, bool] | RawHit | None
 
     Every other row gives None, so that the caller can pause as often as it likes.
     """
-    most_rows = path.stat().st_size // SMALLEST_ROW_BYTES
+    max_rows = path.stat().st_size // SMALLEST_ROW_BYTES
     address = f"{path.absolute().as_uri()}?mode=ro"
     with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
         database.execute("PRAGMA writable_schema = ON")  # lets a file that was cut short be read
         database.execute("SELECT count(*) FROM sqlite_schema")
-        for row in _rows(database, RESULTS, most_rows):
+        for row in _rows(database, RESULTS, max_rows):
             found = None
             with suppress(ValueError, TypeError):
                 found = row and (msgspec.json.decode(row[0], type=Result), bool(row[1]))
             yield found or None
-        for row in _rows(database, UNCONFIRMED_HITS, most_rows):
+        for row in _rows(database, UNCONFIRMED_HITS, max_rows):
             hit = None
             with suppress(ValueError, TypeError):
                 hit = RawHit.decode(row[0]) if row else None
             yield hit
 
 
-def _rows(database: sqlite3.Connection, query: str, most_failures: int) -> Iterator[tuple[Any, ...] | None]:
+def _rows(database: sqlite3.Connection, query: str, max_failures: int) -> Iterator[tuple[Any, ...] | None]:
     number = failures = 0
-    while failures < most_failures:
+    while failures < max_failures:
         try:
             if not (row := database.execute(query, (number,)).fetchone()):
                 return

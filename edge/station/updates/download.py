@@ -1,35 +1,32 @@
 """Fetches releases from the broker, one retained chunk at a time, so that IDs and results are never held up."""
 
 import hashlib
-import time
 from collections.abc import Callable
 
 from edge.mqtt.connection import Connection, Received
 from edge.protocol.messages import Offer
+from edge.runtime.clock import Clock
 from models.documents import MAX_DOCUMENT_BYTES
+from models.impact.reasons import Reason
 
 PATIENCE_S, RETRY_AFTER_S = 10, 60
-MOST_OFFERS = 100
+MAX_OFFERS = 100  # offers are unsigned, so anyone on the broker could send any number
 
 
 class Download:
-    """`refuse` is told of each offer that cannot be fetched, and why."""
+    """Fetches the highest offer first, and tells `refuse` of each that cannot be fetched."""
 
-    def __init__(self, connection: Connection, refuse: Callable[[Offer, str], None]) -> None:
-        self._connection, self._refuse = connection, refuse
+    def __init__(self, connection: Connection, refuse: Callable[[Offer, Reason], None], clock: Clock) -> None:
+        self._connection, self._refuse, self._clock = connection, refuse, clock
         self._offers: dict[str, tuple[Offer, float]] = {}
         self._base = ""
         self._chunks: list[bytes] = []
         self._asked_s: float | None = None
 
-    @property
-    def is_busy(self) -> bool:
-        return bool(self._base)
-
     def add(self, base_topic: str, offer: Offer) -> None:
         if offer.total_bytes > MAX_DOCUMENT_BYTES:
-            self._refuse(offer, f"It is over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB.")
-        elif len(self._offers) < MOST_OFFERS:
+            self._refuse(offer, Reason("too_large", f"It is over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB."))
+        elif len(self._offers) < MAX_OFFERS:
             self._offers[base_topic] = offer, 0
 
     def remove(self, base_topic: str) -> None:
@@ -38,16 +35,15 @@ class Download:
         self._offers.pop(base_topic, None)
 
     def disconnected(self) -> None:
-        """What has come so far is kept."""
+        """Keep what has come, and ask for the rest once there is a connection."""
         self._asked_s = None
 
     def pump(self, above_number: int) -> None:
-        now_s = time.monotonic()
+        now_s = self._clock()
         if self._asked_s and now_s - self._asked_s > PATIENCE_S:
             offer = self._offers[self._base][0]
-            self._refuse(
-                offer, f"It is cut short: part {len(self._chunks) + 1} of {offer.chunks} does not come. Push it again."
-            )
+            text = f"It is cut short: part {len(self._chunks) + 1} of {offer.chunks} does not come. Push it again."
+            self._refuse(offer, Reason("incomplete", text))
             self._offers[self._base] = offer, now_s + RETRY_AFTER_S
             self._stop()
         if not self._base:
@@ -61,7 +57,7 @@ class Download:
             self._asked_s = now_s
 
     def receive(self, message: Received) -> tuple[Offer, bytes] | None:
-        """The release, once it is whole."""
+        """Take a chunk, and return the release once it is whole."""
         if not self._base or message.topic != self._next_topic:
             return None
         self._connection.unsubscribe(message.topic)
@@ -73,7 +69,7 @@ class Download:
         self.remove(self._base)
         if len(text) == offer.total_bytes and hashlib.sha256(text).hexdigest() == offer.sha256:
             return offer, text
-        self._refuse(offer, "It was changed or cut short on the broker. Push it again.")
+        self._refuse(offer, Reason("altered", "It was changed or cut short on the broker. Push it again."))
         return None
 
     @property

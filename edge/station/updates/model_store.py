@@ -1,11 +1,11 @@
-"""Every model that the station has used, and which of them may still be.
+"""Keeps every model that the station has used, and says which is active.
 
 A change holds in memory at once, and is written until that succeeds. A model is written whole before the state that
 names it, and the state is replaced in one step. So a crash at any moment leaves the old model or the new one.
 """
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -17,6 +17,7 @@ from edge.protocol.messages import ModelName, Update
 from models.documents import decode_document, encode_document, read_document, write_durably
 from models.errors import InputError
 from models.impact.grader import Grader
+from models.impact.reasons import Reason
 
 log = logging.getLogger(__name__)
 INCOMING, STATE = "incoming.release", "releases.json"
@@ -25,7 +26,7 @@ STATE_COPY = "models/releases.copy"
 
 
 class ReleaseState(msgspec.Struct, frozen=True, kw_only=True):
-    """`installed` is oldest first. `number` is that of the last release taken, and never falls.
+    """What releases have done so far. `installed` is oldest first, and `number`, the last taken, never falls.
 
     While `lost`, revocations may be missing, so no model is used. The next release repeats them all.
     """
@@ -61,6 +62,7 @@ class ModelStore:
         self._unwritten_models: dict[str, Grader] = {}
         self._write_error: OSError | None = None
         self._has_run_out = False
+        self.active: Grader | None = None
         self._first: Grader | None = None
         try:
             self._first = Grader.load(first_model) if first_model else None
@@ -70,14 +72,28 @@ class ModelStore:
             log.warning("The configuration's model cannot serve as a last resort: %s", error)
 
     @property
-    def fault(self) -> str | None:
+    def active_name(self) -> str | None:
+        return self.active.name if self.active else None
+
+    @property
+    def fault(self) -> Reason | None:
         if self._write_error:
-            return f"The release state cannot be written: {self._write_error}. Free some disk, or replace the card."
+            text = f"The release state cannot be written: {self._write_error}. Free some disk, or replace the card."
+            return Reason("release_state_unwritable", text)
         if self.state.lost:
-            return f"{STATE} was damaged or deleted, so no model is trusted. Push or install the newest release."
+            text = f"{STATE} was damaged or deleted, so no model is trusted. Push or install the newest release."
+            return Reason("release_state_lost", text)
         if self._has_run_out:
-            return "Every model is revoked, has failed or cannot be read. Push or install a new release."
+            text = "Every model is revoked, has failed or cannot be read. Push or install a new release."
+            return Reason("no_usable_model", text)
         return None
+
+    @property
+    def warning(self) -> Reason | None:
+        if not self.state.installed or (newest := self.state.installed[-1]) == self.active_name:
+            return None
+        text = f"Model {newest} has failed or is revoked, and {self.active_name or 'no model'} stands in."
+        return Reason("stand_in", f"{text} Push a new release.")
 
     @property
     def takes_above(self) -> int:
@@ -93,7 +109,7 @@ class ModelStore:
             return None
 
     def usable(self) -> Iterator[Grader]:
-        """The newest first, and the configuration's last. None of them is revoked or has failed."""
+        """The models that are not revoked and have not failed: the newest first, and the configuration's last."""
         barred, found = {*self.state.revoked, *self.state.failed}, False
         for grader in [] if self.state.lost else self._models():
             if grader.name not in barred:
@@ -101,9 +117,11 @@ class ModelStore:
                 yield grader
         self._has_run_out = self._has_history and not found
 
-    def keep(self, grader: Grader) -> None:
-        self._unwritten_models[grader.name] = grader
-        self.write()
+    def activate(self, grader: Grader | None) -> None:
+        self.active = grader
+        if grader:
+            self._unwritten_models[grader.name] = grader
+            self.write()
 
     def install(self, grader: Grader, number: int) -> None:
         self._unwritten_models[grader.name], self._has_run_out = grader, False
@@ -114,7 +132,9 @@ class ModelStore:
             lost=False,
         )
 
-    def revoke(self, names: Iterable[str]) -> None:
+    def revoke(self, names: list[str]) -> None:
+        if self.active_name in names:
+            self.active = None
         self.record(revoked=sorted({*self.state.revoked, *names}))
 
     def record(self, **changes: object) -> None:
@@ -141,7 +161,7 @@ class ModelStore:
                 self._disown_written_state()
 
     def write_model(self, grader: Grader) -> None:
-        """It changes nothing in memory, so another thread may call it."""
+        """Write a model's file. This changes nothing in memory, so another thread may call it."""
         path = self._path(grader.name)
         if not path.exists() or path.read_bytes() != grader.text:
             path.parent.mkdir(exist_ok=True)

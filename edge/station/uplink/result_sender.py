@@ -1,13 +1,14 @@
 """Sends results from the journal to the broker, and again when the collector finds that they were lost."""
 
 import logging
-import time
 from collections import Counter, deque
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from edge.mqtt.connection import Acknowledged, Connection, Ticket
 from edge.protocol.messages import Receipt, topic
+from edge.runtime.clock import Clock
 from edge.station.journal.journal import Delivery, Journal
+from models.impact.reasons import Reason
 
 log = logging.getLogger(__name__)
 # The backlog keeps only a few in flight, which is all that a new result can be held behind.
@@ -21,16 +22,15 @@ WRITE_EVERY_S, RETRY_DENIED_EVERY_S = 0.25, 30
 HANG_UPS_BEFORE_SETTING_ASIDE = 3
 
 
-@dataclass(frozen=True)
-class Outgoing:
+class Outgoing(NamedTuple):
     id: str
     station: str
     body: bytes
 
 
 class ResultSender:
-    def __init__(self, journal: Journal, connection: Connection) -> None:
-        self._journal, self._connection = journal, connection
+    def __init__(self, journal: Journal, connection: Connection, clock: Clock) -> None:
+        self._journal, self._connection, self._clock = journal, connection, clock
         self._connected = False
         self._in_flight: dict[Ticket, str] = {}
         self._ahead: deque[Outgoing] = deque()
@@ -45,19 +45,12 @@ class ResultSender:
         self._denial = ""
 
     @property
-    def backlog(self) -> int:
-        return self._journal.value("SELECT count FROM backlog")
-
-    @property
-    def warning(self) -> str | None:
-        count = self._journal.value("SELECT count(*) FROM results WHERE state = 'denied'")
+    def warning(self) -> Reason | None:
+        count = self._journal.denied_count()
         lost = sum(times >= LOSSES_BEFORE_ALARM for times in self._losses.values())
         cause = self._denial if count else "it takes them, and the collector never gets them"
-        return (
-            f"The broker refuses {count or lost} results ({cause}). Check its ACL and size limits."
-            if count or lost
-            else None
-        )
+        text = f"The broker refuses {count or lost} results ({cause}). Check its ACL and size limits."
+        return Reason("results_denied", text) if count or lost else None
 
     def status_sent(self, status_time: str) -> None:
         """Begin a new round. The collector's answer to this status will echo its time."""
@@ -105,7 +98,7 @@ class ResultSender:
             self.rewind()
 
     def send_first(self, result: Outgoing) -> None:
-        """A new result overtakes the backlog."""
+        """Send a new result ahead of the backlog."""
         if not self._read_all:
             self.pump()
         if len(self._in_flight) < WINDOW:
@@ -114,7 +107,7 @@ class ResultSender:
             self._read_all = False
 
     def pump(self) -> None:
-        now_s = time.monotonic()
+        now_s = self._clock()
         if now_s >= self._write_due_s or len(self._outcomes) >= READ_AHEAD:
             self.write_outcomes()
         if not self._connected:
@@ -127,7 +120,7 @@ class ResultSender:
             self._send(self._ahead.popleft())
 
     def write_outcomes(self) -> None:
-        self._write_due_s = time.monotonic() + WRITE_EVERY_S
+        self._write_due_s = self._clock() + WRITE_EVERY_S
         if self._outcomes:
             self._journal.note_deliveries(self._outcomes)
             self._ahead = deque(result for result in self._ahead if result.id not in self._outcomes)
@@ -152,12 +145,9 @@ class ResultSender:
     def _read_ahead(self) -> bool:
         if not self._connected or self._read_all:
             return False
-        query = (
-            "SELECT number, id, station, body FROM results WHERE state = 'waiting' AND number > ? ORDER BY 1 LIMIT ?"
-        )
-        for number, *row in self._journal.database.execute(query, (self._read_up_to, READ_AHEAD)).fetchall():
+        for number, result_id, station, body in self._journal.waiting_results(self._read_up_to, READ_AHEAD):
             self._read_up_to = number
-            self._ahead.append(Outgoing(*row))
+            self._ahead.append(Outgoing(result_id, station, body))
         self._read_all = not self._ahead
         return bool(self._ahead)
 

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from edge.plant.store.store import Store
-from edge.protocol.retests import visits
+from edge.protocol.retests import split_by_block
 from models.files.table_writer import write_table
 from tests.support.processes import tapstone
 from tests.support.records import fill_store, result
@@ -35,7 +35,7 @@ def labels(store, rows, *flags, succeeds=True):
 
 def current(store, specimen):
     opened = Store.for_reading(store)
-    return [opened.label_of(visit) for visit in visits(opened.results_of(specimen))]
+    return [opened.label_of(visit) for visit in split_by_block(opened.results_of(specimen))]
 
 
 def test_problems_are_listed_before_anything_changes(store):

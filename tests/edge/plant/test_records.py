@@ -14,7 +14,7 @@ from edge.plant.web.pages import make_app
 from edge.protocol.messages import HitReport, ResultHit, Status
 from edge.protocol.parcels import Chunk
 from edge.protocol.raw_hits import RawHit, compressed
-from edge.protocol.retests import doubt_about, visits
+from edge.protocol.retests import doubt_about, split_by_block
 from edge.reports.export import Records, export
 from models.impact.grader import Grader
 from tests.support import toy
@@ -89,13 +89,13 @@ def test_no_clock_reorders_a_retest_or_parts_it_from_its_reject(store, times, sy
     reject = result(seq=1, time=times[0], **REJECT)
     retest = result(seq=seq, time=times[1], clock_synchronised=synchronised)
     fill_store(store.folder, [retest, reject])
-    assert visits(store.results_of("007")) == [[reject, retest]]
+    assert split_by_block(store.results_of("007")) == [[reject, retest]]
 
 
 def test_an_id_that_is_used_again_much_later_never_shares_a_label():
     first = result(seq=1, time=MARCH, **REJECT)
-    assert len(visits([first, result(seq=900, time=MAY)])) == 2
-    assert doubt_about(*visits([first, result(seq=900, time=MAY, clock_synchronised=False, **REJECT)]))
+    assert len(split_by_block([first, result(seq=900, time=MAY)])) == 2
+    assert doubt_about(*split_by_block([first, result(seq=900, time=MAY, clock_synchronised=False, **REJECT)]))
 
 
 def test_damage_is_named_stops_nothing_and_is_replaced(store, toy_model, tmp_path):

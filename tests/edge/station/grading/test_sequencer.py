@@ -2,6 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.station.grading.sequencer import Cancel, Closed, Open, Sequencer
+from models.impact.reasons import Reason
 
 SECOND = 10**9
 
@@ -16,7 +17,7 @@ def test_a_test_closes_after_its_hits_and_the_id_is_cleared():
     sequencer = Sequencer(2, 60)
     sequencer.request(Open(0, "007"))
     assert strike(sequencer, 1) == ("counted", [])
-    assert strike(sequencer, 2, "clipped") == ("refused", [])
+    assert strike(sequencer, 2, Reason("clipped", "clipped")) == ("refused", [])
     _, (closed,) = strike(sequencer, 3)
     assert (closed.test.specimen, closed.complete) == ("007", True)
     assert strike(sequencer, 4) == ("unassigned", [])
@@ -32,20 +33,28 @@ def test_an_id_that_arrives_while_a_hit_is_on_its_way_does_not_take_it():
 
 def test_a_new_id_a_cancel_and_a_timeout_each_interrupt():
     sequencer = Sequencer(3, 60)
-    for request in (Open(0, "a"), Open(1, "a"), Open(2, "b"), Cancel(3, "cancelled"), Open(4, "c")):
+    for request in (
+        Open(0, "a"),
+        Open(1, "a"),
+        Open(2, "b"),
+        Cancel(3, Reason("cancelled", "cancelled")),
+        Open(4, "c"),
+    ):
         sequencer.request(request)
     closed = [decision for decision in sequencer.advance(61 * SECOND) if isinstance(decision, Closed)]
-    assert [(each.test.specimen, each.complete, each.interruption) for each in closed] == [
-        ("a", False, "another ID arrived"),
+    assert [(each.test.specimen, each.complete, each.interruption.code) for each in closed] == [
+        ("a", False, "another_id"),
         ("b", False, "cancelled"),
-        ("c", False, "no hit came for 60 s"),
+        ("c", False, "timeout"),
     ]
 
 
 def test_the_first_good_blows_can_be_discarded():
     sequencer = Sequencer(1, 60, discard_first=1)
     sequencer.request(Open(0, "a"))
-    roles = [strike(sequencer, at, refusal)[0] for at, refusal in [(1, "too weak"), (2, None), (3, None)]]
+    roles = [
+        strike(sequencer, at, refusal)[0] for at, refusal in [(1, Reason("too_weak", "too weak")), (2, None), (3, None)]
+    ]
     assert roles == ["refused", "discarded", "counted"]
 
 

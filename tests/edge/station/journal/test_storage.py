@@ -11,6 +11,7 @@ from edge.station.grading.sensor_problems import SensorProblems
 from edge.station.journal.journal import Journal
 from edge.station.journal.pruning import Pruner
 from models.impact.hit import Hit
+from models.impact.reasons import refusal
 from tests.support import records, toy
 
 
@@ -56,16 +57,16 @@ def test_confirmed_hits_are_pruned_first_and_others_only_after_a_warning(tmp_pat
 
     add(range(50, 100))
     pruner.prune()
-    assert ("will soon be pruned" in pruner.warning, sorted(kept())) == (True, [*range(10), *range(50, 100)])
+    assert ("will soon be pruned" in pruner.warning.text, sorted(kept())) == (True, [*range(10), *range(50, 100)])
     pruner.prune()
-    assert ("are being pruned" in pruner.warning, min(kept()) > 50, max(kept())) == (True, True, 99)
+    assert ("are being pruned" in pruner.warning.text, min(kept()) > 50, max(kept())) == (True, True, 99)
     assert journal.value("SELECT count(*) FROM results") == 1
 
 
 def test_a_sensors_problem_stands_until_a_good_hit():
-    health = SensorProblems()
-    health.note(toy.hit(), "refused", "dead sensor: channel 2 did not answer the blow")
-    health.note(toy.hit(), "refused", "double hit: channel 0 shows a second blow")
-    assert [sensor.problem for sensor in health.sensors] == [None, None, "dead sensor", None]
-    health.note(toy.hit(), "counted", None)
-    assert not any(sensor.problem for sensor in health.sensors)
+    problems = SensorProblems()
+    problems.note(toy.hit(), "refused", refusal("dead sensor", "did not answer the blow", 2))
+    problems.note(toy.hit(), "refused", refusal("double hit", "shows a second blow", 0))
+    assert [sensor.problem for sensor in problems.sensors] == [None, None, "dead sensor", None]
+    problems.note(toy.hit(), "counted", None)
+    assert not any(sensor.problem for sensor in problems.sensors)
