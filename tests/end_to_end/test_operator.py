@@ -6,6 +6,9 @@ import threading
 import numpy as np
 import pytest
 
+from edge.station.launch import run_station
+from hw.mock.host import MockHost
+from models.errors import InputError
 from tests.support import faults, toy
 from tests.support.mock_station import train_on_rig
 from tests.support.processes import eventually, tapstone
@@ -118,3 +121,12 @@ def test_the_watchdog_is_fed_only_while_capture_progresses(site, monkeypatch):
                 systemd.recv(99)
         del station.host.ioctl
         frozen.set()
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+def test_the_death_of_a_thread_stops_the_station_with_its_name(site, monkeypatch):
+    station = site.mock_station(site.broker(), {"backend": "ad7606"})
+    station.stop()
+    monkeypatch.setattr("edge.station.inputs.local_socket.LocalSocket._serve", lambda *_: 1 / 0)
+    with pytest.raises(InputError, match="local socket thread stopped"):
+        run_station(station.config, MockHost("ad7606", real_time=True), threading.Event())

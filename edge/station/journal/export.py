@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-import msgspec
-
 from edge.protocol.messages import Result
+from edge.protocol.migrations import decode_result
 from edge.protocol.raw_hits import RawHit
 from edge.protocol.retests import composed
 from edge.reports.export import Records
@@ -26,7 +25,7 @@ def journal_records(state_dir: Path) -> Records:
         query = "SELECT id, specimen, CAST(body AS BLOB) FROM results ORDER BY composed(specimen), number"
         for result_id, specimen, body in database.execute(query):
             try:
-                yield msgspec.json.decode(body, type=Result)
+                yield decode_result(body)
             except ValueError:
                 damaged.add(f"result {result_id} of {specimen!r}")
 

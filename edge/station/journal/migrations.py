@@ -1,8 +1,6 @@
 """The journal's tables, as one step for each version of the format."""
 
-import msgspec
-
-from edge.protocol.messages import Result
+from edge.protocol.migrations import decode_result
 from edge.protocol.pass_rules import doubts_the_block
 from edge.protocol.retests import specimen_key
 
@@ -55,7 +53,7 @@ STEPS = (VERSION_1, VERSION_2)
 def is_doubt(body: bytes) -> bool:
     """Whether a stored review doubts its block. One that cannot be read does."""
     try:
-        return doubts_the_block(msgspec.json.decode(body, type=Result))
+        return doubts_the_block(decode_result(body))
     except ValueError:
         return True
 

@@ -6,9 +6,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from edge.protocol.messages import Result
+from edge.protocol.migrations import decode_result
 from edge.protocol.raw_hits import RawHit
 
 # No row is smaller, which bounds the row numbers where the end of a table cannot be read.
@@ -33,7 +32,7 @@ def readable_records(path: Path) -> Iterator[tuple[Result, bool] | RawHit | None
         for row in _rows(database, RESULTS, max_rows):
             found = None
             with suppress(ValueError, TypeError):
-                found = row and (msgspec.json.decode(row[0], type=Result), bool(row[1]))
+                found = row and (decode_result(row[0]), bool(row[1]))
             yield found or None
         for row in _rows(database, UNCONFIRMED_HITS, max_rows):
             hit = None
