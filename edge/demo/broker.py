@@ -3,12 +3,12 @@
 import asyncio
 import logging
 import socket
-import threading
 
 from amqtt.broker import Broker
 from amqtt.session import Session
 
 from edge.mqtt.settings import BrokerSettings
+from edge.runtime.threads import Thread
 
 
 class _Broker(Broker):  # type: ignore[misc]  # amqtt has no annotations
@@ -22,7 +22,7 @@ class _Broker(Broker):  # type: ignore[misc]  # amqtt has no annotations
 
 
 def start_broker() -> BrokerSettings:
-    """It lives as long as the process."""
+    """Start a broker that lives as long as the process."""
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)
     logging.getLogger("transitions").setLevel(logging.CRITICAL)
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -37,6 +37,6 @@ def start_broker() -> BrokerSettings:
         return broker
 
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="embedded broker", daemon=True).start()
+    Thread("embedded broker", lambda _: loop.run_forever())
     asyncio.run_coroutine_threadsafe(serve(), loop).result()
     return BrokerSettings(host="127.0.0.1", port=port, protocol="3.1.1")

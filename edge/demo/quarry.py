@@ -1,6 +1,5 @@
 """Simulated blocks, and an operator who strikes them on an emulated AD7606."""
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.mqtt.line_controller import send_command
+from edge.runtime.threads import Thread
 from edge.station.config import Config
 from edge.station.inputs.live import hit_of
 from edge.station.launch import run_station
@@ -62,14 +62,9 @@ def record_training_set(
 
 @contextmanager
 def running_station(config: Config) -> Iterator[MockHost]:
-    host, stop = MockHost("ad7606", real_time=True), threading.Event()
-    thread = threading.Thread(target=run_station, args=(config, host, stop), name=config.station)
-    thread.start()
-    try:
+    host = MockHost("ad7606", real_time=True)
+    with closing(Thread(config.station, lambda stopping: run_station(config, host, stopping))):
         yield host
-    finally:
-        stop.set()
-        thread.join()
 
 
 def present_block(config: Config, host: MockHost, specimen: str, block: Block) -> None:

@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from edge.demo.tour import station_config
 from edge.mqtt.settings import BrokerSettings
 from edge.plant.collector import Collector
 from edge.plant.web.server import make_server
+from edge.runtime.threads import Thread
 
 SHARES = [0.7, 0.15, 0.15]
 SECONDS_BETWEEN_BLOCKS = 2
@@ -20,23 +21,19 @@ SECONDS_BETWEEN_BLOCKS = 2
 
 @contextmanager
 def running_plant(broker: BrokerSettings, store: Path, port: int) -> Iterator[str]:
-    """A collector and the page. Gives the page's address."""
-    stop, ready = threading.Event(), threading.Event()
+    """Run a collector and the page, and give the page's address."""
+    ready = threading.Event()
 
-    def collect() -> None:
+    def collect(stopping: threading.Event) -> None:
         collector = Collector(broker, store)  # made on the thread that uses it, as SQLite requires
         ready.set()
-        collector.run(stop)
+        collector.run(stopping)
 
-    (thread := threading.Thread(target=collect, name="collector")).start()
-    try:
+    with closing(Thread("collector", collect)):
         ready.wait(30)
         server = make_server(store, "127.0.0.1", port, None)
-        threading.Thread(target=server.run, name="page", daemon=True).start()
+        Thread("page", lambda _: server.run())  # it lives as long as the process
         yield f"http://127.0.0.1:{server.effective_port}"
-    finally:
-        stop.set()
-        thread.join()
 
 
 def keep_quarrying(model: Path, broker: BrokerSettings, rng: np.random.Generator, stop: threading.Event) -> None:

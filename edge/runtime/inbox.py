@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 class Inbox(Generic[T]):
-    """Bounded. A full inbox makes the sender wait, so that TCP slows the broker and nothing is dropped."""
+    """A bounded queue. A full one makes the sender wait, so that TCP slows the broker and nothing is dropped."""
 
     def __init__(self, capacity: int = 1000) -> None:
         self._events: list[T] = []
@@ -22,7 +22,7 @@ class Inbox(Generic[T]):
         self.wake()
 
     def wake(self) -> None:
-        """Never waits."""
+        """End a `wait`. This never blocks."""
         self._woken.set()
 
     def wait(self, seconds: float) -> None:

@@ -27,7 +27,7 @@ BEEPS: dict[str, Sequence[float]] = {
 
 
 class Signals:
-    """Which lamps are lit. It is pure, with time passed in."""
+    """Decides which lamps are lit. It is pure, with time passed in."""
 
     def __init__(self, pass_pulse_s: float) -> None:
         self._lengths_ns = {"pass": pass_pulse_s * 1e9, "hit_taken": HIT_TAKEN_NS}
@@ -36,7 +36,7 @@ class Signals:
         self._faulty = False
 
     def disturb(self, at_ns: int) -> None:
-        """A blow or a scan: whatever was caused before it no longer shows."""
+        """Note a blow or a scan. Whatever was caused before it no longer shows."""
         self._disturbed_ns = max(self._disturbed_ns, at_ns)
 
     def hit(self, role: HitRole, blow_ns: int, now_ns: int) -> None:
@@ -69,7 +69,7 @@ class Signals:
 
 
 class Panel:
-    """The pins. They are low from the start, and low again on exit."""
+    """Drives the pins. They are low from the start, and low again on exit."""
 
     def __init__(self, host: Host, config: Config) -> None:
         self._pins = config.lamps.pins
