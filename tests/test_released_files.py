@@ -120,6 +120,7 @@ def test_a_store_opens_whole_and_its_verdicts_recompute(store):
     assert findings == [["crack", "sound"], ["crack"], [], []]
     assert sum(hit is not None for test in tests.values() for _, hit in test.hits) == 7
     assert [status.station for status, _ in store.statuses()] == ["gate-1"]
+    assert tests["loud"].result.hits[0].refusal_code == "clipped"
     assert not store.damaged
 
 
@@ -134,7 +135,7 @@ def test_a_journal_exports_and_is_left_as_it_was(old):
     (old / "station.yaml").write_text(json.dumps(config | {"hardware": {"backend": "replay", "manifest": "none"}}))
     tapstone("export", old / "station.yaml", old / "out", "--source", "replay")
     assert [row["verdict"] for row in table(old / "out/results.csv")] == ["pass", "reject", "ungraded", "review"]
-    assert {"007", "B\u1ec7"} <= {row["specimen"] for row in table(old / "out/manifest.csv")}
+    assert [row["specimen"] for row in table(old / "out/manifest.csv")] == ["007"] * 2 + ["B\u1ec7"] * 2
     assert (old / "state/journal.sqlite").read_bytes() == before
 
 

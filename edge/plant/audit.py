@@ -33,9 +33,8 @@ def audit(store: Store, specimen: str) -> list[AuditedTest]:
     """Audit each of an ID's tests, the newest first."""
     if not (results := store.results_of(specimen)):
         raise InputError(f"No result has the ID {specimen!r}. IDs are text, so 007 is not 7.")
-    return [audit_test(store, result, store.findings(visit)) for visit in split_by_block(results) for result in visit][
-        ::-1
-    ]
+    blocks = split_by_block(results)
+    return [audit_test(store, result, store.findings(block)) for block in blocks for result in block][::-1]
 
 
 def audit_test(store: Store, result: Result, findings: list[Finding]) -> AuditedTest:

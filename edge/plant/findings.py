@@ -34,7 +34,7 @@ def plan_import(store: Store, path: Path) -> Plan:
     for row, (specimen, label, day) in enumerate(zip(*map(table.column, ["specimen", "label", "tested"]), strict=True)):
         if not label:
             continue
-        blocks = [visit for visit in split_by_block(store.results_of(specimen)) if _covers(visit, table, row, day)]
+        blocks = [block for block in split_by_block(store.results_of(specimen)) if _covers(block, table, row, day)]
         twins = [other for other in padded.get(specimen.lstrip("0"), []) if len(other) > len(specimen)]
         if twins and (not blocks or not keeps_zeros):
             cause = f"It may be {' or '.join(twins)} with its leading zeros dropped"
@@ -42,7 +42,7 @@ def plan_import(store: Store, path: Path) -> Plan:
         elif not blocks:
             problem = "unmatched", "Skipped. No result has this ID" + f" on {day}" * bool(day) + "."
         elif len(blocks) > 1:
-            days = ", ".join(visit[0].time[:10] for visit in blocks)
+            days = ", ".join(block[0].time[:10] for block in blocks)
             problem = "re-used", f"Skipped. It was tested on {days}; say which in a column named tested."
         elif doubt := doubt_about(blocks[0]):
             problem = "two blocks", f"Skipped. Two blocks may share this ID: {doubt}. Label its tests in an export."
@@ -59,8 +59,8 @@ def plan_import(store: Store, path: Path) -> Plan:
 
 def _weigh(plan: Plan, store: Store, rows: list[tuple[int, str, list[Result]]], known: set[str]) -> None:
     """Add to the plan what the rows about one block come to."""
-    (line, label, visit), labels = rows[0], sorted({label for _, label, _ in rows})
-    specimen, earlier = visit[0].specimen, [each.label for each in store.findings(visit)]
+    (line, label, block), labels = rows[0], sorted({label for _, label, _ in rows})
+    specimen, earlier = block[0].specimen, [each.label for each in store.findings(block)]
     if len(labels) > 1:
         plan.problems.append((line, specimen, "conflict", f"Skipped. This file says both {' and '.join(labels)}."))
         return
@@ -74,15 +74,15 @@ def _weigh(plan: Plan, store: Store, rows: list[tuple[int, str, list[Result]]], 
         hint = did_you_mean(label, known)
         plan.problems.append((line, specimen, "new class", f"{label!r} has not been used before.{hint}"))
         known.add(label)
-    plan.changes.append((visit[0], label))
+    plan.changes.append((block[0], label))
 
 
-def _covers(visit: list[Result], table: Table, row: int, day: str) -> bool:
+def _covers(block: list[Result], table: Table, row: int, day: str) -> bool:
     if not day:
         return True
     try:
         given = date.fromisoformat(day[:10])
     except ValueError:
         raise table.error(row, f"tested is {day!r}. Write the date as YYYY-MM-DD.") from None
-    days = [date.fromisoformat(result.time[:10]) for result in visit]
+    days = [date.fromisoformat(result.time[:10]) for result in block]
     return min(days) <= given <= max(days)

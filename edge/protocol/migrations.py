@@ -8,7 +8,7 @@ import re
 import msgspec
 from msgspec.structs import replace
 
-from edge.protocol.messages import Result
+from edge.protocol.messages import Result, ResultHit
 
 _REASON_PATTERNS = {
     "defect": "it rings like ",
@@ -34,4 +34,11 @@ def decode_result(body: bytes) -> Result:
     if result.reason and not result.reason_code:
         codes = (code for code, pattern in _REASON_PATTERNS.items() if re.match(pattern, result.reason))
         result = replace(result, reason_code=next(codes, "other"))
-    return result
+    return replace(result, hits=list(map(_with_code, result.hits)))
+
+
+def _with_code(hit: ResultHit) -> ResultHit:
+    """Fill in a refusal's code. Every refusal began with its kind and a colon, as in "dead sensor: channel 2"."""
+    if not hit.refusal or hit.refusal_code:
+        return hit
+    return replace(hit, refusal_code=hit.refusal.partition(":")[0].replace(" ", "_"))

@@ -57,15 +57,15 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
         """A name, a label and the tests, for each block."""
         for own in records.by_specimen():
             specimen, found = composed(own[0].specimen), split_by_block(own)
-            for visit in found:
-                name = specimen if len(found) == 1 else f"{specimen} ({visit[0].time[:10]})"
-                if doubt_about(visit):
+            for block in found:
+                name = specimen if len(found) == 1 else f"{specimen} ({block[0].time[:10]})"
+                if doubt_about(block):
                     doubtful.append(repr(name))
                     yield from (
-                        (f"{name} (test {at}, {each.verdict})", None, [each]) for at, each in enumerate(visit, 1)
+                        (f"{name} (test {at}, {each.verdict})", None, [each]) for at, each in enumerate(block, 1)
                     )
                 else:
-                    yield name, records.label(visit), visit
+                    yield name, records.label(block), block
 
     def rows() -> Iterator[list[object]]:
         for name, label, tests in blocks():
@@ -100,6 +100,6 @@ def listing(heading: str, names: Collection[str]) -> str:
     return "\n  ".join([f"\n{heading}: {len(names)}.", *sorted(names)]) if names else ""
 
 
-def _counted_hits(visit: list[Result], station: str | None) -> list[tuple[Result, str]]:
-    own = [result for result in visit if station in (None, result.station)]
+def _counted_hits(block: list[Result], station: str | None) -> list[tuple[Result, str]]:
+    own = [result for result in block if station in (None, result.station)]
     return [(result, hit.id) for result in own for hit in result.hits if hit.role == "counted"]

@@ -80,14 +80,14 @@ class Store:
         query = "SELECT DISTINCT specimen FROM results WHERE specimen >= '0' AND specimen < '1'"
         return [specimen for (specimen,) in self.database.execute(query) if specimen.isdecimal()]
 
-    def findings(self, visit: list[Result]) -> list[Finding]:
+    def findings(self, block: list[Result]) -> list[Finding]:
         """One block's findings, oldest first. A later block with the same ID does not inherit them."""
         query = f"SELECT result, label, file, time FROM labels WHERE {_SPELT_AS} ORDER BY number"
-        rows, own = self.database.execute(query, (self._spellings(visit[0].specimen),)), {each.id for each in visit}
+        rows, own = self.database.execute(query, (self._spellings(block[0].specimen),)), {each.id for each in block}
         return [Finding(*row) for result, *row in rows if result in own]
 
-    def label_of(self, visit: list[Result]) -> str | None:
-        return found[-1].label if (found := self.findings(visit)) else None
+    def label_of(self, block: list[Result]) -> str | None:
+        return found[-1].label if (found := self.findings(block)) else None
 
     def labels_used(self) -> set[str]:
         return {label for (label,) in self.database.execute("SELECT DISTINCT label FROM labels")}

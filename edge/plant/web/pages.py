@@ -138,8 +138,8 @@ def _results_of_specimen() -> list[Result]:
 def _chosen_test(results: list[Result]) -> AuditedTest:
     """Audit the test that is asked for, or else the newest."""
     chosen = next((result for result in results if result.id == request.args.get("result")), results[-1])
-    visit = next(visit for visit in split_by_block(results) if chosen in visit)
-    return audit_test(_store(), chosen, _store().findings(visit))
+    block = next(block for block in split_by_block(results) if chosen in block)
+    return audit_test(_store(), chosen, _store().findings(block))
 
 
 @pages.get("/specimen")

@@ -35,7 +35,7 @@ def labels(store, rows, *flags, succeeds=True):
 
 def current(store, specimen):
     opened = Store.for_reading(store)
-    return [opened.label_of(visit) for visit in split_by_block(opened.results_of(specimen))]
+    return [opened.label_of(block) for block in split_by_block(opened.results_of(specimen))]
 
 
 def test_problems_are_listed_before_anything_changes(store):

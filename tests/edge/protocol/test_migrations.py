@@ -2,6 +2,7 @@ import msgspec
 import pytest
 
 from edge.protocol import pass_rules
+from edge.protocol.messages import ResultHit
 from edge.protocol.migrations import decode_result
 from models.impact import reasons
 from tests.support.records import result
@@ -22,6 +23,12 @@ def decoded(**fields):
 @pytest.mark.parametrize("reason", RELEASED, ids=lambda reason: reason.code)
 def test_a_released_sentence_gets_todays_code(reason):
     assert decoded(reason=reason.text).reason_code == reason.code
+
+
+def test_a_released_refusal_gets_todays_code():
+    texts = [None, "dead sensor: channel 2 did not answer the blow", "model failure: 0123: no room"]
+    hits = [*(ResultHit("h", "refused", text) for text in texts), ResultHit("h", "refused", "reworded", "clipped")]
+    assert [hit.refusal_code for hit in decoded(hits=hits).hits] == [None, "dead_sensor", "model_failure", "clipped"]
 
 
 def test_a_given_code_stands_and_an_unknown_sentence_is_a_doubt():
