@@ -31,7 +31,7 @@ def classify(
         say("This model was trained only on simulation. Its verdicts say nothing about real blocks.")
     rows = []
     for specimen in read_specimens(inputs, opt.hints(None, sample_rate, variable)):
-        judgement = grader.grade(specimen.hits())
+        judgement = grader.grade(specimen.hits(), specimen.size_mm)
         if as_json:
             print_json({"specimen": specimen.id, **msgspec.structs.asdict(judgement)})
         probability = judgement.posterior and f"{max(judgement.posterior.values()):.3f}"

@@ -89,11 +89,7 @@ def compare(
     from models.training.comparison import KINDS, compare
 
     specimens = read_manifest(manifest, opt.hints(None, sample_rate, variable))
-    found = compare(
-        load_grader(old),
-        load_grader(new),
-        ((each.id, each.label, list(each.hits())) for each in progress(specimens, "Grading")),
-    )
+    found = compare(load_grader(old), load_grader(new), progress(specimens, "Grading"))
     for kind in KINDS:
         print(f"{kind}: {sum(change.kind == kind for change in found)}")
     print(f"Specimens: {len(specimens)}\n")

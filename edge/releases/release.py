@@ -55,7 +55,7 @@ class Release(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 def test_hit(grader: Grader, example: Example) -> TestHit:
-    logits = grader.score([Hit(example.samples.values, example.sample_rate_hz)])[1].logits[0]
+    logits = grader.score([Hit(example.samples.values, example.sample_rate_hz)], example.size_mm)[1].logits[0]
     return TestHit(example, posterior(grader.model, logits), logits.tolist())
 
 

@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import msgspec
+
 from models.files.recordings import Hints, read_recording
 from models.files.table_writer import write_table
 from models.files.tables import Table, looks_like_table, read_table, require_one_spelling
+from models.impact.features.measurement import SizeMm
 from models.impact.hit import Hit
 
 NO_HINTS = Hints()
@@ -33,6 +36,7 @@ class Specimen:
     label: str | None = None
     group: str | None = None
     takes: list[Take] = field(default_factory=list)
+    size_mm: SizeMm | None = None
 
     def hits(self) -> Iterator[Hit]:
         for take in self.takes:
@@ -44,6 +48,7 @@ def read_manifest(path: Path, hints: Hints = NO_HINTS) -> list[Specimen]:
     table = read_table(path, ["file", "specimen"])
     columns = map(table.column, ["file", "specimen", "label", "group", "hammer_channel", "sample_rate_hz", "source"])
     specimens: dict[str, Specimen] = {}
+    sides = [table.column(name) for name in ("length_mm", "width_mm", "height_mm")]
     owners: dict[Path, str] = {}
     for row, (file, name, label, group, hammer, rate, source) in enumerate(zip(*columns, strict=True)):
         if not file or not name:
@@ -58,6 +63,7 @@ def read_manifest(path: Path, hints: Hints = NO_HINTS) -> list[Specimen]:
         specimen = specimens.setdefault(name, Specimen(name))
         specimen.label = _agreed(table, row, "label", specimen.label, label)
         specimen.group = _agreed(table, row, "group", specimen.group, group)
+        specimen.size_mm = _size_mm(table, row, [side[row] for side in sides]) or specimen.size_mm
         own = Hints(
             _hammer_channel(table, row, hammer, hints.hammer_channel),
             _rate_hz(table, row, rate) or hints.sample_rate_hz,
@@ -78,6 +84,13 @@ def read_specimens(paths: Sequence[Path], hints: Hints) -> list[Specimen]:
         else:
             specimens.append(Specimen(path.stem if stems[path.stem] == 1 else str(path), takes=[Take(path, hints)]))
     return specimens
+
+
+def _size_mm(table: Table, row: int, cells: list[str]) -> SizeMm | None:
+    try:
+        return msgspec.convert(cells, SizeMm, strict=False) if any(cells) else None
+    except msgspec.ValidationError:
+        raise table.error(row, f"the size is {cells}. Give three numbers in millimetres, or leave all blank.") from None
 
 
 def _rate_hz(table: Table, row: int, cell: str) -> float | None:

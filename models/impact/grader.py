@@ -10,11 +10,11 @@ import numpy as np
 from models.documents import content_name, decode_document, read_document
 from models.impact.checks.quality import refusal_of
 from models.impact.classifier import Classification
-from models.impact.features.measurement import MIN_WINDOW_SHARE, Measurement
+from models.impact.features.measurement import MIN_WINDOW_SHARE, Measurement, SizeMm
 from models.impact.hit import Hit
 from models.impact.migrations import MIGRATIONS
 from models.impact.model import FORMAT, Model
-from models.impact.reasons import MODEL_FAILURE, Reason, refusal
+from models.impact.reasons import MODEL_FAILURE, NO_SIZE, Reason, refusal
 from models.impact.verdict import Judgement, judge, too_few_hits, ungraded
 
 
@@ -47,11 +47,11 @@ class Grader:
             or self.misfit(hit.channels, ring_s=hit.ring_s)
         )
 
-    def score(self, good_hits: Sequence[Hit]) -> tuple[Measurement, Classification]:
+    def score(self, good_hits: Sequence[Hit], size_mm: SizeMm | None = None) -> tuple[Measurement, Classification]:
         """Run the first two stages on a test's hits. Raises ModelFailure."""
         try:
             with np.errstate(all="ignore"):
-                measured = self.model.features.measure([self.with_hammer(hit) for hit in good_hits])
+                measured = self.model.features.measure([self.with_hammer(hit) for hit in good_hits], size_mm)
                 classified = self.model.classifier.classify(measured.vectors)
         except (ArithmeticError, LookupError, ValueError, MemoryError) as error:
             raise ModelFailure(f"model failure: {self.name}: {error}") from error
@@ -59,18 +59,24 @@ class Grader:
             raise ModelFailure(f"model failure: {self.name} gave a score that is not a number")
         return measured, classified
 
-    def judge(self, good_hits: Sequence[Hit]) -> Judgement:
+    def judge(self, good_hits: Sequence[Hit], size_mm: SizeMm | None = None) -> Judgement:
         """Give the verdict on hits that have passed `check`."""
+        if self.model.features.needs_size and not size_mm:
+            return ungraded(NO_SIZE)
         try:
-            return judge(self.model, *self.score(good_hits))
+            return judge(self.model, *self.score(good_hits, size_mm))
         except ModelFailure as failure:
             return ungraded(Reason(MODEL_FAILURE, str(failure)))
 
-    def grade(self, hits: Iterable[Hit]) -> Judgement:
+    def grade(self, hits: Iterable[Hit], size_mm: SizeMm | None = None) -> Judgement:
         """Check one specimen's hits, and judge the good ones, however few."""
         checked = [(hit, self.check(hit)) for hit in hits]
         good_hits = [hit for hit, refused in checked if not refused]
-        return self.judge(good_hits) if good_hits else too_few_hits(0, 1, [str(refused) for _, refused in checked])
+        return (
+            self.judge(good_hits, size_mm)
+            if good_hits
+            else too_few_hits(0, 1, [str(refused) for _, refused in checked])
+        )
 
     def misfit(self, channels: int, hammer_channel: int | None = None, ring_s: float = math.inf) -> Reason | None:
         """Why hits of this shape cannot be scored, if they cannot."""

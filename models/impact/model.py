@@ -7,6 +7,7 @@ import msgspec
 from models.documents import Array
 from models.impact.classifier import Classifier
 from models.impact.features.log_spectrum import LogSpectrum
+from models.impact.features.measurement import SizeMm
 from models.impact.features.plain_spectrum import PlainSpectrum
 from models.impact.guards import Guards
 from models.impact.policy import HeldOut, Policy
@@ -21,6 +22,7 @@ class Example(msgspec.Struct, frozen=True):
 
     samples: Array
     sample_rate_hz: Annotated[float, msgspec.Meta(gt=0)]
+    size_mm: SizeMm | None = None
 
 
 class Training(msgspec.Struct, frozen=True, kw_only=True):
@@ -50,6 +52,8 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     classifier: Classifier
     guards: Guards | None = None
     held_out: HeldOut = HeldOut()
+    smallest_crack: float | None = None
+    """The smallest crack that it can be trusted to find, as a share of the block's section."""
 
     def __post_init__(self) -> None:
         if self.sound_label not in self.labels or len(set(self.labels)) != len(self.labels):

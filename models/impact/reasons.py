@@ -35,6 +35,8 @@ UNLIKE_ANY = Reason(
     "unlike_any", "it is unlike any block that the model knows; check its size, and the sensors' cables"
 )
 HITS_DISAGREE = Reason("hits_disagree", "its hits disagree: some ring sound and some do not")
+NO_SIZE = Reason("no_size", "the block's size was not given, and the model needs it")
 UNSURE = Reason("unsure", "the model is not sure enough that it is sound")
 # These codes go with a text that names the particulars.
 DEFECT, WAVE_SPEED, TOO_FEW_HITS, MODEL_FAILURE = "defect", "wave_speed", "too_few_hits", "model_failure"
+WRONG_SIZE, SWAPPED_CABLES, MISPLACED_SENSOR = "wrong_size", "swapped_cables", "misplaced_sensor"

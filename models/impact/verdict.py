@@ -25,6 +25,9 @@ class Judgement(msgspec.Struct, frozen=True, kw_only=True):
     label: str | None = None
     posterior: dict[str, float] | None = None
     wave_speed_ratio: float | None = None
+    wave_speed_m_s: float | None = None
+    misfit: float | None = None
+    crack_mm: tuple[float, ...] | None = None
 
     def doubted(self, reason: Reason) -> "Judgement":
         """Turn a pass into a review. Any other verdict stands."""
@@ -51,6 +54,7 @@ def judge(model: Model, measured: Measurement, classified: Classification) -> Ju
     # Hits on one block are not independent, so their evidence is averaged and not multiplied.
     found = posterior(model, classified.logits.mean(axis=0))
     verdict, reason = _decide(model, measured, classified, found)
+    modes = measured.comparison
     return Judgement(
         verdict=verdict,
         reason=reasons.text_of(reason),
@@ -58,6 +62,9 @@ def judge(model: Model, measured: Measurement, classified: Classification) -> Ju
         label=max(found, key=found.__getitem__),
         posterior=found,
         wave_speed_ratio=measured.wave_speed_ratio,
+        wave_speed_m_s=modes.wave_speed_m_s if modes else None,
+        misfit=modes.misfit if modes else None,
+        crack_mm=modes.crack_mm if modes and verdict == "reject" else None,
     )
 
 
@@ -77,7 +84,7 @@ def _decide(
     model: Model, measured: Measurement, classified: Classification, posterior: dict[str, float]
 ) -> tuple[Verdict, Reason | None]:
     guards, policy, sound = model.guards, model.policy, model.labels.index(model.sound_label)
-    if guards and (distrust := guards.distrust(measured, classified)):
+    if distrust := measured.doubt or (guards.distrust(measured, classified) if guards else None):
         return "review", distrust
     strange = guards.unlike_sound_blocks(measured) if guards else None
     least = min(policy.pass_evidence, policy.even_evidence)

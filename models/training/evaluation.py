@@ -90,7 +90,11 @@ class Evaluation:
 
 def evaluate_model(grader: Grader, specimens: Iterable[Specimen]) -> Evaluation:
     merged = grader.model.policy.merged
-    answers = [(merged.get(each.label, each.label), grader.grade(each.hits())) for each in specimens if each.label]
+    answers = [
+        (merged.get(each.label, each.label), grader.grade(each.hits(), each.size_mm))
+        for each in specimens
+        if each.label
+    ]
     if not any(judgement.label for _, judgement in answers):
         raise InputError("No labelled specimen has a hit that this model can grade. See `tapstone classify` for why.")
     note = "The figures hold only if the model was not trained on these specimens."
@@ -117,7 +121,7 @@ def cross_validate(
             raise InputError(
                 f"There are too few groups to hold any out. Without {sorted(kept_out)[:5]}: {error}"
             ) from error
-        judgements |= {place: grader.grade(labelled[place].hits()) for place in held_out}
+        judgements |= {place: grader.grade(labelled[place].hits(), labelled[place].size_mm) for place in held_out}
     notes = [
         f"{len(labelled)} labelled specimens in {len(set(groups))} groups, held out in {assigned.max() + 1} folds."
     ]

@@ -26,7 +26,7 @@ def suggest(grader: Grader, specimens: Iterable[Specimen], count: int) -> list[S
     known, candidates = [], []
     for specimen in specimens:
         if hits := [hit for hit in specimen.hits() if not grader.check(hit)]:
-            measured, classified = grader.score(hits)
+            measured, classified = grader.score(hits, specimen.size_mm)
             point = classified.points.mean(axis=0)
             if specimen.label:
                 known.append(point)

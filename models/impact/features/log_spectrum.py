@@ -14,7 +14,7 @@ from scipy.fft import rfft
 
 from models.documents import Floats
 from models.impact.features.alignment import Alignment, unshifted
-from models.impact.features.measurement import Features, Hertz, Measurement
+from models.impact.features.measurement import Features, Hertz, Measurement, SizeMm
 from models.impact.hit import Hit
 from models.signals import fade_out, running_mean
 
@@ -48,7 +48,7 @@ class LogSpectrum(Features, frozen=True, kw_only=True, tag="log", dict=True):
             raise ValueError(f"the alignment's template does not have {sensors} sensors and {self.bins} bins")
         return sensors * self.bins, (sensors, self.bins)
 
-    def measure(self, hits: Sequence[Hit]) -> Measurement:
+    def measure(self, hits: Sequence[Hit], size_mm: SizeMm | None = None) -> Measurement:
         levels, wave_speed_ratios = np.array([self.log_levels(hit) for hit in hits]), None
         if self.alignment:
             shifts = [self.alignment.shift(each) for each in levels]

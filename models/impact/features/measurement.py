@@ -9,10 +9,31 @@ import msgspec
 
 from models.documents import Floats
 from models.impact.hit import Hit
+from models.impact.reasons import Reason
 
 Hertz = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
+# A block's length, width and height, along the rig's x, y and z. The limits catch a size typed in the wrong unit.
+Side = Annotated[float, msgspec.Meta(ge=1, le=20_000)]
+SizeMm = tuple[Side, Side, Side]
 # A ring has mostly died away by the end of its window, so a little of it may be missing.
 MIN_WINDOW_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class ModeComparison:
+    """A block's measured modes beside those of the sound block that fits them best, for people to look at.
+
+    measured_hz, expected_hz, strays : (modes,), where a stray of 1 or less is what a sound block shows
+    misfit : the rms relative error in frequency
+    crack_mm : where a crack would best explain the rest, from the rig's origin
+    """
+
+    measured_hz: Floats
+    expected_hz: Floats
+    strays: Floats
+    wave_speed_m_s: float
+    misfit: float
+    crack_mm: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -27,6 +48,9 @@ class Measurement:
     vectors: Floats
     profiles: Floats
     wave_speed_ratios: Floats | None = None
+    doubt: Reason | None = None
+    """Why the test cannot be believed, such as an operator's slip."""
+    comparison: ModeComparison | None = None
 
     @property
     def wave_speed_ratio(self) -> float | None:
@@ -40,8 +64,13 @@ class Features(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", dict
     window_s: Annotated[float, msgspec.Meta(gt=0, le=3600)]
     high_hz: Hertz
 
+    @property
+    def needs_size(self) -> bool:
+        """Whether a test must come with its block's size."""
+        return False
+
     @abstractmethod
-    def measure(self, hits: Sequence[Hit]) -> Measurement: ...
+    def measure(self, hits: Sequence[Hit], size_mm: SizeMm | None = None) -> Measurement: ...
 
     @abstractmethod
     def shapes(self, sensors: int) -> tuple[int, tuple[int, ...]]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.fft import rfft
 
 from models.documents import Floats
-from models.impact.features.measurement import Features, Measurement
+from models.impact.features.measurement import Features, Measurement, SizeMm
 from models.impact.hit import Hit
 
 
@@ -18,7 +18,7 @@ class PlainSpectrum(Features, frozen=True, kw_only=True, tag="plain", dict=True)
     def shapes(self, sensors: int) -> tuple[int, tuple[int, ...]]:
         return sensors * self.bins, (sensors * self.bins,)
 
-    def measure(self, hits: Sequence[Hit]) -> Measurement:
+    def measure(self, hits: Sequence[Hit], size_mm: SizeMm | None = None) -> Measurement:
         vectors = np.array([self._magnitudes(hit) for hit in hits])
         return Measurement(vectors, vectors)
 

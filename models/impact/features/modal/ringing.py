@@ -1,0 +1,118 @@
+"""Measures a block's modes from its free decay, by filter diagonalisation (Wall and Neuhauser, 1995).
+
+A decay is a sum of damped exponentials, so its Hankel matrix has one rank for each mode, and the same matrix one
+sample later differs only by each mode's pole. In a Fourier basis both matrices are nearly diagonal, so each narrow
+band can be solved by itself, as a small eigenproblem.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.fft import prev_fast_len, rfft
+
+from models.documents import Floats, Ints
+from models.impact.hit import Hit
+
+Complexes = NDArray[np.complexfloating[Any, Any]]
+# A band's own bins, and those on each side that take up its neighbours' tails. Small bands are quick to solve.
+BAND_BINS, MARGIN_BINS = 28, 7
+# Poles for each bin. Those that the modes leave over fit the noise, and are then too weak to count.
+ORDER_SHARE = 0.6
+# The hammer has left the block after this many cycles of any mode that it excites.
+CONTACT_CYCLES = 3
+# A mode is followed until it has fallen by this many nepers.
+DECAY_NEPERS = 5
+# A pole counts as a mode if its amplitude is this many standard errors, and it is damped less than any stone.
+MIN_CLARITY, MAX_DAMPING_RATIO = 10, 0.04
+
+
+@dataclass(frozen=True)
+class Ringing:
+    """Measured modes, lowest first.
+
+    shapes : (modes, sensors), each of unit length and of either sign
+    clarities : (modes,), the amplitude over its standard error
+    agreements : (modes,), how much of the odd hit out is like the other hits, in the mode's band
+    """
+
+    frequencies_hz: Floats
+    damping_ratios: Floats
+    shapes: Floats
+    clarities: Floats
+    agreements: Floats
+
+    def only(self, places: Ints | slice) -> "Ringing":
+        return Ringing(*(values[places] for values in vars(self).values()))
+
+
+def measure_ringing(hits: Sequence[Hit], low_hz: float, high_hz: float, damping_ratio: float) -> Ringing:
+    """Find the modes in a band. `damping_ratio` is a rough guess, which sets how long each is followed for."""
+    rate_hz = hits[0].sample_rate_hz
+    frames = min(hit.frames - hit.onset for hit in hits)
+    decays = np.array([hit.centred[hit.sensor_channels, hit.onset :][:, :frames] for hit in hits], float)
+    decays /= np.abs(decays).max(axis=(1, 2), keepdims=True)
+
+    def length_s(frequency_hz: float) -> float:
+        return min(frames / rate_hz, DECAY_NEPERS / (2 * math.pi * damping_ratio * frequency_hz))
+
+    edges_hz, high_hz = [max(low_hz, 4 * CONTACT_CYCLES * rate_hz / frames)], min(high_hz, 0.48 * rate_hz)
+    while edges_hz[-1] < high_hz:
+        edges_hz.append(min(high_hz, edges_hz[-1] + 2 * BAND_BINS / length_s(edges_hz[-1])))
+    bands = [np.zeros((0, 4 + decays.shape[1]))]
+    for low, high in pairwise(edges_hz):
+        decay = decays[..., round(CONTACT_CYCLES * rate_hz / high) :][..., : round(length_s(low) * rate_hz)]
+        bands.append(_band_modes(decay, low / rate_hz, high / rate_hz))
+    found = np.concatenate(bands)
+    found = found[found[:, 0].argsort()]
+    # A mode on the edge of two bands may be found in both.
+    found = found[np.diff(found[:, 0], prepend=0) > 0.05 * found[:, 0] * found[:, 1]]
+    return Ringing(found[:, 0] * rate_hz, found[:, 1], found[:, 4:], found[:, 2], found[:, 3])
+
+
+def _band_modes(decays: Floats, low: float, high: float) -> Floats:
+    """A row for each mode: frequency in cycles a sample, damping, clarity, agreement and shape."""
+    half = prev_fast_len(decays.shape[2] // 2 - 1, real=True)
+    bins = np.arange(max(1, int(low * half) - MARGIN_BINS), min(half // 2, math.ceil(high * half) + MARGIN_BINS))
+    fine_bins = np.arange(2 * bins[0], 2 * bins[-1])
+    spectra = rfft(decays[..., : 2 * half])[..., fine_bins]
+    # Any blend of hits on one block has the same modes, so the strongest blend stands for them all.
+    rows = spectra.reshape(len(decays), -1)
+    rows = rows / (lengths := np.linalg.norm(rows, axis=1))[:, None]
+    strengths, blends = np.linalg.eigh(rows.conj() @ rows.T)
+    weights, agreement = blends[:, -1] / lengths, strengths[-1] * np.abs(blends[:, -1]).min() ** 2
+    now, later = (np.tensordot(weights, _hankel(decays[..., step:], half, bins), 1) for step in (0, 1))
+    basis = np.linalg.eigh(now.conj().T @ now).eigenvectors[:, -math.ceil(ORDER_SHARE * len(bins)) :]
+    now, later = now @ basis, later @ basis
+    poles = np.linalg.eigvals(now.conj().T @ later / np.vecdot(now.T, now.T)[:, None])
+
+    resonances = 1 / (1 - np.outer(np.exp(-1j * np.pi * fine_bins / half), poles))
+    inverse, spectrum = np.linalg.pinv(resonances), np.tensordot(weights, spectra, 1).T
+    amplitudes = inverse @ spectrum
+    noise = np.linalg.norm(spectrum - resonances @ amplitudes) / math.sqrt(len(fine_bins) - len(poles))
+    # Every point of a mode moves in step, so what is out of step is error too.
+    turned = amplitudes * np.exp(-0.5j * np.angle((amplitudes**2).sum(axis=1)))[:, None]
+    sizes = np.linalg.norm(turned.real, axis=1)
+    clarities = sizes / np.hypot(noise * np.linalg.norm(inverse, axis=1), np.linalg.norm(turned.imag, axis=1) / 2)
+    exponents = np.log(poles)
+    frequencies, dampings = np.abs(exponents) / (2 * np.pi), -exponents.real / np.abs(exponents)
+    slack = 0.02 / half
+    is_mode = (frequencies > low - slack) & (frequencies < high + slack) & (exponents.imag > 0)
+    is_mode &= (dampings > 0) & (dampings < MAX_DAMPING_RATIO) & (clarities > MIN_CLARITY)
+    table = [frequencies, dampings, clarities, np.full(len(poles), agreement), turned.real / sizes[:, None]]
+    return np.column_stack(table)[is_mode]
+
+
+def _hankel(decays: Floats, half: int, bins: Ints) -> Complexes:
+    """Each hit's Hankel matrices of side `half`, in the Fourier basis of `bins`, with the sensors' stacked."""
+    first, second, turns = decays[..., :half], decays[..., half : 2 * half], np.exp(-2j * np.pi * bins / half)
+    counts = np.arange(1, half + 1)
+    edges, diagonal = rfft([first - second, counts * first + (half - counts) * second])[..., bins]
+    edges *= turns
+    matrices = (edges[..., :, None] - edges[..., None, :]) / (turns[:, None] - turns + np.eye(len(bins)))
+    matrices[..., range(len(bins)), range(len(bins))] = diagonal
+    return matrices.reshape(len(decays), -1, len(bins))
