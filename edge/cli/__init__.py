@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from edge.cli import assay, demo, impact, model, plant, releases, station, training
+from edge.cli import assay, demo, impact, model, plant, releases, simulate, station, training
 from edge.cli.terminal import guard_output
 from hw.errors import HardwareError
 from models.errors import InputError
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # boxed help takes twice as long to print
 )
-for group in (demo, training, impact, station):
+for group in (demo, training, simulate, impact, station):
     app.add_typer(group.app)
 model.app.add_typer(releases.app)
 plant.app.add_typer(releases.plant_app)
