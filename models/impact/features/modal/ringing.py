@@ -29,6 +29,8 @@ CONTACT_CYCLES = 3
 DECAY_NEPERS = 5
 # A pole counts as a mode if its amplitude is this many standard errors, and it is damped less than any stone.
 MIN_CLARITY, MAX_DAMPING_RATIO = 10, 0.04
+# Poles far outside a band look alike within it. This keeps their amplitudes finite.
+RIDGE = 1e-13
 
 
 @dataclass(frozen=True)
@@ -85,13 +87,15 @@ def _band_modes(decays: Floats, low: float, high: float) -> Floats:
     rows = rows / (lengths := np.linalg.norm(rows, axis=1))[:, None]
     strengths, blends = np.linalg.eigh(rows.conj() @ rows.T)
     weights, agreement = blends[:, -1] / lengths, strengths[-1] * np.abs(blends[:, -1]).min() ** 2
-    now, later = (np.tensordot(weights, _hankel(decays[..., step:], half, bins), 1) for step in (0, 1))
+    now, later = _hankels(decays, weights, half, bins)
     basis = np.linalg.eigh(now.conj().T @ now).eigenvectors[:, -math.ceil(ORDER_SHARE * len(bins)) :]
     now, later = now @ basis, later @ basis
     poles = np.linalg.eigvals(now.conj().T @ later / np.vecdot(now.T, now.T)[:, None])
 
     resonances = 1 / (1 - np.outer(np.exp(-1j * np.pi * fine_bins / half), poles))
-    inverse, spectrum = np.linalg.pinv(resonances), np.tensordot(weights, spectra, 1).T
+    overlaps = resonances.conj().T @ resonances
+    inverse = np.linalg.solve(overlaps + RIDGE * np.diag(overlaps.diagonal()), resonances.conj().T)
+    spectrum = np.einsum("h,hsb->bs", weights, spectra)
     amplitudes = inverse @ spectrum
     noise = np.linalg.norm(spectrum - resonances @ amplitudes) / math.sqrt(len(fine_bins) - len(poles))
     # Every point of a mode moves in step, so what is out of step is error too.
@@ -107,12 +111,13 @@ def _band_modes(decays: Floats, low: float, high: float) -> Floats:
     return np.column_stack(table)[is_mode]
 
 
-def _hankel(decays: Floats, half: int, bins: Ints) -> Complexes:
-    """Each hit's Hankel matrices of side `half`, in the Fourier basis of `bins`, with the sensors' stacked."""
+def _hankels(decays: Floats, weights: Complexes, half: int, bins: Ints) -> tuple[Complexes, Complexes]:
+    """The blend's Hankel matrix of side `half`, now and a sample later, in the basis of `bins`, sensors stacked."""
     first, second, turns = decays[..., :half], decays[..., half : 2 * half], np.exp(-2j * np.pi * bins / half)
-    counts = np.arange(1, half + 1)
-    edges, diagonal = rfft([first - second, counts * first + (half - counts) * second])[..., bins]
-    edges *= turns
-    matrices = (edges[..., :, None] - edges[..., None, :]) / (turns[:, None] - turns + np.eye(len(bins)))
-    matrices[..., range(len(bins)), range(len(bins))] = diagonal
-    return matrices.reshape(len(decays), -1, len(bins))
+    change = first - second
+    transforms = rfft([change, np.arange(1, half + 1) * change + half * second])[..., bins]
+    edges, diagonal = np.einsum("h,khsb->ksb", weights, transforms)
+    later = (edges[:, :, None] - edges[:, None, :]) * (1 / (turns[:, None] - turns + np.eye(len(bins))))
+    later[:, range(len(bins)), range(len(bins))] = (diagonal - edges) / turns
+    now = turns[:, None] * later + edges[:, None, :]
+    return now.reshape(-1, len(bins)), later.reshape(-1, len(bins))
