@@ -32,9 +32,13 @@ def describe(grader: "Grader") -> None:
         "Model": f"{grader.name}, recipe {model.recipe}" + ", trained only on simulation" * model.simulated,
         "Needs": f"{model.channels} channels, {hammer}, {extent}",
         "Trained on": f"{training.hits} hits; "
-        + ", ".join(f"{count} {label}" for label, count in training.specimens.items())
-        + f", {training.unlabelled_specimens} unlabelled",
+        + "".join(f"{count} {label}, " for label, count in training.specimens.items())
+        + f"{training.unlabelled_specimens} unlabelled",
     }
+    if model.features.needs_size:
+        rows["Needs"] += ", and each block's size"
+    if model.smallest_crack:
+        rows["Finds"] = f"cracks from about {model.smallest_crack:.0%} of the block's section. Smaller ones may pass."
     if model.policy.merged:
         rows["Merges"] = ", ".join(f"{label} into {name}" for label, name in model.policy.merged.items())
     if model.held_out.sound:

@@ -8,10 +8,14 @@ import typer
 
 if TYPE_CHECKING:
     from models.files.recordings import Hints
-    from models.training.options import TradeOff
+    from models.impact.model import Recipe as RecipeName
+    from models.training.options import Options, TradeOff
 
 
-Recipe = Literal["auto", "paper"]
+Recipe = Annotated[
+    Literal["auto", "modal", "paper"] | None, typer.Option(help="The default is modal with --rig, and auto without.")
+]
+RigFile = Annotated[Path | None, typer.Option(metavar="FILE.yaml", help="Block size, material and sensor places.")]
 Source = StrEnum("Source", ["live", "replay", "simulated"])
 Sources = Annotated[list[Source] | None, typer.Option(help="Whose hits to write. Repeat it; the default is live.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, a line for each record.")]
@@ -40,6 +44,17 @@ def trade_off(miss: float | None, false_reject: float | None, defect: float | No
     from models.training.tuning import read_merge
 
     return TradeOff(miss, false_reject, defect, read_merge(merge) if merge else {})
+
+
+def training(
+    recipe: "RecipeName | None", rig: Path | None, sound: str, seed: int, jobs: int | None, trade_off: "TradeOff"
+) -> "Options":
+    from models.physics.rig import Rig
+    from models.settings import read_settings
+    from models.training.options import Options
+
+    settings = read_settings(rig, Rig) if rig else None
+    return Options(recipe or ("modal" if rig else "auto"), sound, seed, jobs or -1, trade_off, settings)
 
 
 def hints(hammer_channel: int | None, sample_rate_hz: float | None, variables: list[str] | None) -> "Hints":

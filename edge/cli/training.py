@@ -29,7 +29,8 @@ def _survey(specimens: "list[Specimen]") -> "Dataset":
 def train(
     manifest: Path,
     output: opt.Output,
-    recipe: opt.Recipe = "auto",
+    rig: opt.RigFile = None,
+    recipe: opt.Recipe = None,
     hammer_channel: opt.HammerChannel = None,
     sample_rate: opt.SampleRate = None,
     variable: opt.Variables = None,
@@ -46,10 +47,11 @@ def train(
     from models.files.manifest import read_manifest
     from models.impact.grader import Grader
     from models.training import recipes
-    from models.training.options import Options
 
     check_output(output, manifest)
-    options = Options(recipe, sound, seed, jobs or -1, opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge))
+    options = opt.training(
+        recipe, rig, sound, seed, jobs, opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge)
+    )
     dataset = _survey(read_manifest(manifest, opt.hints(hammer_channel, sample_rate, variable)))
     grader = Grader(encode_document(recipes.train(dataset, options, progress)))
     write_durably(output, grader.text)
@@ -63,7 +65,8 @@ def evaluate(
     report: opt.Report = None,
     model: Annotated[Path | None, typer.Option(help="Judge this model, and train none.")] = None,
     folds: Annotated[int, typer.Option(min=2)] = 5,
-    recipe: opt.Recipe = "auto",
+    rig: opt.RigFile = None,
+    recipe: opt.Recipe = None,
     hammer_channel: opt.HammerChannel = None,
     sample_rate: opt.SampleRate = None,
     variable: opt.Variables = None,
@@ -80,7 +83,6 @@ def evaluate(
     from models.files.manifest import read_manifest
     from models.impact.grader import Grader
     from models.training import evaluation
-    from models.training.options import Options
     from models.training.tuning import tune
 
     if report:
@@ -89,7 +91,7 @@ def evaluate(
         check_output(report, manifest)
     trade_off = opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge)
     given = tune(Grader.load(model).model, trade_off) if model else None
-    options = Options(recipe, given.sound_label if given else sound, seed, jobs or -1, trade_off)
+    options = opt.training(recipe, rig, given.sound_label if given else sound, seed, jobs, trade_off)
     specimens = read_manifest(
         manifest, opt.hints(given.hammer_channel if given else hammer_channel, sample_rate, variable)
     )

@@ -8,13 +8,14 @@ from models.documents import Array
 from models.impact.classifier import Classifier
 from models.impact.features.log_spectrum import LogSpectrum
 from models.impact.features.measurement import SizeMm
+from models.impact.features.modal.features import Modal
 from models.impact.features.plain_spectrum import PlainSpectrum
 from models.impact.guards import Guards
 from models.impact.policy import HeldOut, Policy
 
 FORMAT = "tapstone impact model"
-Recipe = Literal["auto", "paper"]
-AnyFeatures = PlainSpectrum | LogSpectrum
+Recipe = Literal["auto", "modal", "paper"]
+AnyFeatures = PlainSpectrum | LogSpectrum | Modal
 
 
 class Example(msgspec.Struct, frozen=True):

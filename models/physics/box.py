@@ -61,10 +61,10 @@ class Box:
     def on_grid(self, places: Sequence[Floats]) -> tuple[Floats, Floats]:
         """Displacements (points, 3, modes) and their gradients (points, 9, modes), on the grid of three rows."""
         x, y, z = self._polynomials(places)
-        fields = [
-            x[int(axis == 0)] @ (y[int(axis == 1)] @ self._coefficients @ z[int(axis == 2)].T).reshape(-1, x.shape[2], len(places[1]) * len(places[2]))
-            for axis in (None, 0, 1, 2)
-        ]  # fmt: skip
+        fields = []
+        for axis in (None, 0, 1, 2):
+            planes = y[int(axis == 1)] @ self._coefficients @ z[int(axis == 2)].T
+            fields.append(x[int(axis == 0)] @ planes.reshape(*planes.shape[:3], -1))
         sampled = np.reshape(fields, (4, len(self.eigenvalues), 3, -1)).T
         return sampled[..., 0], sampled[..., 1:].swapaxes(2, 3).reshape(len(sampled), 9, -1)
 
@@ -103,12 +103,12 @@ def _solve_symmetries(
 ) -> Iterator[tuple[float, int, Ints, Floats]]:
     """Each symmetry's lowest modes: eigenvalue, symmetry, terms and their coefficients.
 
-    A term is a direction and a degree along each axis. A Legendre series' slope is a lower series, so strains are exact.
+    A term is a direction and a degree along each axis. A Legendre series' slope is another, so strains are exact.
     """
-    powers = np.indices(degrees + 1).reshape(3, -1).T
+    powers = np.indices((degrees + 1).tolist()).reshape(3, -1).T
     powers = powers[(powers / degrees).sum(axis=1) <= 1 + 1e-9]
     by_bits = [powers[powers % 2 @ AXIS_BITS == bits] for bits in range(8)]
-    scales, differences = _series(degrees.max())
+    scales, differences = _series(int(degrees.max()))
     derivative = differences / scales.diagonal()[:, None]
 
     @cache

@@ -117,6 +117,22 @@ class Dataset:
         """Add a sentence for the model's notes, on what was left out and why."""
         return replace(self, notes=(*self.notes, note))
 
+    def keeping(self, kept: Sequence[bool], fault: str) -> "Dataset":
+        """Leave out the specimens that are not `kept`, with a note that names them and says what they `fault`."""
+        names = [sample.specimen.id for sample, keep in zip(self.samples, kept, strict=True) if not keep]
+        note = f"Left out {len(names)} blocks that {fault}: {', '.join(names)}."
+        return self.only(np.flatnonzero(kept)).noting(note) if names else self
+
+    def with_rows_of_tests(self, labels: Sequence[str | None]) -> "Dataset":
+        """Give each specimen one row, as features of a whole test do, and these labels."""
+        pairs = zip(self.samples, labels, strict=True)
+        return replace(self, samples=[Sample(replace(s.specimen, label=label), s.entries[:1]) for s, label in pairs])
+
+    def usual_extent(self) -> tuple[float, float]:
+        """The seconds of ring and the hertz of band that nearly every hit has, so that a few odd ones set no limit."""
+        ring_s, band_hz = np.quantile([(e.ring_s, e.usable_band_hz) for e in self.entries], 0.02, 0, method="lower")
+        return float(ring_s), float(band_hz)
+
     def count(self, label: str) -> int:
         return sum(sample.specimen.label == label for sample in self.samples)
 
@@ -132,7 +148,9 @@ class Dataset:
         hits_each = max(1, max_hits // len(kept))
         return replace(self, samples=[Sample(sample.specimen, sample.entries[:hits_each]) for sample in kept])
 
-    def description(self, options: Options, features: Features, notes: list[str]) -> dict[str, Any]:
+    def description(
+        self, options: Options, features: Features, notes: list[str], examples: Sequence[Sample] = ()
+    ) -> dict[str, Any]:
         """The fields of a model that say what it was trained on."""
         counts = Counter(sample.specimen.label or "" for sample in self.samples)
         sound = [sample for sample in self.samples if sample.specimen.label == options.sound_label]
@@ -153,8 +171,10 @@ class Dataset:
                 seed=options.seed,
                 notes=[*self.notes, *notes],
                 examples=[
-                    Example(Array.of(hit.window(features.lead_s, features.window_s)), hit.sample_rate_hz)
-                    for hit in (sample.first_hit() for sample in sound[:1] + others[:1])
+                    Example(Array.of(hit.window(features.lead_s, features.window_s)), hit.sample_rate_hz, size_mm)
+                    for hit, size_mm in (
+                        (s.first_hit(), s.specimen.size_mm) for s in examples or sound[:1] + others[:1]
+                    )
                 ],
             ),
         }

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from models.errors import InputError
 from models.impact.model import Recipe
+from models.physics.rig import Rig
 
 
 @dataclass(frozen=True)
@@ -31,3 +32,4 @@ class Options:
     seed: int = 0
     jobs: int = -1
     trade_off: TradeOff = field(default_factory=TradeOff)
+    rig: Rig | None = None

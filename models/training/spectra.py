@@ -38,12 +38,7 @@ class Extent:
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Extent":
-        entries = dataset.entries
-        rate_hz = dataset.sample_rate_hz
-        # A few odd recordings must not set the limits for all.
-        ring_s, band_hz = np.quantile(
-            [(entry.ring_s, entry.usable_band_hz) for entry in entries], 0.02, axis=0, method="lower"
-        )
+        rate_hz, (ring_s, band_hz) = dataset.sample_rate_hz, dataset.usual_extent()
         surveyed = dataset.samples[:: max(1, len(dataset.samples) // SURVEYED_HITS)]
         # A recording may run on long after the ring has sunk into the noise.
         ring_s = min(ring_s, 2 * np.quantile([_audible_s(sample.first_hit()) for sample in surveyed], 0.9))

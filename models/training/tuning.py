@@ -36,7 +36,7 @@ def tune(model: Model, trade_off: TradeOff) -> Model:
     rates = (trade_off.miss_rate, trade_off.false_reject_rate)
     if any(rates) or trade_off.defect_rate:
         if not policy.defect_rate:
-            raise InputError("Rates can be set only on an auto model that was trained with defective blocks.")
+            raise InputError("Rates can be set only on an auto or modal model that was trained with defective blocks.")
         defect_rate = trade_off.defect_rate or policy.defect_rate
         threshold = model.held_out.threshold(defect_rate, *rates)
         # A low defect rate makes sound likelier, but must not by itself let more defective blocks through.

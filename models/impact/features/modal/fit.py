@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from models.documents import Floats, Ints
+from models.documents import Floats
 from models.impact.features.modal.ringing import Ringing
-from models.physics.box import Box
-from models.physics.irregularities import irregularities
+from models.impact.features.modal.setup import Setup
+from models.physics.box import RIGID_MODES, Box
+from models.physics.irregularities import SIZE, irregularities
 
 
 class Tolerance(NamedTuple):
@@ -30,6 +31,8 @@ ROUGH = Tolerance(0.015, 0.2)
 SCHEDULE = [ROUGH, Tolerance(0.008, 0.12), Tolerance(0.003, 0.06), Tolerance(0.0015, 0.04), Tolerance(0.001, 0.03)]
 # Of Student's t, which lets a spurious mode count for little.
 DEGREES_OF_FREEDOM = 4
+# The wave speed squared is nearly free.
+SPEED_SPREAD = 0.2
 # A sensor's place, as a share of the mean side, and its gain, from one test to the next.
 PLACE_SPREAD, GAIN_SPREAD = 0.02, 0.05
 
@@ -55,7 +58,7 @@ class Blends(NamedTuple):
 
 
 def blend(ringing: Ringing, eigenvalues: Floats, shapes: Floats, tolerance: Tolerance) -> Blends:
-    """Explain each measured mode. `shapes` is (sensors, computed); `eigenvalues` may lead with (trials, 1)."""
+    """Explain each measured mode. `shapes` is (sensors, computed)."""
     measured = (2 * np.pi * ringing.frequencies_hz[:, None]) ** 2
     distances = (eigenvalues - measured) / np.sqrt(2 * measured * (eigenvalues + measured))
     distances = np.copysign(np.maximum(np.abs(distances), 1e-6), distances)
@@ -85,7 +88,9 @@ class Fit:
     eigenvalues, vectors : its modes, in rad²/s², as blends of the box's
     weighted : (measured, sensors, computed), the whitened change in each residual for a force on each mode
     residuals : (measured * sensors,), whitened, and weighted against outliers
-    absorbed : (measured * sensors, unknowns), where absorbed @ absorbed.T is the part of a change that the fit takes up
+    absorbed : (measured * sensors, unknowns), a root of the projection on to what the fit can take up
+    gain_changes : (sensors,), in units of GAIN_SPREAD
+    size_slopes : (3, modes), how the box's frequencies go with each side, as d ln f / d ln side
     """
 
     box: Box
@@ -98,7 +103,8 @@ class Fit:
     weighted: Floats
     residuals: Floats
     absorbed: Floats
-    prior_cost: float
+    gain_changes: Floats
+    size_slopes: Floats
 
     @property
     def expected_hz(self) -> Floats:
@@ -106,15 +112,16 @@ class Fit:
         return np.sqrt(self.blends.shares**2 @ self.eigenvalues) / (2 * np.pi)
 
 
-def fit_sound_block(box: Box, places: Floats, axes: Ints, ringing: Ringing, speed_m_s: float, spreads: Floats) -> Fit:
+def fit_sound_block(setup: Setup, spreads: Floats) -> Fit:
     """Fit by robust Gauss-Newton steps. `spreads` are the priors of the irregularities' amounts."""
-    changes, (shapes, gradients) = irregularities(box), box.at_points(places, axes)
+    box, axes, ringing, speed_m_s = setup.box, setup.axes, setup.fitted_ringing, setup.pairing.speed_m_s
+    changes, (shapes, gradients) = irregularities(box), box.at_points(setup.places, axes)
     sensors, count = shapes.shape
     # Each sensor can slide two ways on its face, and change its gain.
     slides = gradients[np.arange(3) != axes[:, None]].reshape(sensors, 2, count) * PLACE_SPREAD * box.size_m.mean()
     sensor_changes = np.concatenate([slides, GAIN_SPREAD * shapes[:, None]], axis=1)
     # The unknowns are in units of their priors. The wave speed's is wide, and comes first.
-    stiffness = np.concatenate([[0.2 * np.diag(box.eigenvalues)], changes.stiffness * spreads[:, None, None]])
+    stiffness = np.concatenate([[SPEED_SPREAD * np.diag(box.eigenvalues)], changes.stiffness * spreads[:, None, None]])
     mass = np.concatenate([[np.zeros((count, count))], changes.mass * spreads[:, None, None]])
     stiffness *= speed_m_s**2
     measured = (2 * np.pi * ringing.frequencies_hz) ** 2
@@ -141,10 +148,11 @@ def fit_sound_block(box: Box, places: Floats, axes: Ints, ringing: Ringing, spee
         factor = np.linalg.cholesky(jacobian.T @ jacobian + np.eye(len(unknowns)))
         step = scipy.linalg.cho_solve((factor, True), jacobian.T @ residuals - unknowns)
         unknowns += step
+    stiffening, swelling = (each[SIZE].diagonal(axis1=1, axis2=2) for each in changes)
     return Fit(
         box=box,
         ringing=ringing,
-        speed_m_s=speed_m_s * float(np.sqrt(1 + 0.2 * unknowns[0])),
+        speed_m_s=speed_m_s * float(np.sqrt(max(1 + SPEED_SPREAD * unknowns[0], 0.01))),
         amounts=unknowns[1:split] * spreads,
         eigenvalues=eigenvalues,
         vectors=vectors,
@@ -152,5 +160,6 @@ def fit_sound_block(box: Box, places: Floats, axes: Ints, ringing: Ringing, spee
         weighted=weighted,
         residuals=residuals - jacobian @ step,
         absorbed=scipy.linalg.solve_triangular(factor, jacobian.T, lower=True).T,
-        prior_cost=float(unknowns @ unknowns),
+        gain_changes=unknowns[split + 2 :: 3],
+        size_slopes=(stiffening[:, RIGID_MODES:] / box.eigenvalues[RIGID_MODES:] - swelling[:, RIGID_MODES:]) / 2,
     )

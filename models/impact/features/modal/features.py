@@ -1,0 +1,149 @@
+"""The modal features: what is left over once the best sound block has been fitted to a test."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from models.documents import Array, Floats
+from models.impact import reasons
+from models.impact.features.measurement import Features, Measurement, ModeComparison, SizeMm
+from models.impact.features.modal.cracks import CrackScan, scan_for_crack
+from models.impact.features.modal.fit import Fit, fit_sound_block, robust_cost
+from models.impact.features.modal.ringing import measure_ringing
+from models.impact.features.modal.setup import COMPUTED_MODES, FITTED_MODES, Setup
+from models.impact.features.modal.slips import likely_slips, wrong_side
+from models.impact.hit import Hit
+from models.impact.reasons import Reason
+from models.physics.box import Box
+from models.physics.irregularities import KIND_OF, SIZE
+
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+# With fewer sensors, any shape can be explained. With fewer modes, the fit has too little to go on.
+MIN_SENSORS, MIN_MODES = 3, 8
+# A large crack lowers the first mode by up to this factor.
+LOWEST_SHARE = 0.4
+# Stray corners do not change a side's mean by this share, relative to the other sides.
+MAX_SIZE_ERROR = 0.06
+# Beyond this cost a crack is too large for the small-crack scan to place it.
+MAX_LOCATED_COST = 2.5
+VECTOR_WIDTH = 3
+TOO_FEW_MODES = Reason("too_few_modes", "too few of its modes could be measured; check its supports and the sensors")
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The sound block that fits a test best, and the crack that would best explain the rest."""
+
+    fit: Fit
+    scan: CrackScan
+
+    @property
+    def cost(self) -> float:
+        return float(robust_cost(self.fit.blends.costs))
+
+    @property
+    def crack_score(self) -> float:
+        return max(1, float(self.scan.scores.max()))
+
+    @property
+    def unsoundness(self) -> float:
+        """How much is left over, times how much it looks like a crack. It has no unit, and needs no training."""
+        return self.cost * self.crack_score
+
+    @property
+    def misfit(self) -> float:
+        return float(np.sqrt(np.mean((self.fit.ringing.frequencies_hz / self.fit.expected_hz - 1) ** 2)))
+
+    def measurement(self, usual_speed_m_s: float, doubt: Reason | None = None) -> Measurement:
+        fit, scan = self.fit, self.scan
+        crack_mm = (scan.places[scan.scores.max(axis=1).argmax()] + 1) * 500 * fit.box.size_m
+        comparison = ModeComparison(
+            measured_hz=fit.ringing.frequencies_hz,
+            expected_hz=fit.expected_hz,
+            strays=np.sqrt(fit.blends.costs),
+            wave_speed_m_s=fit.speed_m_s,
+            misfit=self.misfit,
+            crack_mm=tuple(crack_mm.round(-1).tolist()) if self.cost < MAX_LOCATED_COST else None,
+        )
+        vectors = np.log([[self.cost, self.crack_score, self.misfit]])
+        speeds = np.array([fit.speed_m_s / usual_speed_m_s])
+        return Measurement(vectors, np.sqrt([[self.unsoundness]]), speeds, doubt, comparison)
+
+
+class Modal(Features, frozen=True, kw_only=True, tag="modal", dict=True):
+    """The rig and the stone, as training found them.
+
+    places : each sensor's, from -1 to 1 along each edge
+    gains : each sensor's, with its polarity
+    stiffness : the stone's, shaped (6, 6), for a wave speed of 1
+    spreads : how far each irregularity usually goes
+    speeds_m_s : the range that is searched
+    size_mm : for a test that brings none, where all blocks are of one size
+    """
+
+    places: list[tuple[float, float, float]]
+    gains: list[float]
+    stiffness: Array
+    spreads: Array
+    damping_ratio: Positive
+    speed_m_s: Positive
+    speeds_m_s: tuple[Positive, Positive]
+    size_mm: SizeMm | None = None
+    min_modes: int = MIN_MODES
+    min_agreement: float = 0
+    max_unsoundness: float = math.inf
+    """Above this, an operator's slip is looked for."""
+
+    @property
+    def needs_size(self) -> bool:
+        return self.size_mm is None
+
+    def shapes(self, sensors: int) -> tuple[int, tuple[int, ...]]:
+        if not len(self.places) == len(self.gains) == sensors or not all(self.gains):
+            raise ValueError(f"there must be a place and a gain for each of {sensors} sensors")
+        if (self.stiffness.shape, self.spreads.shape) != ((6, 6), KIND_OF.shape):
+            raise ValueError("the stone's stiffness or spreads have the wrong shape")
+        return VECTOR_WIDTH, (1,)
+
+    def measure(self, hits: Sequence[Hit], size_mm: SizeMm | None = None) -> Measurement:
+        setup = self.setup(hits, size_mm)
+        if not (found := self.explain(setup)):
+            # Nothing could be fitted, which is scored as a poor fit so that no posterior calls it sound.
+            return Measurement(np.log([[10, 10, 0.1]]), np.array([[10.0]]), doubt=TOO_FEW_MODES)
+        if found.unsoundness > self.max_unsoundness and not self.mixed_up(found):
+            for slip in likely_slips(setup, found.fit.size_slopes, hits[0].sensor_channels):
+                if (undone := self.explain(slip.undo())) and undone.unsoundness <= self.max_unsoundness:
+                    return undone.measurement(self.speed_m_s, slip.reason)
+        return found.measurement(self.speed_m_s, self.doubt(found))
+
+    def setup(self, hits: Sequence[Hit], size_mm: SizeMm | None) -> Setup:
+        """Solve the block's box, and measure the modes in the band where it should ring."""
+        box = Box(np.array(size_mm or self.size_mm) / 1000, self.stiffness.values.astype(float), COMPUTED_MODES)
+        low_hz, high_hz = box.frequencies[[0, FITTED_MODES]] * self.speeds_m_s * (LOWEST_SHARE, 1)
+        ringing = measure_ringing(hits, low_hz, min(high_hz, *(hit.usable_band_hz for hit in hits)), self.damping_ratio)
+        return Setup(box, np.array(self.places), np.array(self.gains), ringing, self.speeds_m_s)
+
+    def explain(self, setup: Setup) -> Explanation | None:
+        """Fit the sound block, if enough modes were measured."""
+        if len(setup.recorded.frequencies_hz) < MIN_MODES or len(setup.fitted_ringing.frequencies_hz) < MIN_MODES:
+            return None
+        fit = fit_sound_block(setup, self.spreads.values)
+        return Explanation(fit, scan_for_crack(fit))
+
+    def mixed_up(self, found: Explanation) -> bool:
+        return float(np.median(found.fit.ringing.agreements)) < self.min_agreement
+
+    def doubt(self, found: Explanation) -> Reason | None:
+        """Why a fit cannot be believed, however good it is."""
+        if self.mixed_up(found):
+            return reasons.MIXED_UP
+        if found.unsoundness > self.max_unsoundness:
+            return None
+        if len(found.fit.ringing.frequencies_hz) < self.min_modes:
+            return TOO_FEW_MODES
+        errors: Floats = np.abs(found.fit.amounts[SIZE] - np.median(found.fit.amounts[SIZE]))
+        return wrong_side(int(errors.argmax())) if errors.max() > MAX_SIZE_ERROR else None

@@ -1,0 +1,1 @@
+"""The modal recipe, which grades blocks of any size, with or without labels."""
