@@ -1,9 +1,10 @@
-"""Barcode and RFID readers, as USB keyboards or on serial ports."""
+"""Barcode and RFID readers, as USB keyboards or on serial ports, and USB number pads."""
 
 import re
 import select
 import time
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -32,13 +33,31 @@ _KEY_ROWS = {
 KEYS = {first + i: pair for first, row in _KEY_ROWS.items() for i, pair in enumerate(zip(*row, strict=True))}
 SHIFT_KEYS, CAPS_LOCK, NUM_LOCK = (42, 54), 58, 69  # as in linux/input-event-codes.h, like the next line
 EV_SYN, EV_KEY, SYN_DROPPED = 0, 1, 3
+BACKSPACE = "\b"
+# A number pad's own keys. Its digits have other codes than those of the top row, which scanners send.
+PAD_KEYS = {14: BACKSPACE, 55: "*", 98: "/"} | {code: KEYS[code][0] for code in (*range(71, 84), 96)}
+
+
+@dataclass(frozen=True)
+class Keyed:
+    """A key that a person pressed on the number pad. It is UNREADABLE if keys may have been missed."""
+
+    key: str
 
 
 class KeyboardSettings(Settings, frozen=True, kw_only=True, tag_field="kind", tag="keyboard"):
     device: Path
 
     def open(self, host: Host) -> "Scanner":
-        return _Keyboard(host, self.device)
+        return _Keyboard(host, self.device, scans=True, has_pad=False)
+
+
+class KeypadSettings(Settings, frozen=True, kw_only=True):
+    device: Path
+
+    def open(self, host: Host, scans: bool = False) -> "Scanner":
+        """Open the pad. If the same device `scans`, only the pad's own keys are taken to be a person's."""
+        return _Keyboard(host, self.device, scans, has_pad=True)
 
 
 class SerialSettings(Settings, frozen=True, kw_only=True, tag_field="kind", tag="serial"):
@@ -50,12 +69,13 @@ class SerialSettings(Settings, frozen=True, kw_only=True, tag_field="kind", tag=
 
 
 class Scanner(ABC):
-    def __init__(self, device: Path) -> None:
-        self._name = f"Scanner {device}"
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._keyed: list[Keyed] = []
         self._partial, self._heard_s = "", 0.0
 
-    def read(self) -> list[str]:
-        """The codes that end within a short wait. One that was garbled or cut short holds UNREADABLE."""
+    def read(self) -> list[str | Keyed]:
+        """The keys pressed and codes ended in a short wait. A code that was garbled or cut short holds UNREADABLE."""
         with reported(self._name, REMEDY):
             text = self._receive()
         if text:
@@ -64,7 +84,9 @@ class Scanner(ABC):
         if self._partial and (time.monotonic() - self._heard_s > MAX_PAUSE_S or len(self._partial) > MAX_CHARACTERS):
             codes.append(self._partial + UNREADABLE)
             self._partial = ""
-        return [code.strip() for code in codes if code.strip()]
+        # Keys go first, so that none that was pressed before a scan can count for the new block.
+        keyed, self._keyed = self._keyed, []
+        return [*keyed, *(code.strip() for code in codes if code.strip())]
 
     @abstractmethod
     def _receive(self) -> str: ...
@@ -74,8 +96,9 @@ class Scanner(ABC):
 
 
 class _Keyboard(Scanner):
-    def __init__(self, host: Host, device: Path) -> None:
-        super().__init__(device)
+    def __init__(self, host: Host, device: Path, scans: bool, has_pad: bool) -> None:
+        super().__init__(f"{'Scanner' if scans else 'Number pad'} {device}")
+        self._scans, self._has_pad = scans, has_pad
         self._shifts: set[int] = set()
         self._caps_lock = False
         with reported(self._name, REMEDY):
@@ -84,7 +107,16 @@ class _Keyboard(Scanner):
 
     def _receive(self) -> str:
         ready = select.select([self._device], [], [], WAIT_S)[0]
-        return "".join(self._typed(event.type, event.code, event.value) for event in ready and self._device.read())
+        scanned = ""
+        for event in ready and self._device.read():
+            if not (character := self._typed(event.type, event.code, event.value)):
+                continue
+            on_pad = self._has_pad and event.type == EV_KEY and event.code in PAD_KEYS
+            if on_pad or not self._scans or (self._has_pad and event.type == EV_SYN):
+                self._keyed.append(Keyed(PAD_KEYS[event.code] if on_pad else character))
+            if self._scans and not on_pad:
+                scanned += character
+        return scanned
 
     def _typed(self, kind: int, code: int, value: int) -> str:
         if (kind, code) == (EV_SYN, SYN_DROPPED):
@@ -104,7 +136,7 @@ class _Keyboard(Scanner):
 
 class _Serial(Scanner):
     def __init__(self, host: Host, settings: SerialSettings) -> None:
-        super().__init__(settings.device)
+        super().__init__(f"Scanner {settings.device}")
         with reported(self._name, REMEDY):
             self._port = host.library("serial").Serial(str(settings.device), settings.baud, timeout=WAIT_S)
 

@@ -11,6 +11,7 @@ from edge.cli.console import say, start_logging, stop_signal
 from models.errors import InputError
 
 if TYPE_CHECKING:
+    from edge.protocol.messages import Ack
     from edge.station.config import Config
 
 app = typer.Typer()
@@ -70,35 +71,47 @@ def check(
 
 @app.command("open")
 def open_test(
-    specimen: str, config: LocalConfig = INSTALLED_CONFIG, broker: RemoteBroker = None, station: str | None = None
+    specimen: str,
+    size: Annotated[str | None, typer.Option(metavar="LxWxH", help="In mm, such as 2750x1480x1320.")] = None,
+    config: LocalConfig = INSTALLED_CONFIG,
+    broker: RemoteBroker = None,
+    station: str | None = None,
 ) -> None:
-    """Give a station the next block's ID."""
-    _command("open", specimen, config, broker, station)
-    print(f"Opened. Strike {specimen} now.")
+    """Give a station the next block's ID and size, or correct the open test's size."""
+    if warning := _command("open", specimen, size, config, broker, station).warning:
+        print(f"Opened, but do not strike {specimen} yet: {warning}. Key the size, or open it again with --size.")
+    else:
+        print(f"Opened. Strike {specimen} now.")
 
 
 @app.command()
 def cancel(config: LocalConfig = INSTALLED_CONFIG, broker: RemoteBroker = None, station: str | None = None) -> None:
     """Close a station's open test as ungraded."""
-    _command("cancel", None, config, broker, station)
+    _command("cancel", None, None, config, broker, station)
     print("No test is open now.")
 
 
 def _command(
-    action: Literal["open", "cancel"], specimen: str | None, config: Path, broker: str | None, station: str | None
-) -> None:
+    action: Literal["open", "cancel"],
+    specimen: str | None,
+    size: str | None,
+    config: Path,
+    broker: str | None,
+    station: str | None,
+) -> "Ack":
     from edge.mqtt.line_controller import send_command
     from edge.mqtt.settings import parse_broker_url
     from edge.station.inputs.local_socket import send_local_command
+    from models.impact.sizes import parse_size
 
     if specimen == "":
         raise InputError("The ID is empty. Give the block's ID.")
+    size_mm = None if size is None else parse_size(size)
     if broker and station:
-        send_command(parse_broker_url(broker), station, action, specimen)
-    elif broker or station:
+        return send_command(parse_broker_url(broker), station, action, specimen, size_mm)
+    if broker or station:
         raise InputError("--broker and --station go together. Give both, or --config for a station on this machine.")
-    else:
-        send_local_command(read_config(config).state_dir, action, specimen)
+    return send_local_command(read_config(config).state_dir, action, specimen, size_mm)
 
 
 @app.command()

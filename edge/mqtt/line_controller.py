@@ -10,19 +10,24 @@ from edge.mqtt.session import Session
 from edge.mqtt.settings import BrokerSettings
 from edge.protocol.messages import TOKEN_LIFE_S, Ack, Command, Status, check_station_name, topic
 from models.errors import InputError
+from models.impact.features.measurement import SizeMm
 
 PATIENCE_S = 10
 
 
 def send_command(
-    broker: BrokerSettings, station: str, action: Literal["open", "cancel"], specimen: str | None = None
-) -> None:
+    broker: BrokerSettings,
+    station: str,
+    action: Literal["open", "cancel"],
+    specimen: str | None = None,
+    size_mm: SizeMm | None = None,
+) -> Ack:
     """Give a command through the broker, and return once the station has carried it out."""
     check_station_name(station)
     command_id, give_up_s = uuid.uuid4().hex, time.monotonic() + PATIENCE_S
     with Session(broker, [topic(station, "ack"), topic(station, "status")]) as session:
         while token := _next_token(session, station, give_up_s):
-            command = Command(id=command_id, token=token, action=action, specimen=specimen)
+            command = Command(id=command_id, token=token, action=action, specimen=specimen, size_mm=size_mm)
             session.publish(topic(station, "command"), msgspec.json.encode(command))
             # After the token's life the command can do nothing, so only its answer can have been lost.
             acks = (
@@ -48,6 +53,7 @@ def _next_token(session: Session, station: str, give_up_s: float) -> str | None:
     return next((status.token for status in statuses if status.token), None)
 
 
-def require_accepted(ack: Ack) -> None:
+def require_accepted(ack: Ack) -> Ack:
     if not ack.accepted:
         raise InputError(f"The station refused the command: {ack.reason}.")
+    return ack

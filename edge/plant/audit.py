@@ -53,7 +53,7 @@ def audit_test(store: Store, result: Result, findings: list[Finding]) -> Audited
     elif refusals or not stored:
         agrees, check = False, f"Recomputing refuses a hit that was counted: {'; '.join(refusals)}."
     else:
-        measured, classified = grader.score(stored)
+        measured, classified = grader.score(stored, result.size_mm)
         again = judge(grader.model, measured, classified)
         for withheld in WITHHELD:  # by the rules and the records that the station had then
             again = again.doubted(withheld) if withheld.code == result.reason_code else again

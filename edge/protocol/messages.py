@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from models.errors import InputError
+from models.impact.features.measurement import SizeMm
 from models.impact.reasons import Reason
 from models.impact.verdict import Judgement
 
@@ -64,6 +65,7 @@ class Result(Judgement, frozen=True, kw_only=True):
 
     version: Literal[1] = 1
     specimen: str
+    size_mm: SizeMm | None = None
     id: Identifier
     station: StationName
     journal: Identifier
@@ -100,6 +102,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     time: Time | None = None
     token: str | None = None
     specimen: str | None = None
+    size_mm: SizeMm | None = None
     faults: list[str] = []
     fault_codes: list[str] = []
     warnings: list[str] = []
@@ -140,6 +143,8 @@ class Command(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     token: str
     action: Literal["open", "cancel"] = "open"
     specimen: str | None = None
+    size_mm: SizeMm | None = None
+    """With `open`: length, width and height. For the ID that is open, it fills in or corrects the size."""
     retracts: Identifier | None = None
     """With `cancel`: the ID of an `open` that went unanswered. Only its test is cancelled, and no token is needed."""
 
@@ -148,6 +153,8 @@ class Command(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             raise ValueError("`open` needs a `specimen`")
         if self.action == "open" and self.retracts:
             raise ValueError("only `cancel` takes `retracts`")
+        if self.action == "cancel" and self.size_mm:
+            raise ValueError("only `open` takes `size_mm`")
 
 
 class Ack(msgspec.Struct, frozen=True, kw_only=True):
@@ -158,6 +165,8 @@ class Ack(msgspec.Struct, frozen=True, kw_only=True):
     accepted: bool
     reason: str | None = None
     reason_code: str | None = None
+    warning: str | None = None
+    warning_code: str | None = None
 
     @classmethod
     def of(cls, command_id: str | None, refusal: Reason | None) -> "Ack":

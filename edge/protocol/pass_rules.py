@@ -2,7 +2,7 @@
 
 from edge.protocol.messages import Source
 from models.impact.model import Model
-from models.impact.reasons import MIXED_UP, TOO_LITTLE_EVIDENCE, Reason
+from models.impact.reasons import MISPLACED_SENSOR, MIXED_UP, SWAPPED_CABLES, TOO_LITTLE_EVIDENCE, WRONG_SIZE, Reason
 from models.impact.verdict import Judgement
 
 SIMULATED = Reason("simulated_model", "the model was trained only on simulated blocks")
@@ -11,8 +11,10 @@ REJECTED_BEFORE = Reason("rejected_before", "it was rejected in an earlier test"
 DOUBTED_BEFORE = Reason("doubted_before", "an earlier test left a doubt about it")
 RECORDS_LOST = Reason("records_lost", "the journal was damaged, so an earlier doubt may be forgotten")
 WITHHELD = (SIMULATED, UNGUARDED, REJECTED_BEFORE, DOUBTED_BEFORE, RECORDS_LOST)
+# The operator slipped, so the hits are not a true record of one block.
+SLIPS = {MIXED_UP.code, WRONG_SIZE, SWAPPED_CABLES, MISPLACED_SENSOR}
 # These say nothing against the block, so a retest clears them.
-NOT_THE_BLOCKS_FAULT = {each.code for each in (MIXED_UP, TOO_LITTLE_EVIDENCE, SIMULATED, UNGUARDED, RECORDS_LOST)}
+NOT_THE_BLOCKS_FAULT = SLIPS | {each.code for each in (TOO_LITTLE_EVIDENCE, SIMULATED, UNGUARDED, RECORDS_LOST)}
 
 
 def doubts_the_block(judgement: Judgement) -> bool:

@@ -1,23 +1,29 @@
 """Writes results as a table, and hits as a manifest that `train` takes as it is."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from edge.protocol.messages import Result
+from edge.protocol.pass_rules import SLIPS
 from edge.protocol.retests import composed, doubt_about, split_by_block
 from models.errors import InputError
 from models.files.audio import write_hit
 from models.files.table_writer import write_table
+from models.impact.features.measurement import SizeMm
 from models.impact.hit import Hit
 from models.impact.reasons import MIXED_UP
+from models.impact.sizes import SIDES
 
 RESULT_COLUMNS = [
     "specimen", "verdict", "reason", "label", "probability", "wave_speed_ratio", "attempt", "time",
-    "clock_synchronised", "station", "source", "model", "journal", "seq", "id",
+    "clock_synchronised", "station", "source", "model", "journal", "seq", "id", *SIDES, "wave_speed_m_s", "misfit",
 ]  # fmt: skip
 NOT_STORED = "damaged, or no longer or not yet stored"
-MANIFEST_COLUMNS = ["file", "specimen", "label", "group", "hammer_channel", "source"]
+MANIFEST_COLUMNS = ["file", "specimen", "label", "group", "hammer_channel", "source", *SIDES]
+SLIPPED, RESIZED = "with a slip in size or sensors", "with a size that a later test changed"
+SAME_SIDE_SHARE = 0.02  # two tapings of one side agree within this
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Records:
 
 def result_row(result: Result) -> list[object]:
     probability = max(result.posterior.values(), default=None) if result.posterior else None
-    derived = {"probability": probability, "specimen": composed(result.specimen)}
+    derived = {"probability": probability, "specimen": composed(result.specimen)} | _sides(result.size_mm)
     return [derived[column] if column in derived else getattr(result, column) for column in RESULT_COLUMNS]
 
 
@@ -50,7 +56,7 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
         RESULT_COLUMNS,
         (result_row(each) for own in records.by_specimen() for each in own if station in (None, each.station)),
     )
-    counts = dict.fromkeys(["written", "labelled", "from other sources", NOT_STORED, "mixed up"], 0)
+    counts = dict.fromkeys(["written", "labelled", "from other sources", NOT_STORED, "mixed up", SLIPPED, RESIZED], 0)
     doubtful: list[str] = []
 
     def blocks() -> Iterator[tuple[str, str | None, list[Result]]]:
@@ -69,16 +75,21 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
 
     def rows() -> Iterator[list[object]]:
         for name, label, tests in blocks():
-            for result, hit_id in _counted_hits(tests, station):
+            counted = _counted_hits(tests, station)
+            size_mm = _last_size([result for result, _ in counted if result.source in sources])
+            for result, hit_id in counted:
                 if result.source not in sources:
                     counts["from other sources"] += 1
-                elif result.reason_code == MIXED_UP.code:
-                    counts["mixed up"] += 1
+                elif result.reason_code in SLIPS:
+                    counts["mixed up" if result.reason_code == MIXED_UP.code else SLIPPED] += 1
+                elif _differ(result.size_mm, size_mm):
+                    counts[RESIZED] += 1
                 elif hit := records.hit(result.station, hit_id):
                     counts["written"] += 1
                     counts["labelled"] += bool(label)
                     write_hit(folder / (file := f"hits/{counts['written']:07d}.wav"), hit)
-                    yield [file, name, label, composed(result.specimen), hit.hammer_channel, result.source]
+                    group, sides = composed(result.specimen), _sides(size_mm).values()
+                    yield [file, name, label, group, hit.hammer_channel, result.source, *sides]
                 else:
                     counts[NOT_STORED] += 1
 
@@ -98,6 +109,20 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
 def listing(heading: str, names: Collection[str]) -> str:
     """Lines to append to a summary, if there are any names."""
     return "\n  ".join([f"\n{heading}: {len(names)}.", *sorted(names)]) if names else ""
+
+
+def _sides(size_mm: SizeMm | None) -> dict[str, object]:
+    return dict(zip(SIDES, size_mm, strict=True)) if size_mm else dict.fromkeys(SIDES)
+
+
+def _last_size(tests: list[Result]) -> SizeMm | None:
+    """A manifest gives a block one size, and the last that was not a slip is the likeliest."""
+    return next((test.size_mm for test in reversed(tests) if test.size_mm and test.reason_code not in SLIPS), None)
+
+
+def _differ(a: SizeMm | None, b: SizeMm | None) -> bool:
+    pairs = zip(a, b, strict=True) if a and b else ()
+    return not all(math.isclose(*pair, rel_tol=SAME_SIDE_SHARE) for pair in pairs)
 
 
 def _counted_hits(block: list[Result], station: str | None) -> list[tuple[Result, str]]:

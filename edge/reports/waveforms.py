@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 from scipy.signal import find_peaks
 
+from edge.reports.modes import modes_figure
 from edge.reports.pages import BLUE, GREEN, GREY, RED, chart
 from models.documents import Floats
 from models.impact.features.log_spectrum import LogSpectrum
@@ -50,6 +51,11 @@ def hit_figure(hit: Hit) -> Figure:
 
 
 def deviation_figure(model: Model, measured: Measurement | None) -> Figure | None:
+    """How a block differs from a sound one: by its modes where the model measures them, or else by its spectrum."""
+    return modes_figure(measured.comparison) if measured and measured.comparison else _spectrum_figure(model, measured)
+
+
+def _spectrum_figure(model: Model, measured: Measurement | None) -> Figure | None:
     """A block's spectrum over the band of the sound ones, both averaged over sensors, with stray peaks marked."""
     if not (measured and model.guards and isinstance(model.features, LogSpectrum)):
         return None

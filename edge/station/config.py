@@ -13,8 +13,9 @@ from hw.converters.ad7606 import Ad7606BSettings, Ad7606CSettings, Ad7606Setting
 from hw.converters.alsa import AlsaSettings
 from hw.converters.mcc172 import Mcc172Settings
 from hw.converters.mcp3x08 import Mcp3008Settings, Mcp3208Settings
-from hw.scanners import KeyboardSettings, SerialSettings
+from hw.scanners import KeyboardSettings, KeypadSettings, SerialSettings
 from hw.settings import Channel, Converter, Pin, Settings
+from models.impact.sizes import SIDES
 
 # These have pull-ups, or belong to the serial console.
 HIGH_AT_BOOT = (*range(9), 14, 15)
@@ -38,18 +39,22 @@ Hardware = (
 
 class IdSettings(Settings, frozen=True, kw_only=True):
     scanner: KeyboardSettings | SerialSettings | None = None
+    keypad: KeypadSettings | None = None
     pattern: str | None = None
     automatic: bool = False
 
     def __post_init__(self) -> None:
         try:
-            re.compile(self.pattern or "")
+            groups = re.compile(self.pattern or "").groupindex
         except re.error as error:
             raise ValueError(f"`pattern` is not a regular expression: {error}") from error
+        if 0 < sum(side in groups for side in SIDES) < len(SIDES):
+            raise ValueError(f"`pattern` names only part of a size; give it all the groups {', '.join(SIDES)}")
 
 
 class Lamps(Settings, frozen=True, kw_only=True, rename={"pass_": "pass"}):
     ready: Pin | None = None
+    no_size: Pin | None = None
     hit_taken: Pin | None = None
     hit_again: Pin | None = None
     pass_: Pin | None = None
@@ -95,8 +100,10 @@ class Config(Settings, frozen=True, kw_only=True):
                 raise ValueError(
                     f"`hammer_channel` must be below `hardware.channels`, which is {self.hardware.channels}"
                 )
-        elif pins or self.ids.scanner:
-            raise ValueError("`lamps` and `ids.scanner` need live hardware: a replay must never signal a pass")
+        elif pins or self.ids.scanner or self.ids.keypad:
+            raise ValueError(
+                "`ids.keypad`, `lamps` and `ids.scanner` need live hardware: a replay must never signal a pass"
+            )
         for pin, uses in Counter(pins).items():
             if uses > 1:
                 raise ValueError(f"GPIO {pin} is used twice among `lamps` and `hardware`; move one to a free pin")

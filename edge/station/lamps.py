@@ -18,6 +18,8 @@ STALE_NS = 2e9
 BEEPS: dict[str, Sequence[float]] = {
     "hit_taken": [0.1],
     "hit_again": [0.1, 0.1] * 2,
+    "no_size": [0.1, 0.1, 0.8],
+    "size_taken": [0.1],
     "pass": [0.4],
     "reject": [1.5],
     "review": [0.4, 0.2] * 2,
@@ -40,14 +42,14 @@ class Signals:
         self._disturbed_ns = max(self._disturbed_ns, at_ns)
 
     def hit(self, role: HitRole, blow_ns: int, now_ns: int) -> None:
-        self._tell("hit_taken" if role in ("counted", "discarded") else "hit_again", blow_ns, now_ns)
+        self.tell("hit_taken" if role in ("counted", "discarded") else "hit_again", blow_ns, now_ns)
 
     def verdict(self, verdict: Verdict, last_blow_ns: int, now_ns: int) -> None:
-        self._tell("" if verdict == "pass" and now_ns - last_blow_ns > STALE_NS else verdict, last_blow_ns, now_ns)
+        self.tell("" if verdict == "pass" and now_ns - last_blow_ns > STALE_NS else verdict, last_blow_ns, now_ns)
 
-    def lit(self, now_ns: int, test_is_open: bool, faulty: bool) -> set[str]:
+    def lit(self, now_ns: int, test_is_open: bool, faulty: bool, lacks_size: bool = False) -> set[str]:
         if faulty and not self._faulty:
-            self._tell("fault", now_ns, now_ns)
+            self.tell("fault", now_ns, now_ns)
         if faulty:
             self.disturb(now_ns)
         self._faulty = faulty
@@ -58,13 +60,14 @@ class Signals:
         lamps = {
             self._news: current,
             "fault": faulty,
-            "ready": test_is_open and not faulty,
+            "ready": test_is_open and not faulty and not lacks_size,
+            "no_size": lacks_size,
             "heartbeat": now_ns // HEARTBEAT_NS % 2 == 1,
             "buzzer": step < len(beeps) and step % 2 == 0 and (current or self._news != "pass"),
         }
         return {name for name, lit in lamps.items() if lit and name}
 
-    def _tell(self, news: str, cause_ns: int, now_ns: int) -> None:
+    def tell(self, news: str, cause_ns: int, now_ns: int) -> None:
         self._news, self._cause_ns, self._news_ns = news, cause_ns, now_ns
 
 

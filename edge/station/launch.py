@@ -16,7 +16,7 @@ from edge.station.inputs.feed import Feed
 from edge.station.inputs.id_receiver import IdReceiver
 from edge.station.inputs.live import LiveFeed
 from edge.station.inputs.local_socket import LocalSocket
-from edge.station.inputs.scanner import ScannerReader
+from edge.station.inputs.scanner import ScannerReader, devices_of
 from edge.station.journal.journal import Journal
 from edge.station.journal.upkeep import Upkeep
 from edge.station.lamps import Panel, Signals
@@ -54,11 +54,12 @@ def run_station(config: Config, host: Host, stop: threading.Event, clock: Clock 
         judge, checker = keep(closing(Worker("judge", inbox.wake))), keep(closing(Worker("release", inbox.wake)))
         examiner = Examiner(config, host, journal, feed.source, models, judge)
         local = keep(closing(LocalSocket(config.state_dir, deliver)))
-        scanner = keep(closing(ScannerReader(host, config.ids.scanner, deliver))) if config.ids.scanner else None
+        scanners = [keep(closing(ScannerReader(device, deliver))) for device in devices_of(host, config.ids)]
         uplink = keep(closing(Uplink(config, journal, models, deliver, clock)))
-        threads += [part.thread for part in (judge, checker, local, scanner, uplink.connection) if part]
+        threads += [judge.thread, checker.thread, local.thread, uplink.connection.thread]
+        threads += [scanner.thread for scanner in scanners]
         ids = IdReceiver(
-            config.ids.pattern, CommandGate(journal.remember_command, clock), scanner, feed, examiner, uplink
+            config.ids.pattern, CommandGate(journal.remember_command, clock), scanners, feed, examiner, uplink
         )
         upkeep = Upkeep(journal, config.raw_hits_mib, uplink.reconnect, clock)  # so that sending starts afresh
         updater = Updater(config, models, uplink, feed, examiner, checker, clock)

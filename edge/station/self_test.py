@@ -13,6 +13,7 @@ from edge.mqtt.session import Session
 from edge.releases.release import NO_GUARDS
 from edge.station.config import Config, ReplaySettings
 from edge.station.inputs.live import hit_of
+from edge.station.inputs.scanner import devices_of
 from edge.station.lamps import Panel
 from edge.station.updates.model_store import ModelStore
 from hw.capture.recorder import Recorder
@@ -77,9 +78,9 @@ class SelfTest:
                 yield Outcome(False, "It was trained only on simulation, and will pass nothing. Train on real blocks.")
 
     def scanner(self) -> Iterator[Outcome]:
-        if settings := self._config.ids.scanner:
-            settings.open(self._host).close()
-            yield Outcome(True, f"{settings.device} opens.")
+        for device in devices_of(self._host, self._config.ids):
+            device.open().close()
+            yield Outcome(True, f"{device.path} opens.")
 
     def lamps(self) -> Iterator[Outcome]:
         with closing(Panel(self._host, self._config)) as panel:

@@ -11,7 +11,7 @@ from edge.runtime.inbox import Inbox
 from edge.runtime.systemd import Notifier
 from edge.runtime.threads import Thread
 from edge.station.grading.examiner import Examiner
-from edge.station.grading.sequencer import Cancel, Request
+from edge.station.grading.sequencer import Cancel, Request, Resize
 from edge.station.inputs.feed import Feed, Struck
 from edge.station.inputs.id_receiver import CANCELLED, IdReceiver
 from edge.station.journal.upkeep import Upkeep
@@ -87,7 +87,7 @@ class Station:
             )
 
     def _handle(self, at_ns: int, arrival: object) -> None:
-        self.ids.handle(at_ns, arrival, self._request)
+        self.ids.handle(at_ns, arrival, self._request, self._slip)
         if isinstance(arrival, Connected):
             self.status.make_due()
         if isinstance(arrival, BrokerEvent):
@@ -99,8 +99,15 @@ class Station:
         self.examiner.take(request)
         if isinstance(request, Cancel) and request.reason and request.reason != CANCELLED:
             log.warning("No test was opened: %s", request.reason.text)
-            self.signals.hit("refused", request.at_ns, request.at_ns)
+            self._slip(request.at_ns)
+        elif self.examiner.lacks_size:
+            self.signals.tell("no_size", request.at_ns, request.at_ns)
+        elif isinstance(request, Resize):
+            self.signals.tell("size_taken", request.at_ns, request.at_ns)
         self._report()  # a controller needs a new token for its next command
+
+    def _slip(self, at_ns: int) -> None:
+        self.signals.hit("refused", at_ns, at_ns)
 
     def _examine(self, events: Sequence[Struck | Request], settled_ns: int, wait: bool = False) -> None:
         with self.upkeep.guard():
@@ -128,4 +135,5 @@ class Station:
     def _show_lamps(self) -> None:
         faulty = self.status.check_faults()
         self.signals.disturb(self.feed.last_blow_ns)
-        self.panel.show(self.signals.lit(self.host.now_ns(), self.examiner.is_testing, faulty))
+        is_open = self.examiner.is_testing and self.examiner.next_specimen is not None
+        self.panel.show(self.signals.lit(self.host.now_ns(), is_open, faulty, self.examiner.lacks_size))

@@ -12,7 +12,7 @@ from edge.station.journal.journal import Journal
 from edge.station.journal.upkeep import Upkeep
 from edge.station.updates.model_store import ModelStore
 from edge.station.uplink.uplink import Uplink
-from models.impact.reasons import Reason
+from models.impact.reasons import NO_SIZE, Reason
 
 log = logging.getLogger(__name__)
 STATUS_EVERY_S = 2.0
@@ -54,6 +54,7 @@ class StatusReporter:
         with self.upkeep.guard():
             journals, backlog = self.journal.positions(), self.journal.backlog()
             warnings = list(filter(None, [self.models.warning, pruner.warning, *self.uplink.warnings]))
+        warnings = [each for each in warnings if each != NO_SIZE] + [NO_SIZE] * self.examiner.lacks_size
         for warning in warnings:
             if warning not in self._warnings:
                 log.warning("%s", warning.text)
@@ -66,6 +67,7 @@ class StatusReporter:
             time=utc_text(),
             token=self.ids.issue_token(),
             specimen=self.examiner.open_specimen,
+            size_mm=self.examiner.open_size_mm,
             faults=[fault.text for fault in self._faults],
             fault_codes=[fault.code for fault in self._faults],
             warnings=[warning.text for warning in warnings],

@@ -7,13 +7,16 @@ from types import SimpleNamespace
 
 
 class Evdev:
-    """Stands for both the evdev module and its one device."""
+    """Stands for both the evdev module and its one device. Any further device goes in `others`, by its path."""
 
     def __init__(self) -> None:
         self.present, self.grabbed = True, False
+        self.others: dict[str, Evdev] = {}
         self._pipe: tuple[socket.socket, socket.socket] | None = None
 
     def InputDevice(self, path: str) -> "Evdev":
+        if path in self.others:
+            return self.others[path].InputDevice(path)
         if not self.present:
             raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
         self._pipe = socket.socketpair()

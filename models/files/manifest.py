@@ -1,20 +1,23 @@
 """Manifests: which recordings belong to which specimen, and what is known about it."""
 
 import re
+import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import msgspec
-
+from models.errors import InputError
 from models.files.recordings import Hints, read_recording
 from models.files.table_writer import write_table
 from models.files.tables import Table, looks_like_table, read_table, require_one_spelling
 from models.impact.features.measurement import SizeMm
 from models.impact.hit import Hit
+from models.impact.sizes import SIDES, parse_size, size_text
 
 NO_HINTS = Hints()
+# Blocks for one rig differ by far less than this, and centimetres differ from millimetres by more.
+MAX_SIZE_RATIO = 6
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ def read_manifest(path: Path, hints: Hints = NO_HINTS) -> list[Specimen]:
     table = read_table(path, ["file", "specimen"])
     columns = map(table.column, ["file", "specimen", "label", "group", "hammer_channel", "sample_rate_hz", "source"])
     specimens: dict[str, Specimen] = {}
-    sides = [table.column(name) for name in ("length_mm", "width_mm", "height_mm")]
+    sizes = _sizes(table)
     owners: dict[Path, str] = {}
     for row, (file, name, label, group, hammer, rate, source) in enumerate(zip(*columns, strict=True)):
         if not file or not name:
@@ -63,7 +66,7 @@ def read_manifest(path: Path, hints: Hints = NO_HINTS) -> list[Specimen]:
         specimen = specimens.setdefault(name, Specimen(name))
         specimen.label = _agreed(table, row, "label", specimen.label, label)
         specimen.group = _agreed(table, row, "group", specimen.group, group)
-        specimen.size_mm = _size_mm(table, row, [side[row] for side in sides]) or specimen.size_mm
+        specimen.size_mm = _agreed_size(table, row, specimen.size_mm, sizes[row])
         own = Hints(
             _hammer_channel(table, row, hammer, hints.hammer_channel),
             _rate_hz(table, row, rate) or hints.sample_rate_hz,
@@ -86,11 +89,36 @@ def read_specimens(paths: Sequence[Path], hints: Hints) -> list[Specimen]:
     return specimens
 
 
-def _size_mm(table: Table, row: int, cells: list[str]) -> SizeMm | None:
+def _sizes(table: Table) -> list[SizeMm | None]:
+    """Each row's size, if it gives one."""
+    if 0 < len(missing := [side for side in SIDES if not table.has(side)]) < len(SIDES):
+        raise InputError(f"{table.path} gives only part of a size. Add {' and '.join(missing)}.")
+    sizes = [_size_mm(table, row, cells) for row, cells in enumerate(zip(*map(table.column, SIDES), strict=True))]
+    longest_mm = {row: max(size) for row, size in enumerate(sizes) if size}
+    usual_mm = statistics.median_high(longest_mm.values() or [0])
+    for row, side_mm in longest_mm.items():
+        if not 1 / MAX_SIZE_RATIO < side_mm / usual_mm < MAX_SIZE_RATIO:
+            raise table.error(
+                row,
+                f"the longest side is {side_mm:g}, and on other rows about {usual_mm:g}. Give every size in mm, not "
+                "in cm or metres. If both are right, list the two kinds of block in manifests of their own.",
+            )
+    return sizes
+
+
+def _size_mm(table: Table, row: int, cells: Sequence[str]) -> SizeMm | None:
+    if any(cells) and not all(cells):
+        raise table.error(row, f"{SIDES[cells.index('')]} is blank. Give all three sides, or none.")
     try:
-        return msgspec.convert(cells, SizeMm, strict=False) if any(cells) else None
-    except msgspec.ValidationError:
-        raise table.error(row, f"the size is {cells}. Give three numbers in millimetres, or leave all blank.") from None
+        return parse_size(" x ".join(cells)) if any(cells) else None
+    except InputError as error:
+        raise table.error(row, str(error)) from None
+
+
+def _agreed_size(table: Table, row: int, earlier: SizeMm | None, size_mm: SizeMm | None) -> SizeMm | None:
+    if earlier and size_mm:
+        _agreed(table, row, "size", size_text(earlier), size_text(size_mm))
+    return earlier or size_mm
 
 
 def _rate_hz(table: Table, row: int, cell: str) -> float | None:

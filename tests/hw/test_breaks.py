@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from edge.station.config import IdSettings
 from edge.station.grading.sequencer import Cancel
 from edge.station.inputs.feed import Struck
 from edge.station.inputs.live import LiveFeed
-from edge.station.inputs.scanner import Scanned, ScannerReader
+from edge.station.inputs.scanner import Scanned, ScannerReader, devices_of
 from hw.capture.recorder import Recorder
 from hw.converters.alsa import Alsa
 from hw.mock import alsa, daqhats
@@ -105,7 +106,7 @@ def test_an_unexpected_error_in_the_scanner_is_a_fault_that_clears(monkeypatch):
     with closing(keyboard.open(host)) as scanner:
         kind, read = type(scanner), type(scanner).read
     monkeypatch.setattr(kind, "read", lambda self: {}["key"] if broken else read(self))
-    with closing(ScannerReader(host, keyboard, arrived.append)) as scanning:
+    with closing(ScannerReader(devices_of(host, IdSettings(scanner=keyboard))[0], arrived.append)) as scanning:
         assert "KeyError" in eventually(lambda: scanning.fault).text
         broken.clear()
         eventually(lambda: scanning.fault is None)

@@ -156,7 +156,9 @@ def specimen() -> str:
         damaged=_store().damaged,
         results=found[::-1],
         hit_picture=lambda test, place: test.hits[place][1] and link(place),
-        deviation_picture=lambda test: test.measured and test.grader.model.guards and link(),
+        deviation_picture=lambda test: (
+            test.measured and (test.measured.comparison or test.grader.model.guards) and link()
+        ),
     )
 
 

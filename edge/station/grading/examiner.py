@@ -13,12 +13,13 @@ from edge.protocol.raw_hits import RawHit, compressed
 from edge.runtime.threads import Worker
 from edge.station.config import Config
 from edge.station.grading.sensor_problems import SensorProblems
-from edge.station.grading.sequencer import Closed, Decision, Open, Opened, Request, Sequencer, Test
+from edge.station.grading.sequencer import Closed, Decision, Open, Opened, Request, Resized, Sequencer, Test
 from edge.station.inputs.feed import Struck
 from edge.station.journal.journal import Journal, Unfinished
 from edge.station.updates.model_store import ModelStore
 from hw.host import Host
 from models.impact.checks.quality import refusal_of
+from models.impact.features.measurement import SizeMm
 from models.impact.hit import Hit
 from models.impact.reasons import MODEL_FAILURE, Reason, text_of
 from models.impact.verdict import Judgement, too_few_hits, ungraded
@@ -47,8 +48,8 @@ class Examiner:
         self.sensor_problems = SensorProblems()
         self.last_active_ns = 0
         """When the latest hit landed, or the latest closed test last saw anything."""
-        self._failed_hits: list[Hit] = []
-        self._unwritten: list[RawHit | _ClosedTest | Opened] = []
+        self._failed: tuple[list[Hit], SizeMm | None] | None = None
+        self._unwritten: list[RawHit | _ClosedTest | Opened | Resized] = []
         if test := journal.unfinished():
             self._unwritten.append(_ClosedTest(test, [], ungraded(RESTARTED)))
 
@@ -61,8 +62,25 @@ class Examiner:
         return self._sequencer.test.specimen if self._sequencer.test else None
 
     @property
+    def open_size_mm(self) -> SizeMm | None:
+        return self._sequencer.test.size_mm if self._sequencer.test else None
+
+    @property
     def next_specimen(self) -> str | None:
-        return self._sequencer.next_specimen
+        """The ID that a blow landing now would belong to."""
+        return test.specimen if (test := self._sequencer.next_test) else None
+
+    @property
+    def needs_size(self) -> bool:
+        return bool(self._models.active and self._models.active.model.features.needs_size)
+
+    @property
+    def lacks_size(self) -> bool:
+        """Whether a blow landing now would belong to a test that cannot be graded until its size is given."""
+        return self.needs_size and bool((test := self._sequencer.next_test) and not test.size_mm)
+
+    def has_size(self, specimen: str) -> bool:
+        return bool((test := self._sequencer.next_test) and test.specimen == specimen and test.size_mm)
 
     @property
     def is_behind(self) -> bool:
@@ -79,10 +97,10 @@ class Examiner:
     def advance(self, settled_ns: int) -> None:
         self._follow(self._sequencer.advance(settled_ns))
 
-    def take_failed_hits(self) -> list[Hit]:
-        """Hand over the good hits that the model has failed to judge, if any."""
-        hits, self._failed_hits = self._failed_hits, []
-        return hits
+    def take_failed_test(self) -> tuple[list[Hit], SizeMm | None] | None:
+        """Hand over the good hits and the size of a test that the model has failed to judge, if there is one."""
+        failed, self._failed = self._failed, None
+        return failed
 
     def void_tests(self) -> None:
         """Make ungraded all that a revoked model could still pass: the open test, and those not yet written."""
@@ -104,7 +122,7 @@ class Examiner:
                     return []
                 test.judgement = test.judgement.result()
                 if test.judgement.reason_code == MODEL_FAILURE:
-                    self._failed_hits = test.counted
+                    self._failed = test.counted, test.record.size_mm
         if not self._unwritten:
             return []
         outcomes: list[HitReport | Result] = []
@@ -162,12 +180,14 @@ class Examiner:
                 self._unwritten.append(decision)
 
     def _record(self, test: Test) -> Unfinished:
-        return Unfinished(test.specimen, self._source, self._models.active_name, test.hits)
+        return Unfinished(test.specimen, self._source, self._models.active_name, test.hits, test.size_mm)
 
     def _judgement(self, closed: Closed) -> Judgement | Future[Judgement]:
         test, grader, cause = closed.test, self._models.active, closed.interruption
         if closed.complete:
-            return self._judge.submit(lambda: grader.judge(test.counted)) if grader else ungraded(NO_MODEL)
+            return (
+                self._judge.submit(lambda: grader.judge(test.counted, test.size_mm)) if grader else ungraded(NO_MODEL)
+            )
         causes = [text_of(cause), *(hit.refusal for hit in test.hits)]
         judgement = too_few_hits(test.count("counted"), self._config.hits_per_test, list(filter(None, causes)))
         return msgspec.structs.replace(judgement, reason_code=cause.code) if cause else judgement

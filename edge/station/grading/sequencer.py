@@ -5,9 +5,11 @@ here until every blow before them is known, and then take effect in the order in
 """
 
 from bisect import insort
+from copy import copy
 from dataclasses import dataclass, field
 
 from edge.protocol.messages import HitRole, ResultHit
+from models.impact.features.measurement import SizeMm
 from models.impact.hit import Hit
 from models.impact.reasons import Reason, text_of
 
@@ -19,6 +21,16 @@ MAX_REFUSED_HITS = 50
 class Open:
     at_ns: int
     specimen: str
+    size_mm: SizeMm | None = None
+
+
+@dataclass(frozen=True)
+class Resize:
+    """Gives a specimen's open test its size. Unlike `Open`, it never begins a test."""
+
+    at_ns: int
+    specimen: str
+    size_mm: SizeMm
 
 
 @dataclass(frozen=True)
@@ -29,13 +41,14 @@ class Cancel:
     reason: Reason | None
 
 
-Request = Open | Cancel
+Request = Open | Resize | Cancel
 
 
 @dataclass
 class Test:
     specimen: str
     active_ns: int
+    size_mm: SizeMm | None = None
     hits: list[ResultHit] = field(default_factory=list)
     counted: list[Hit] = field(default_factory=list)
 
@@ -55,7 +68,12 @@ class Closed:
     interruption: Reason | None = None
 
 
-Decision = Opened | Closed
+@dataclass(frozen=True)
+class Resized:
+    test: Test
+
+
+Decision = Opened | Resized | Closed
 
 
 class Sequencer:
@@ -65,10 +83,13 @@ class Sequencer:
         self.waiting: list[Request] = []
 
     @property
-    def next_specimen(self) -> str | None:
-        """The ID that a blow landing now would belong to."""
-        latest = self.waiting[-1] if self.waiting else self.test
-        return None if latest is None or isinstance(latest, Cancel) else latest.specimen
+    def next_test(self) -> Test | None:
+        """The test that a blow landing now would belong to. It is a copy, only to be read."""
+        ahead = copy(self)
+        ahead.test = copy(self.test)
+        for request in self.waiting:
+            ahead._apply(request)
+        return ahead.test
 
     def request(self, request: Request) -> None:
         insort(self.waiting, request, key=lambda waiting: waiting.at_ns)
@@ -106,9 +127,13 @@ class Sequencer:
         decisions: list[Decision] = []
         if isinstance(request, Cancel):
             decisions += self.interrupt(request.reason)
-        elif not self.test or self.test.specimen != request.specimen:  # scanners often read a code twice
+        elif self.test and self.test.specimen == request.specimen:  # scanners often read a code twice
+            if request.size_mm:
+                self.test.size_mm, self.test.active_ns = request.size_mm, request.at_ns
+                decisions.append(Resized(self.test))
+        elif isinstance(request, Open):
             decisions += self.interrupt(Reason("another_id", "another ID arrived"))
-            self.test = Test(request.specimen, request.at_ns)
+            self.test = Test(request.specimen, request.at_ns, request.size_mm)
             decisions.append(Opened(self.test))
         return decisions
 

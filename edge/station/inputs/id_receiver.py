@@ -1,8 +1,10 @@
-"""Turns scans and commands, from the broker or the local socket, into requests to open or cancel a test."""
+"""Turns scans, keys and commands into requests to open a test, to give it a size or to cancel it."""
 
+import logging
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from edge.mqtt.connection import Connected, Received
 from edge.protocol.messages import Ack, Command
@@ -10,17 +12,22 @@ from edge.station.grading.examiner import Examiner
 from edge.station.grading.sequencer import Cancel, Open, Request
 from edge.station.inputs.command_gate import CommandGate
 from edge.station.inputs.feed import Feed
+from edge.station.inputs.keypad import SizeEntry
 from edge.station.inputs.local_socket import Call
 from edge.station.inputs.scanner import Scanned, ScannerReader
 from edge.station.uplink.uplink import Uplink
-from hw.scanners import UNREADABLE
-from models.impact.reasons import Reason
+from hw.scanners import UNREADABLE, Keyed
+from models.errors import InputError
+from models.impact.features.measurement import SizeMm
+from models.impact.reasons import NO_SIZE, Reason
+from models.impact.sizes import SIDES, parse_size
 
+log = logging.getLogger(__name__)
 MAX_ID_CHARACTERS = 128  # as for every identifier in a message
 CANCELLED = Reason("cancelled", "cancelled")
 
 
-def request_for(at_ns: int, code: str | None, pattern: str | None) -> Request:
+def request_for(at_ns: int, code: str | None, pattern: str | None) -> Open | Cancel:
     """Open a test for an ID. One that cannot be used still means that the block has changed, so it cancels."""
     if code is None:
         return Cancel(at_ns, Reason("scanner_lost", "the scanner was lost"))
@@ -29,11 +36,28 @@ def request_for(at_ns: int, code: str | None, pattern: str | None) -> Request:
         problem = "an ID was garbled or cut short"
     elif len(code) > MAX_ID_CHARACTERS:
         problem = f"an ID was over {MAX_ID_CHARACTERS} characters"
-    elif pattern and not re.fullmatch(pattern, code.strip()):
+    elif not (found := re.fullmatch(pattern or ".*", code.strip())):
         problem = f"the ID {code!r} does not match {pattern}"
+    elif not (specimen := _specimen_in(found)):
+        problem = f"{pattern} finds no ID in {code!r}"
     else:
-        return Open(at_ns, code.strip())
+        return Open(at_ns, specimen, _size_in(found))
     return Cancel(at_ns, Reason("bad_id", problem))
+
+
+def _specimen_in(label: re.Match[str]) -> str:
+    named = [text or "" for name, text in label.groupdict().items() if name in ("id", "specimen")]
+    return (max(named, key=len) if named else label[0]).strip()
+
+
+def _size_in(label: re.Match[str]) -> SizeMm | None:
+    """The size on a label. Its ID holds good without one, and the size can still be keyed."""
+    sides = [label.groupdict().get(side) or "" for side in SIDES]
+    try:
+        return parse_size("x".join(sides)) if any(sides) else None
+    except InputError as error:
+        log.warning("The size on the label %r was not taken: %s", label[0], error)
+        return None
 
 
 class IdReceiver:
@@ -41,22 +65,25 @@ class IdReceiver:
         self,
         pattern: str | None,
         gate: CommandGate,
-        scanner: ScannerReader | None,
+        scanners: Sequence[ScannerReader],
         feed: Feed,
         examiner: Examiner,
         uplink: Uplink,
     ) -> None:
-        self._pattern, self._gate, self._scanner = pattern, gate, scanner
+        self._pattern, self._gate, self._scanners = pattern, gate, scanners
         self._feed, self._examiner, self._uplink = feed, examiner, uplink
         self._last_command_id: str | None = None
+        self._entry = SizeEntry()
         self.issue_token = gate.issue_token
 
     @property
     def fault(self) -> Reason | None:
-        return self._scanner.fault if self._scanner else None
+        return next((scanner.fault for scanner in self._scanners if scanner.fault), None)
 
-    def handle(self, at_ns: int, arrival: object, on_request: Callable[[Request], None]) -> None:
-        """Answer a scan or a command, and pass its request on. Any other arrival is ignored."""
+    def handle(
+        self, at_ns: int, arrival: object, on_request: Callable[[Request], None], on_slip: Callable[[int], None]
+    ) -> None:
+        """Answer a scan, a key or a command, and pass its request on. Any other arrival is ignored."""
 
         def take(request: Request | None, command_id: str | None) -> None:
             if request:
@@ -77,6 +104,13 @@ class IdReceiver:
                     take(request, command.id)
             case Scanned(code):
                 take(request_for(at_ns, code, self._pattern), None)
+            case Keyed(key):
+                try:
+                    if resize := self._entry.press(at_ns, key, self._examiner.next_specimen):
+                        on_request(resize)
+                except InputError as error:
+                    log.warning("No size was taken: %s", error)
+                    on_slip(at_ns)
             case Connected():
                 self._gate.expire_tokens()
 
@@ -87,5 +121,12 @@ class IdReceiver:
         if command.action == "cancel":
             applies = command.retracts in (None, self._last_command_id)
             return Cancel(at_ns, CANCELLED) if applies else None, Ack.of(command.id, None)
-        request = request_for(at_ns, command.specimen, self._pattern)
-        return request, Ack.of(command.id, request.reason if isinstance(request, Cancel) else None)
+        # The open test's ID may have been cut out of a label, and then does not match the pattern by itself.
+        is_open = command.specimen == self._examiner.next_specimen
+        request = request_for(at_ns, command.specimen, None if is_open else self._pattern)
+        if isinstance(request, Cancel):
+            return request, Ack.of(command.id, request.reason)
+        request = replace(request, size_mm=command.size_mm or request.size_mm)
+        if self._examiner.needs_size and not (request.size_mm or self._examiner.has_size(request.specimen)):
+            return request, Ack(id=command.id, accepted=True, warning=NO_SIZE.text, warning_code=NO_SIZE.code)
+        return request, Ack.of(command.id, None)

@@ -17,6 +17,7 @@ from edge.mqtt.line_controller import require_accepted
 from edge.protocol.messages import Ack, Command
 from edge.runtime.threads import Thread
 from models.errors import InputError
+from models.impact.features.measurement import SizeMm
 
 PATIENCE_S = 10
 MAX_COMMAND_BYTES = 65_536
@@ -70,9 +71,11 @@ class LocalSocket:
                 self._deliver(Call(command, caller))
 
 
-def send_local_command(state_dir: Path, action: Literal["open", "cancel"], specimen: str | None = None) -> None:
+def send_local_command(
+    state_dir: Path, action: Literal["open", "cancel"], specimen: str | None = None, size_mm: SizeMm | None = None
+) -> Ack:
     """Give a command to the station on this machine, and return once it is carried out."""
-    command = Command(id=uuid.uuid4().hex, token="", action=action, specimen=specimen)
+    command = Command(id=uuid.uuid4().hex, token="", action=action, specimen=specimen, size_mm=size_mm)
     try:
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as channel, _address(state_dir) as address:
             channel.settimeout(PATIENCE_S)
@@ -82,7 +85,7 @@ def send_local_command(state_dir: Path, action: Literal["open", "cancel"], speci
             channel.shutdown(socket.SHUT_RD)  # from here on the station cannot answer, and so does nothing
             if not (answer := channel.recv(MAX_COMMAND_BYTES)):
                 raise TimeoutError("it is busy or stopped, and will not carry the command out")
-            require_accepted(msgspec.json.decode(answer, type=Ack))
+            return require_accepted(msgspec.json.decode(answer, type=Ack))
     except (OSError, msgspec.DecodeError) as error:
         raise InputError(
             f"No station answers in {state_dir}: {error}. Check that it is running, and that you may write there."

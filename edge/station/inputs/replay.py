@@ -44,7 +44,7 @@ class ReplayFeed:
 
     def _play(self, specimens: list[Specimen]) -> Iterator[Struck | Request]:
         for specimen in specimens:
-            yield Open(self._host.now_ns(), specimen.id)
+            yield Open(self._host.now_ns(), specimen.id, specimen.size_mm)
             problem = None
             try:
                 for hit in specimen.hits():

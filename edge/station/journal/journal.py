@@ -18,6 +18,7 @@ from edge.runtime.clock import Clock, steady_s
 from edge.runtime.database import damage, is_damage, open_database
 from edge.station.journal.migrations import FUNCTIONS, STEPS
 from edge.station.journal.rescue import readable_records
+from models.impact.features.measurement import SizeMm
 
 FILE_NAME = "journal.sqlite"
 # Checking a larger file would hold up the start. Damage there is found when it is read.
@@ -38,6 +39,7 @@ class Unfinished(msgspec.Struct):
     source: Source
     model: str | None
     hits: list[ResultHit]
+    size_mm: SizeMm | None = None
 
 
 class History(NamedTuple):

@@ -27,6 +27,7 @@ from edge.station.updates.model_store import INCOMING, ModelStore
 from edge.station.uplink.uplink import Uplink
 from models.documents import read_document
 from models.errors import InputError
+from models.impact.features.measurement import SizeMm
 from models.impact.grader import Grader
 from models.impact.hit import Hit
 from models.impact.reasons import MODEL_FAILURE, Reason, text_of
@@ -84,8 +85,8 @@ class Updater:
 
     def pump(self) -> None:
         candidates, between_tests = self._candidates, not (self._examiner.is_testing or self._examiner.is_behind)
-        if between_tests and (hits := self._examiner.take_failed_hits()):
-            self._give_way(hits)
+        if between_tests and (failed := self._examiner.take_failed_test()):
+            self._give_way(*failed)
         while candidates and candidates[0].grader.done() and (between_tests or candidates[0].grader.exception()):
             self._conclude(candidates.popleft(), between_tests)
         if between_tests and not candidates:
@@ -190,12 +191,12 @@ class Updater:
         if self._needs_stand_in:
             self._use(next(self._models.usable(), None))
 
-    def _give_way(self, hits: list[Hit]) -> None:
+    def _give_way(self, hits: list[Hit], size_mm: SizeMm | None) -> None:
         """Fall back to a model that can judge the same hits. If none can, the hits were at fault."""
         if not (failing := self._models.active_name):
             return  # it has been revoked since
         others = (grader for grader in self._models.usable() if grader.name != failing)
-        if stand_in := next((grader for grader in others if grader.grade(hits).verdict != "ungraded"), None):
+        if stand_in := next((grader for grader in others if grader.grade(hits, size_mm).verdict != "ungraded"), None):
             self._use(stand_in)
             self._models.record(failed=[*self._models.state.failed, failing])
             self._announce("fell back", Reason(MODEL_FAILURE, f"Model {failing} failed on a good hit."))
