@@ -10,12 +10,14 @@ from edge.cli.console import check_output, print_json, print_table, say
 from models.errors import InputError
 
 app = typer.Typer()
+SIZE_FORM = "LxWxH"
 
 
 @app.command()
 def classify(
     model: Path,
     inputs: Annotated[list[Path], typer.Argument(metavar="MANIFEST|FILE...")],
+    size: Annotated[str | None, typer.Option(metavar=SIZE_FORM, help="In mm, for specimens that state none.")] = None,
     sample_rate: opt.SampleRate = None,
     variable: opt.Variables = None,
     as_json: opt.Json = False,
@@ -25,13 +27,15 @@ def classify(
 
     from models.files.manifest import read_specimens
     from models.impact.grader import Grader
+    from models.impact.sizes import parse_size
 
+    size_mm = parse_size(size) if size is not None else None
     grader = Grader.load(model)
     if grader.model.simulated:
         say("This model was trained only on simulation. Its verdicts say nothing about real blocks.")
     rows = []
     for specimen in read_specimens(inputs, opt.hints(None, sample_rate, variable)):
-        judgement = grader.grade(specimen.hits(), specimen.size_mm)
+        judgement = grader.grade(specimen.hits(), specimen.size_mm or size_mm)
         if as_json:
             print_json({"specimen": specimen.id, **msgspec.structs.asdict(judgement)})
         probability = judgement.posterior and f"{max(judgement.posterior.values()):.3f}"
@@ -47,12 +51,16 @@ def inspect(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE.png", help="Draw waveforms and spectra: png, svg or pdf.")
     ] = None,
+    modes: Annotated[bool, typer.Option("--modes", help="List the frequencies at which the piece rings.")] = False,
+    size: Annotated[str | None, typer.Option(metavar=SIZE_FORM, help="In mm, to fit the elastic constants.")] = None,
+    mass_kg: Annotated[float | None, typer.Option(help="The piece's mass, to go with --size.")] = None,
     hammer_channel: opt.HammerChannel = None,
     sample_rate: opt.SampleRate = None,
     variable: opt.Variables = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Say what a recording holds, and whether its hits are good."""
+    """Say what a recording holds, and whether its hits are good. With --modes, measure the piece that was tapped."""
+    from edge.cli.tap import measure_tap, read_piece
     from models.files.blows import split_into_hits
     from models.files.recordings import read_recording
     from models.impact.checks.quality import refusal_of
@@ -60,16 +68,16 @@ def inspect(
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{plot} must end in .png, .svg or .pdf.")
+    piece = read_piece(size, mass_kg)
     recording = read_recording(file, opt.hints(hammer_channel, sample_rate, variable))
     whole = recording.whole
-    hits = [
-        ((start + hit.onset) / hit.sample_rate_hz, text_of(refusal_of(hit))) for start, hit in split_into_hits(whole)
-    ]
+    blows = [(start + hit.onset, hit) for start, hit in split_into_hits(whole)]
+    hits = [(frame / whole.sample_rate_hz, text_of(refusal_of(hit))) for frame, hit in blows]
+    tap = measure_tap(whole, [frame for frame, _ in blows], piece) if modes or piece else None
     if as_json:
         found = {"sample_rate_hz": whole.sample_rate_hz, "channels": whole.channels, "frames": whole.frames}
-        print_json(
-            found | {"channel_names": recording.channel_names, "hits": [{"time_s": t, "refusal": r} for t, r in hits]}
-        )
+        checks = [{"time_s": time_s, "refusal": refusal} for time_s, refusal in hits]
+        print_json(found | {"channel_names": recording.channel_names, "hits": checks} | (tap.record() if tap else {}))
     else:
         origin = "from the file" if recording.states_its_rate else "as given"
         print(f"{whole.channels} channels, {whole.frames} frames at {whole.sample_rate_hz:.7g} Hz ({origin})\n")
@@ -81,9 +89,13 @@ def inspect(
         print_table(["channel", "name", "offset", "peak"], levels)
         print()
         print_table(["blow at", "check"], [(f"{time_s:.4g} s", refusal or "good") for time_s, refusal in hits])
+        if tap:
+            tap.show()
     if plot:
+        from edge.reports.tones import tones_figure
         from edge.reports.waveforms import hit_figure
 
         check_output(plot, file)
-        hit_figure(whole).savefig(plot, dpi=130)
+        figure = tones_figure(whole, tap.tones) if tap else hit_figure(whole)
+        figure.savefig(plot, dpi=130)
         say(f"Wrote {plot}.")

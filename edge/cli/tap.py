@@ -1,0 +1,92 @@
+"""What `tapstone inspect --modes` measures and prints."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.cli.console import print_table, say
+from models.documents import Floats
+from models.errors import InputError
+from models.impact.hit import Hit
+from models.impact.sizes import parse_size, size_text
+from models.impact.tones import Tone, find_tones
+from models.physics.elastic_fit import ElasticFit, fit_elastic
+
+# From the lightest wood to the heaviest metal. Outside these, a unit has slipped.
+MIN_DENSITY_KG_M3, MAX_DENSITY_KG_M3 = 50, 25_000
+
+
+@dataclass(frozen=True)
+class Piece:
+    size_m: Floats
+    mass_kg: float
+
+
+@dataclass(frozen=True)
+class Tap:
+    """A recording's tones and, for a known piece, either the fit or why there is none."""
+
+    tones: list[Tone]
+    fit: ElasticFit | None = None
+    fit_refusal: str | None = None
+
+    @property
+    def numbers(self) -> list[int | None]:
+        return [number or None for number in self.fit.numbers.tolist()] if self.fit else [None] * len(self.tones)
+
+    def record(self) -> dict[str, object]:
+        modes = [
+            {"frequency_hz": tone.frequency_hz, "damping_ratio": tone.damping_ratio, "number": number}
+            for tone, number in zip(self.tones, self.numbers, strict=True)
+        ]
+        fit = self.fit
+        return {
+            "modes": modes,
+            "young_gpa": fit and fit.young_pa / 1e9,
+            "shear_gpa": fit and fit.shear_pa / 1e9,
+            "poisson": fit and fit.poisson,
+            "misfit": fit and fit.misfit,
+            "fitted_size_mm": fit and (1000 * fit.size_m).tolist(),
+            "fit_refusal": self.fit_refusal,
+        }
+
+    def show(self) -> None:
+        print()
+        rows = [
+            (f"{tone.frequency_hz:.1f}", f"{tone.damping_ratio:.2g}", number)
+            for tone, number in zip(self.tones, self.numbers, strict=True)
+        ]
+        if rows:
+            print_table(["frequency, Hz", "damping ratio", "mode"], rows)
+        else:
+            print("No mode stands out from the noise.")
+        if fit := self.fit:
+            moduli = f"Young's modulus {fit.young_pa / 1e9:.4g} GPa, shear modulus {fit.shear_pa / 1e9:.4g} GPa"
+            print(f"\n{moduli}, Poisson's ratio {fit.poisson:.3f}")
+            size = size_text((1000 * fit.size_m).round(2).tolist())
+            print(f"{np.count_nonzero(fit.numbers)} modes fit to {100 * fit.misfit:.2f} % rms, at a size of {size}.")
+
+
+def read_piece(size: str | None, mass_kg: float | None) -> Piece | None:
+    if size is None and mass_kg is None:
+        return None
+    if size is None or mass_kg is None:
+        raise InputError("The elastic constants need both --size and --mass-kg. Give both, or neither.")
+    size_m = np.array(parse_size(size)) / 1000
+    density = mass_kg / math.prod(size_m)
+    if not MIN_DENSITY_KG_M3 < density < MAX_DENSITY_KG_M3:
+        raise InputError(f"That size and mass give {density:.3g} kg/m³. Give the size in mm and the mass in kg.")
+    return Piece(size_m, mass_kg)
+
+
+def measure_tap(whole: Hit, blows: Sequence[int], piece: Piece | None) -> Tap:
+    tones = find_tones(whole, blows)
+    if not piece:
+        return Tap(tones)
+    try:
+        return Tap(tones, fit_elastic(np.array([tone.frequency_hz for tone in tones]), piece.size_m, piece.mass_kg))
+    except InputError as refusal:
+        say(str(refusal))
+        return Tap(tones, fit_refusal=str(refusal))

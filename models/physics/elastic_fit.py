@@ -1,0 +1,128 @@
+"""Finds an isotropic box's Young's modulus and Poisson's ratio from the frequencies at which it rings.
+
+Some modes are always missing and some tones are no modes, so order does not pair them. Many pairings are tried, each
+is fitted, and each is scored by how much likelier it makes the tones than chance does. The sides are fitted too,
+because a bar's modulus goes with the cube of its thickness.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.optimize import linear_sum_assignment
+from scipy.special import betaln
+
+from models.documents import Floats, Ints
+from models.errors import InputError
+from models.physics.box import RIGID_MODES, Box, isotropic
+
+# Higher modes lie too close to pair, and need a finer solution.
+MAX_TONES, SOLVED_MODES, DEGREE = 24, 64, 12
+# One of this many lowest tones is taken to be one of this many lowest modes.
+ANCHORS = 5
+POISSONS, USUAL_POISSON, POISSON_SPREAD = np.linspace(0, 0.45, 6), 0.26, 0.1
+# How well a side is known: calipers' error, and faces that are not quite flat or parallel.
+SIDE_ERROR_M, SIDE_ERROR_SHARE = 5e-5, 0.003
+# How far real modes stray from a uniform box's: from machined metal to natural stone.
+SCATTERS = (0.001, 0.003, 0.008, 0.018)
+STRAY_TONE_SHARE = 0.2
+# Two modes fit any box. Evidence is the log of the odds against chance, and the lead is over any other modulus.
+MIN_MODES, MIN_EVIDENCE, MIN_LEAD, SAME_MODULUS = 4, 3.0, 2.0, 0.1
+# Beyond this ratio of sides, the polynomials cannot follow the modes.
+MAX_SLENDERNESS = 1000
+
+
+@dataclass(frozen=True)
+class ElasticFit:
+    """`numbers` has each tone's place among the box's modes, counted from 1, or 0 if the fit left it out."""
+
+    young_pa: float
+    poisson: float
+    size_m: Floats
+    misfit: float
+    numbers: Ints
+    evidence: float
+
+    @property
+    def shear_pa(self) -> float:
+        return self.young_pa / (2 + 2 * self.poisson)
+
+
+def fit_elastic(frequencies_hz: Floats, size_m: Sequence[float] | Floats, mass_kg: float) -> ElasticFit:
+    """Fit rising frequencies. Raises InputError if they do not settle the modulus."""
+    if max(size_m) > MAX_SLENDERNESS * min(size_m):
+        raise InputError(f"One side is over {MAX_SLENDERNESS} times another. Give all three in millimetres.")
+    remedy = "Check the size, rest the piece on soft supports, and tap it near a corner."
+    if len(frequencies_hz) < MIN_MODES:
+        raise InputError(f"A modulus needs {MIN_MODES} modes, and the tap has {len(frequencies_hz)}. {remedy}")
+    pairer = _Pairer(frequencies_hz, np.array(size_m, float), mass_kg)
+    starts = product(range(min(ANCHORS, len(frequencies_hz))), range(ANCHORS), (0.1, 0.2, 0.28, 0.36), SCATTERS)
+    fits = [pairer.fit(*start) for start in starts]
+    best = max(fits, key=lambda fit: fit.evidence)
+    if np.count_nonzero(best.numbers) < MIN_MODES or best.evidence < MIN_EVIDENCE:
+        raise InputError(f"Too few of the modes fit a uniform, isotropic box of this size. {remedy}")
+    for rival in fits:
+        if rival.evidence > best.evidence - MIN_LEAD and abs(rival.young_pa / best.young_pa - 1) > SAME_MODULUS:
+            moduli = f"{best.young_pa / 1e9:.3g} GPa and {rival.young_pa / 1e9:.3g} GPa"
+            raise InputError(f"Too few modes were found to choose between {moduli}. {remedy}")
+    return best
+
+
+class _Pairer:
+    """The unknowns are the log of the wave speed, Poisson's ratio, and the log of each side over its stated length."""
+
+    def __init__(self, frequencies_hz: Floats, size_m: Floats, mass_kg: float) -> None:
+        self.count, self.size_m, self.mass_kg = len(frequencies_hz), size_m, mass_kg
+        self.tones = np.log(frequencies_hz[:MAX_TONES])
+        # Tones for each unit of log frequency, within about a third of an octave: where they crowd, a match says less.
+        self.crowding = np.exp(-0.5 * ((self.tones[:, None] - self.tones) / 0.25) ** 2).sum(axis=1) / 0.63
+        self.usual = np.array([0, USUAL_POISSON, 0, 0, 0])
+        self.spreads = np.r_[30, POISSON_SPREAD, np.hypot(SIDE_ERROR_M / size_m, SIDE_ERROR_SHARE)]
+        step = 0.005
+        boxes = [_log_modes(size_m, poisson) for poisson in POISSONS]
+        boxes += [_log_modes(size_m * np.exp(step * axis), POISSONS[3]) for axis in np.eye(3)]
+        table = np.array([[box[mode] for box in boxes] for mode in boxes[3] if all(mode in box for box in boxes)])
+        self.by_poisson = CubicSpline(POISSONS, table[:, :-3].T)
+        self.by_size = (table[:, -3:] - table[:, [3]]) / step
+
+    def fit(self, tone: int, mode: int, poisson: float, scatter: float) -> ElasticFit:
+        """Start with this tone as this mode, then pair and fit by turns."""
+        unknowns = np.array([self.tones[tone] - np.sort(self.by_poisson(poisson))[mode], poisson, 0, 0, 0])
+        for slack in (0.012, 0.004, 0, 0):
+            modes, width = self._modes(unknowns), math.hypot(scatter, slack)
+            gains = -0.5 * ((self.tones[:, None] - modes) / width) ** 2
+            gains -= np.log(2.5 * width * STRAY_TONE_SHARE * self.crowding)[:, None]
+            rows, columns = linear_sum_assignment(np.maximum(gains, 0), maximize=True)
+            rows, columns = (places[gains[rows, columns] > 0] for places in (rows, columns))
+            slopes = np.column_stack([np.ones(len(modes)), self.by_poisson(unknowns[1], 1), self.by_size])[columns]
+            errors = self.tones[rows] - modes[columns] + slopes @ (unknowns - self.usual)
+            covariance = (slopes * self.spreads**2) @ slopes.T + scatter**2 * np.eye(len(rows))
+            weighted = np.linalg.solve(covariance, errors)
+            unknowns = self.usual + self.spreads**2 * (weighted @ slopes)
+            unknowns[1] = np.clip(unknowns[1], -0.05, 0.49)
+        modes, numbers = self._modes(unknowns), np.zeros(self.count, int)
+        numbers[rows] = modes.argsort().argsort()[columns] + 1
+        missing, strays = numbers.max() - len(rows), len(self.tones) - len(rows)
+        evidence = -0.5 * (errors @ weighted + np.linalg.slogdet(2 * np.pi * covariance).logabsdet)
+        # The wave speed's prior is wide only so that it pulls nothing. Solids span about three units of its log.
+        evidence += math.log(2.5 * self.spreads[0] / 3) - np.log(self.crowding[rows]).sum()
+        evidence += betaln(len(rows) + 2, missing + 1) - betaln(2, 1)
+        evidence += strays * math.log(STRAY_TONE_SHARE) + (1 - STRAY_TONE_SHARE) * len(self.tones)
+        size_m = self.size_m * np.exp(unknowns[2:])
+        young_pa = self.mass_kg / size_m.prod() * math.exp(2 * unknowns[0])
+        misfit = np.linalg.norm(np.expm1(modes[columns] - self.tones[rows])) / math.sqrt(max(1, len(rows)))
+        return ElasticFit(float(young_pa), float(unknowns[1]), size_m, float(misfit), numbers, float(evidence))
+
+    def _modes(self, unknowns: Floats) -> Floats:
+        return unknowns[0] + self.by_poisson(unknowns[1]) + self.by_size @ unknowns[2:]
+
+
+def _log_modes(size_m: Floats, poisson: float) -> dict[tuple[int, int], float]:
+    """Log frequencies at unit wave speed, by symmetry and place within it: a name that holds when modes cross."""
+    box = Box(size_m, isotropic(poisson), RIGID_MODES + SOLVED_MODES, DEGREE)
+    symmetries = box.symmetries[RIGID_MODES:].tolist()
+    names = [(symmetry, symmetries[:place].count(symmetry)) for place, symmetry in enumerate(symmetries)]
+    return dict(zip(names, np.log(box.frequencies), strict=True))

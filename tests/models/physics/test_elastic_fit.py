@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from models.errors import InputError
+from models.physics.box import Box, isotropic
+from models.physics.elastic_fit import fit_elastic
+
+DENSITY, SPEED_M_S = 2700, 4500
+YOUNG_PA = DENSITY * SPEED_M_S**2
+
+
+def test_a_thin_bar_agrees_with_beam_theory():
+    size_m = np.array([0.5, 0.02, 0.002])
+    roots = np.array([4.7300, 7.8532, 10.9956, 14.1372, 17.2788])
+    frequencies_hz = roots**2 / (2 * np.pi * size_m[0] ** 2) * SPEED_M_S * size_m[2] / 12**0.5
+    assert fit_elastic(frequencies_hz, size_m, DENSITY * size_m.prod()).young_pa == pytest.approx(YOUNG_PA, rel=0.02)
+
+
+@pytest.mark.parametrize("size_mm", [(150, 25, 6), (300, 300, 20), (200, 100, 10), (100, 98, 95)])
+def test_modes_may_be_missing_and_tones_may_be_stray(size_mm):
+    size_m, rng = np.array(size_mm) / 1000, np.random.default_rng(0)
+    modes_hz = SPEED_M_S * Box(size_m, isotropic(0.21), 20, 14).frequencies
+    heard_hz = rng.choice(modes_hz, 10, replace=False) * rng.normal(1, 0.002, 10)
+    fit = fit_elastic(np.sort([0.4 * modes_hz[0], *heard_hz]), size_m, DENSITY * size_m.prod())
+    assert fit.young_pa == pytest.approx(YOUNG_PA, rel=0.02)
+    assert fit.poisson == pytest.approx(0.21, abs=0.03)
+    assert fit.numbers[0] == 0
+
+
+@pytest.mark.parametrize("count", [0, 3, 6, 12])
+def test_chance_tones_give_no_modulus(count):
+    tones_hz = np.sort(1000 * np.exp(np.random.default_rng(count).uniform(0, 2, count)))
+    with pytest.raises(InputError, match="modes"):
+        fit_elastic(tones_hz, [0.2, 0.1, 0.01], 0.54)
