@@ -13,7 +13,6 @@ import numpy as np
 from sdypy import EMA
 
 from models.files.manifest import read_manifest
-from models.impact.features.modal.ringing import measure_ringing
 from models.impact.grader import Grader
 from tests.benchmarks.common import heading, row
 
@@ -21,7 +20,7 @@ SEED, SOUND_BLOCKS = 1, 150
 BEARER_MODES, MODES, TOLERANCE = 6, 20, 0.001
 # The band's top over the twentieth true mode, which only the peer is told, and its polynomial's order.
 PEER_SETTINGS = [(1.1, 60), (1.1, 100), (1.3, 100), (1.1, 150)]
-LOW_HZ, HIGH_HZ, DAMPING_RATIO = 200, 2300, 0.003
+LOW_HZ = 200
 
 
 def peer_modes(hits, high_hz, order):
@@ -40,7 +39,7 @@ def our_modes(hits, grader, size_mm):
     start_s = time.process_time()
     grader.judge(hits, size_mm)
     taken_s = time.process_time() - start_s
-    return measure_ringing(hits, LOW_HZ, HIGH_HZ, DAMPING_RATIO).frequencies_hz, taken_s
+    return grader.model.features.setup(hits, size_mm).ringing.frequencies_hz, taken_s
 
 
 def main(data, quarry, model, blocks=10):
