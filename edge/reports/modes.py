@@ -7,7 +7,7 @@ from edge.reports.pages import BLUE, GREEN, RED
 from models.impact.features.measurement import ModeComparison
 
 # The scale never shrinks below this, so that a sound block's small errors look small.
-MIN_REACH_PERCENT = 2
+MIN_REACH_PERCENT = 0.5
 
 
 def modes_figure(modes: ModeComparison) -> Figure:
@@ -20,7 +20,7 @@ def modes_figure(modes: ModeComparison) -> Figure:
     strayed = np.abs(modes.strays) > 1
     for chosen, colour, marker, name in (
         (~strayed, BLUE, "o", "mode that is as close as a sound block's"),
-        (strayed, RED, "D", "mode that strays further"),
+        (strayed, RED, "D", "mode that strays further, in frequency or in shape"),
     ):
         measured_hz, expected_hz = modes.measured_hz[chosen], modes.expected_hz[chosen]
         ladder.vlines(measured_hz, 0, 0.7, color=colour, linewidth=1)

@@ -1,0 +1,27 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from edge.plant.audit import AuditedTest
+from edge.plant.web.certificate import certificate_page
+from edge.reports.modes import modes_figure
+from models.impact.features.measurement import Measurement, ModeComparison
+from tests.support import records
+
+MODES = ModeComparison(np.array([500, 686.0]), np.array([500, 700.0]), np.array([0.2, 9]), 4403, 0.0141)
+
+
+def test_the_picture_marks_the_modes_that_stray():
+    _, close, strayed = modes_figure(MODES).axes[1].lines
+    assert close.get_xydata().tolist() == [[500, 0]]
+    assert strayed.get_xydata().ravel() == pytest.approx([700, -2])
+
+
+def test_the_certificate_says_why():
+    result = records.result(size_mm=(2940, 1350, 1440), wave_speed_m_s=4403.2, misfit=0.0141, crack_mm=(2020, 840, 540))
+    grader = SimpleNamespace(model=SimpleNamespace(smallest_crack=0.12))
+    measured = Measurement(np.zeros((1, 1)), np.zeros((1, 1)), comparison=MODES)
+    page = certificate_page("007", [AuditedTest(result, [], [], grader, measured, True, "")], set())
+    for text in ("1440 mm", "4403 m/s", "1.41 % rms", "x = 2020, y = 840, z = 540", "12 % of the", "measured modes"):
+        assert text in page
