@@ -38,7 +38,15 @@ SETS = {
 }
 DESIGNING = "--design" in sys.argv
 CRACK_BANDS = [(0.2, 9), (0.1, 0.2), (0, 0.1)]
-COLUMNS = ["AUC", "sound passed", "sound rejected", "cracks passed: over 20 %", "10 to 20 %", "smaller", "cracks rejected"]
+COLUMNS = [
+    "AUC",
+    "sound passed",
+    "sound rejected",
+    "cracks passed: over 20 %",
+    "10 to 20 %",
+    "smaller",
+    "cracks rejected",
+]
 
 
 @dataclass
@@ -57,7 +65,9 @@ class ChangedTake:
     def hits(self):
         gains = np.array(self.gains, np.float32)[:, None]
         return [
-            replace(hit, samples=(gains * hit.samples)[list(self.channels)], sample_rate_hz=hit.sample_rate_hz * self.speed)
+            replace(
+                hit, samples=(gains * hit.samples)[list(self.channels)], sample_rate_hz=hit.sample_rate_hz * self.speed
+            )
             for hit in self.take.hits()
         ]
 
@@ -134,13 +144,17 @@ def verdicts(data):
     found, middle, true = np.swapaxes(located, 0, 1)
     errors = [np.linalg.norm(each - true, axis=1).mean() for each in (found, middle)]
     print(f"\nTraining took {took_s:.0f} s. The model claims cracks from {grader.model.smallest_crack:.0%}.")
-    print(f"{len(located)} cracks were placed, {errors[0]:.0f} mm off on average. The block's middle is {errors[1]:.0f} mm off.")
+    print(f"{len(located)} cracks placed, {errors[0]:.0f} mm off. The middle is {errors[1]:.0f} mm off.")
 
 
 def rough(data):
     training, _, rig = quarry(data, "rough")
     heading("Corners straying 40 mm", "training", *COLUMNS)
-    report("140 such blocks, no labels", trained(training, rig), *quarry(data, "rough" if DESIGNING else "rough, unseen")[:2])
+    report(
+        "140 such blocks, no labels",
+        trained(training, rig),
+        *quarry(data, "rough" if DESIGNING else "rough, unseen")[:2],
+    )
 
 
 def safety(data):
@@ -158,10 +172,23 @@ def safety(data):
 
     report("dry, wet (-10 %) and another stone (-30 %)", trained(stones(training), rig), stones(tested), truth)
     wiring = {"gains": (1, -1, 0.5, 1, -2, 1, 1, -0.7)}
-    report("three sensors reversed, gains 0.5 to 2", trained([changed(each, **wiring) for each in training], rig), [changed(each, **wiring) for each in tested], truth)
+    report(
+        "three sensors reversed, gains 0.5 to 2",
+        trained([changed(each, **wiring) for each in training], rig),
+        [changed(each, **wiring) for each in tested],
+        truth,
+    )
     for count in (6, 4, 3):
-        fewer, own = {"channels": tuple(range(count + 1))}, Rig(size_mm=rig.size_mm, hammer_mm=rig.hammer_mm, sensors_mm=rig.sensors_mm[:count])
-        report(f"{count} sensors", trained([changed(each, **fewer) for each in training], own), [changed(each, **fewer) for each in tested], truth)
+        fewer, own = (
+            {"channels": tuple(range(count + 1))},
+            Rig(size_mm=rig.size_mm, hammer_mm=rig.hammer_mm, sensors_mm=rig.sensors_mm[:count]),
+        )
+        report(
+            f"{count} sensors",
+            trained([changed(each, **fewer) for each in training], own),
+            [changed(each, **fewer) for each in tested],
+            truth,
+        )
 
 
 def slips(data):
@@ -192,7 +219,9 @@ def slips(data):
     heading("Slips, with the model of no labels", "slip", *COLUMNS, "reasons for sound blocks")
     for name, slip in cases.items():
         judgements = graded(grader, [changed(each, **slip(each)) for each in tested])
-        codes = Counter(each.reason_code for each, block in zip(judgements, tested, strict=True) if block.label == "sound")
+        codes = Counter(
+            each.reason_code for each, block in zip(judgements, tested, strict=True) if block.label == "sound"
+        )
         row(name, *scores(judgements, tested, truth), dict(codes))
 
 
