@@ -39,7 +39,7 @@ def our_modes(hits, grader, size_mm):
     start_s = time.process_time()
     grader.judge(hits, size_mm)
     taken_s = time.process_time() - start_s
-    return grader.model.features.setup(hits, size_mm).ringing.frequencies_hz, taken_s
+    return grader.model.features.setup(hits, size_mm).recorded.frequencies_hz, taken_s
 
 
 def main(data, quarry, model, blocks=10):
