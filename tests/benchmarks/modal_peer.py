@@ -19,7 +19,8 @@ from tests.benchmarks.common import heading, row
 SEED, SOUND_BLOCKS = 1, 150
 BEARER_MODES, MODES, TOLERANCE = 6, 20, 0.001
 # The band's top over the twentieth true mode, which only the peer is told, and its polynomial's order.
-PEER_SETTINGS = [(1.1, 60), (1.1, 100), (1.3, 100), (1.1, 150)]
+# Of some thirty pairs, these found the most; a higher order in a narrow band finds fewer.
+PEER_SETTINGS = [(1.1, 40), (1.3, 45), (2, 80), (3, 100)]
 LOW_HZ = 200
 
 

@@ -28,7 +28,7 @@ CONTACT_CYCLES = 3
 # A mode is followed until it has fallen by this many nepers.
 DECAY_NEPERS = 5
 # A pole counts as a mode if its amplitude is this many standard errors, and it is damped less than any stone.
-MIN_CLARITY, MAX_DAMPING_RATIO = 10, 0.04
+MIN_CLARITY, MAX_DAMPING_RATIO = 6, 0.04
 # Poles far outside a band look alike within it. This keeps their amplitudes finite.
 RIDGE = 1e-13
 
