@@ -36,8 +36,8 @@ def quarry_block(label: str, rng: np.random.Generator) -> Block:
 
 def strike(host: MockHost, block: Block) -> int:
     """Returns the time at which the ring will be over."""
-    start_ns = host.bench.strike(block.strike(), RIG.sample_rate_hz, edges_s=(BLOW_AT_S,))
-    return start_ns + round(RIG.window_ms * 1e6)
+    start_ns = host.bench.strike(block.strike(), block.sample_rate_hz, edges_s=(BLOW_AT_S,))
+    return start_ns + round(RIG.timing.window_ms * 1e6)
 
 
 def record_training_set(
@@ -55,7 +55,7 @@ def record_training_set(
                     captures = recorder.poll()
                 name = f"{number}-{blow}.wav"
                 write_hit(folder / name, hit_of(captures[0], 0, simulated=True))
-                rows.append((name, f"T{number:03d}", label if known else None, 0, "simulated"))
+                rows.append((name, f"T{number:03d}", label if known else None, 0, "simulated", *block.size_mm))
     write_manifest(folder / "manifest.csv", rows)
     return folder / "manifest.csv"
 

@@ -144,6 +144,10 @@ def _hammer_channel(table: Table, row: int, cell: str, given: int | None) -> int
     return channel
 
 
-def write_manifest(path: Path, rows: Iterable[tuple[str, str, str | None, int | None, str]]) -> None:
-    """Write a manifest whose rows are each a file, a specimen, a label, a hammer channel and a source."""
-    write_table(path, ["file", "specimen", "label", "hammer_channel", "source"], rows)
+# A file, a specimen, a label, a hammer channel, a source, and the three sides in mm.
+Row = tuple[str, str, str | None, int | None, str, float, float, float]
+
+
+def write_manifest(path: Path, rows: Iterable[Row]) -> None:
+    header = ["file", "specimen", "label", "hammer_channel", "source", "length_mm", "width_mm", "height_mm"]
+    write_table(path, header, rows)

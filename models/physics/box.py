@@ -49,8 +49,8 @@ class Box:
         lowest = sorted(solved, key=lambda mode: mode[0])[:count]
         self.eigenvalues: Floats = np.maximum([mode[0] for mode in lowest], 0)
         self.symmetries: Ints = np.array([mode[1] for mode in lowest])
-        self._coefficients = np.zeros((len(lowest), 3, *self.degrees + 1))
-        for coefficients, (_, _, terms, vector) in zip(self._coefficients, lowest, strict=True):
+        self.coefficients = np.zeros((len(lowest), 3, *self.degrees + 1))
+        for coefficients, (_, _, terms, vector) in zip(self.coefficients, lowest, strict=True):
             coefficients[*terms.T] = vector
 
     @property
@@ -63,7 +63,7 @@ class Box:
         x, y, z = self._polynomials(places)
         fields = []
         for axis in (None, 0, 1, 2):
-            planes = y[int(axis == 1)] @ self._coefficients @ z[int(axis == 2)].T
+            planes = y[int(axis == 1)] @ self.coefficients @ z[int(axis == 2)].T
             fields.append(x[int(axis == 0)] @ planes.reshape(*planes.shape[:3], -1))
         sampled = np.reshape(fields, (4, len(self.eigenvalues), 3, -1)).T
         return sampled[..., 0], sampled[..., 1:].swapaxes(2, 3).reshape(len(sampled), 9, -1)
@@ -75,7 +75,7 @@ class Box:
             np.einsum("pi,pj,pk->pijk", x[int(axis == 0)], y[int(axis == 1)], z[int(axis == 2)])
             for axis in (None, 0, 1, 2)
         ]
-        own = self._coefficients.reshape(len(self.eigenvalues), 3, -1).transpose(1, 2, 0)[axes]
+        own = self.coefficients.reshape(len(self.eigenvalues), 3, -1).transpose(1, 2, 0)[axes]
         sampled = np.stack(products, axis=1).reshape(len(places), 4, -1) @ own
         return sampled[:, 0], sampled[:, 1:]
 

@@ -1,6 +1,6 @@
 """The rig file: a kind of block, and where it is struck and listened to."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
@@ -15,11 +15,20 @@ USUAL_POINTS = [
     (0.85, 0, 0.57), (0.2, 1, 0.91), (0, 0.8, 0.37), (1, 0.15, 0.82),
 ]  # fmt: skip
 
+USUAL_SIZE_MM = (280, 200, 880)
+
+
+class Timing(NamedTuple):
+    contact_us: float
+    sample_rate_hz: float
+    window_ms: float
+
 
 class Rig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A kind of block and the places where it is struck and listened to. The defaults are a marble."""
 
-    size_mm: tuple[Positive, Positive, Positive] = (280, 200, 880)
+    size_mm: tuple[Positive, Positive, Positive] = USUAL_SIZE_MM
+    size_spread: Share = 0
     young_gpa: Positive = 55
     poisson: Share = 0.28
     density_kg_m3: Positive = 2700
@@ -28,14 +37,22 @@ class Rig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     defect_scale: Annotated[float, msgspec.Meta(ge=0.1, le=2)] = 1
     hammer_mm: Vector | None = None
     sensors_mm: Annotated[tuple[Vector, ...], msgspec.Meta(min_length=1, max_length=31)] | None = None
-    contact_us: Positive = 120
-    sample_rate_hz: Annotated[float, msgspec.Meta(ge=1000, le=1e6)] = 100_000
-    window_ms: Annotated[float, msgspec.Meta(ge=5, le=1000)] = 50
+    contact_us: Positive | None = None
+    sample_rate_hz: Annotated[float, msgspec.Meta(ge=1000, le=1e6)] | None = None
+    window_ms: Annotated[float, msgspec.Meta(ge=5, le=1000)] | None = None
     degree: Annotated[int, msgspec.Meta(ge=8, le=14)] = 10
 
     def __post_init__(self) -> None:
         for point_mm in self.points_mm:
             self.normal_axis(point_mm)
+
+    @property
+    def timing(self) -> Timing:
+        """As given. What is left out suits the size, since a block n times as large rings n times as slowly."""
+        slower = min(max(1, int((np.prod(self.size_mm) / np.prod(USUAL_SIZE_MM)) ** (1 / 3))), 20)
+        return Timing(
+            self.contact_us or 120 * slower, self.sample_rate_hz or 100_000 // slower, self.window_ms or 50 * slower
+        )
 
     @property
     def points_mm(self) -> list[Vector]:

@@ -9,11 +9,11 @@ from joblib import Parallel, delayed
 
 from models.errors import InputError, did_you_mean
 from models.files.audio import write_hit
-from models.files.manifest import write_manifest
+from models.files.manifest import Row, write_manifest
 from models.impact.hit import Hit
 from models.physics.rig import Rig
-from models.simulation.block import Block
-from models.simulation.defects import LABELS
+from models.simulation.block import Block, check_timing
+from models.simulation.defects import ALL_LABELS
 
 
 def simulate(
@@ -25,10 +25,11 @@ def simulate(
     progress: Callable[[Sequence[Any], str], Iterable[Any]],
 ) -> Path:
     """Record one block for each of `labels`, and return the manifest."""
-    for label in set(labels) - set(LABELS):
+    for label in set(labels) - set(ALL_LABELS):
         raise InputError(
-            f"{label!r} cannot be simulated. The classes are {', '.join(LABELS)}.{did_you_mean(label, LABELS)}"
+            f"{label!r} cannot be simulated. The classes are {', '.join(ALL_LABELS)}.{did_you_mean(label, ALL_LABELS)}"
         )
+    check_timing(rig)
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Name a new folder.")
@@ -40,9 +41,9 @@ def simulate(
 
 def _record(
     folder: Path, rig: Rig, label: str, hits: int, seed: int, number: int
-) -> list[tuple[str, str, str, int, str]]:
+) -> list[Row]:
     block, specimen = Block(rig, label, np.random.default_rng([seed, number])), f"sim{seed}-{number:04d}"
     names = [f"{specimen}-{blow}.wav" for blow in range(hits)]
     for name in names:
-        write_hit(folder / name, Hit(block.strike().astype(np.float32), rig.sample_rate_hz, simulated=True))
-    return [(name, specimen, label, 0, "simulated") for name in names]
+        write_hit(folder / name, Hit(block.strike().astype(np.float32), block.sample_rate_hz, simulated=True))
+    return [(name, specimen, label, 0, "simulated", *block.size_mm) for name in names]

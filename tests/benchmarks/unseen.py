@@ -133,7 +133,7 @@ def longer_blocks():
     }.items():
         rigs = [Rig(size_mm=tuple(rig.size_mm * each), wave_speed_spread=0.05, degree=8) for each in stretches]
         others = (Block(each, "sound", rng) for each in rigs for _ in range(40))
-        hits = ([Hit(each.strike().astype(np.float32), rig.sample_rate_hz) for _ in range(3)] for each in others)
+        hits = ([Hit(each.strike().astype(np.float32), each.sample_rate_hz) for _ in range(3)] for each in others)
         yield name, passed(grader, hits)
 
 

@@ -1,0 +1,37 @@
+"""Quick quarry blocks from the project's simulator, on the manual's rig. Each is made once in a process."""
+
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from models.files.audio import write_hit
+from models.files.manifest import write_manifest
+from models.impact.hit import Hit
+from models.physics.rig import Rig
+from models.settings import read_settings
+from models.simulation.block import Block
+
+RIG_FILE = Path(__file__).parents[2] / "docs" / "quarry-rig.yaml"
+RIG = msgspec.structs.replace(read_settings(RIG_FILE, Rig), degree=8)
+
+
+@cache
+def block(label="sound", seed=0):
+    """The taped size and three hits of a `sound` or `crack` block. Callers share them, so change only copies."""
+    made = Block(RIG, label, np.random.default_rng([seed, label == "sound"]))
+    return made.size_mm, tuple(Hit(made.strike().astype(np.float32), made.sample_rate_hz, 0) for _ in range(3))
+
+
+def write_set(folder, labels, first_seed=0, labelled=False):
+    """A manifest of one block for each label."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = []
+    for seed, label in enumerate(labels, first_seed):
+        size_mm, hits = block(label, seed)
+        for blow, hit in enumerate(hits):
+            write_hit(folder / f"q{seed}-{blow}.wav", hit)
+            rows.append((f"q{seed}-{blow}.wav", f"q{seed}", label if labelled else None, 0, "", *size_mm))
+    write_manifest(folder / "manifest.csv", rows)
+    return folder / "manifest.csv"
