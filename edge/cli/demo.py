@@ -18,14 +18,17 @@ def demo(
     port: opt.Port = 8080,
     seed: opt.Seed = 0,
 ) -> None:
-    """Train on simulated blocks, then grade new ones. The station is real, and its hardware is emulated."""
+    """Grade simulated quarry blocks, with no labels. The station is real, and its hardware is emulated."""
     import numpy as np
 
     from edge.demo import tour
     from edge.demo.broker import start_broker
+    from models.impact.sizes import size_text
 
     rng, broker = np.random.default_rng(seed), start_broker()
-    say(f"All of this is simulated. Only {tour.LABELLED_PER_CLASS} in {tour.BLOCKS_PER_CLASS} blocks keep a label.")
+    say(
+        f"All of this is simulated. It learns from {len(tour.TRAINING_BLOCKS)} blocks, and is not told which are cracked."
+    )
     with tempfile.TemporaryDirectory() as folder:
         if serve:
             from edge.demo import serving
@@ -36,9 +39,10 @@ def demo(
                 serving.keep_quarrying(model, broker, rng, stop)
             return
         config, right = tour.station_config("demo", tour.train_model(Path(folder), rng, progress), broker), 0
-        print("specimen  truth  verdict   label  reason")
+        print("specimen  size                   truth  verdict   reason")
         for result, truth in tour.grade_new_blocks(config, rng):
             right += result.verdict == ("pass" if truth == "sound" else "reject")
-            line = f"{result.specimen:9} {truth:6} {result.verdict:9} {result.label or '':6} {result.reason or ''}"
+            size = size_text(result.size_mm) if result.size_mm else ""
+            line = f"{result.specimen:9} {size:22} {truth:6} {result.verdict:9} {result.reason or ''}"
             print(line.rstrip(), flush=True)
         print(f"{right} of {len(tour.NEW_BLOCKS)} new blocks were rightly passed or rejected.")

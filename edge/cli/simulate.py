@@ -17,7 +17,10 @@ def simulate(
     rig: Annotated[
         Path | None, typer.Option(metavar="FILE.yaml", help="Block size, material and sensor positions.")
     ] = None,
-    label: Annotated[list[str] | None, typer.Option(help="A class to make. Repeat it; the default is the published 12. For quarry blocks, give sound and crack.")] = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(help="A class to make, such as sound or crack. Repeat it; the default is the published 12."),
+    ] = None,
     blocks: Annotated[int, typer.Option(min=1, max=10_000, help="Blocks of each class.")] = 10,
     hits: Annotated[int, typer.Option(min=1, max=100, help="Hits on each block.")] = 3,
     seed: opt.Seed = 0,

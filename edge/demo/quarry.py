@@ -1,4 +1,4 @@
-"""Simulated blocks, and an operator who strikes them on an emulated AD7606."""
+"""Simulated quarry blocks, and an operator who strikes them on an emulated MCC 172."""
 
 import time
 from collections.abc import Iterator
@@ -14,40 +14,44 @@ from edge.station.inputs.live import hit_of
 from edge.station.launch import run_station
 from hw.capture.recorder import Recorder
 from hw.capture.window import Capture
-from hw.converters.ad7606 import Ad7606Settings
+from hw.converters.mcc172 import Mcc172Settings
 from hw.mock.host import MockHost
-from hw.settings import GpioTrigger
 from models.files.audio import write_hit
 from models.files.manifest import write_manifest
 from models.physics.rig import Rig
-from models.simulation.block import BLOW_AT_S, Block
+from models.simulation.block import Block
 from models.training.dataset import Progress
 
-RIG = Rig(degree=8, defect_scale=2, contact_us=160, damping_ratio=0.004, sample_rate_hz=40_000, window_ms=60)
-HARDWARE = Ad7606Settings(trigger=GpioTrigger(), window_ms=50, hold_off_ms=30)
-# Labels as a plant would give them, and the void that is cut for each.
-CUTS = {"sound": "sound", "crack": "crack_xy_through", "hole": "hole_x_through"}
+# As in docs/quarry-rig.yaml, which an installed package does not hold.
+RIG = Rig(
+    size_mm=(2600, 1500, 1250),
+    hammer_mm=(0, 100, 1150),
+    sensors_mm=(
+        (2600, 100, 1130), (2600, 1390, 150), (2490, 0, 140), (110, 1500, 1140),
+        (120, 1400, 1250), (2500, 110, 1250), (1700, 1500, 1150),
+    ),
+    size_spread=0.15,
+    wave_speed_spread=0.05,
+    contact_us=400,
+    sample_rate_hz=12_800,
+    window_ms=250,
+)  # fmt: skip
+HARDWARE = Mcc172Settings(sample_rate_hz=12_800, window_ms=240, hold_off_ms=30)
 HITS_PER_TEST = 3
-
-
-def quarry_block(label: str, rng: np.random.Generator) -> Block:
-    return Block(RIG, CUTS[label], rng)
 
 
 def strike(host: MockHost, block: Block) -> int:
     """Returns the time at which the ring will be over."""
-    start_ns = host.bench.strike(block.strike(), block.sample_rate_hz, edges_s=(BLOW_AT_S,))
+    start_ns = host.bench.strike(block.strike(), block.sample_rate_hz)
     return start_ns + round(RIG.timing.window_ms * 1e6)
 
 
-def record_training_set(
-    folder: Path, labels: list[tuple[str, bool]], rng: np.random.Generator, progress: Progress
-) -> Path:
-    """Each block's label comes with whether it is known. They are recorded on the station's own rig."""
-    host, rows = MockHost("ad7606"), []
+def record_training_set(folder: Path, truths: list[str], rng: np.random.Generator, progress: Progress) -> Path:
+    """Record blocks on the station's own rig. The manifest gives their sizes, and no labels."""
+    host, rows = MockHost("mcc172"), []
     with closing(Recorder(host, HARDWARE)) as recorder:
-        for number, (label, known) in enumerate(progress(labels, "Simulating and striking blocks")):
-            block = quarry_block(label, rng)
+        for number, truth in enumerate(progress(truths, "Simulating and striking blocks")):
+            block = Block(RIG, truth, rng)
             for blow in range(HITS_PER_TEST):
                 strike(host, block)
                 captures: list[Capture] = []
@@ -55,20 +59,20 @@ def record_training_set(
                     captures = recorder.poll()
                 name = f"{number}-{blow}.wav"
                 write_hit(folder / name, hit_of(captures[0], 0, simulated=True))
-                rows.append((name, f"T{number:03d}", label if known else None, 0, "simulated", *block.size_mm))
+                rows.append((name, f"T{number:03d}", None, 0, "simulated", *block.size_mm))
     write_manifest(folder / "manifest.csv", rows)
     return folder / "manifest.csv"
 
 
 @contextmanager
 def running_station(config: Config) -> Iterator[MockHost]:
-    host = MockHost("ad7606", real_time=True)
+    host = MockHost("mcc172", real_time=True)
     with closing(Thread(config.station, lambda stopping: run_station(config, host, stopping))):
         yield host
 
 
 def present_block(config: Config, host: MockHost, specimen: str, block: Block) -> None:
-    send_command(config.broker, config.station, "open", specimen)
+    send_command(config.broker, config.station, "open", specimen, block.size_mm)
     for _ in range(HITS_PER_TEST):
         quiet_ns, give_up_s = strike(host, block), time.monotonic() + 10
         while host.now_ns() < quiet_ns and time.monotonic() < give_up_s:

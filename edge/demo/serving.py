@@ -8,14 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.demo.quarry import CUTS, present_block, quarry_block, running_station
+from edge.demo.quarry import RIG, present_block, running_station
 from edge.demo.tour import station_config
 from edge.mqtt.settings import BrokerSettings
 from edge.plant.collector import Collector
 from edge.plant.web.server import make_server
 from edge.runtime.threads import Thread
+from models.simulation.block import Block
 
-SHARES = [0.7, 0.15, 0.15]
+CRACKED_SHARE = 0.3
 SECONDS_BETWEEN_BLOCKS = 2
 
 
@@ -41,6 +42,7 @@ def keep_quarrying(model: Path, broker: BrokerSettings, rng: np.random.Generator
         configs = [station_config(name, model, broker) for name in ("gate-1", "gate-2")]
         stations = [(config, running.enter_context(running_station(config))) for config in configs]
         for number, (config, host) in enumerate(itertools.cycle(stations), start=1):
-            present_block(config, host, f"Q{number:05d}", quarry_block(rng.choice(list(CUTS), p=SHARES), rng))
+            truth = "crack" if rng.random() < CRACKED_SHARE else "sound"
+            present_block(config, host, f"Q{number:05d}", Block(RIG, truth, rng))
             if stop.wait(SECONDS_BETWEEN_BLOCKS):
                 return

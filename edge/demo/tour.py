@@ -1,4 +1,4 @@
-"""The demo: train on simulated blocks, then grade others through a station and a broker."""
+"""The demo: train on simulated blocks with no labels, then grade others through a station and a broker."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,15 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from edge.demo.quarry import (
-    CUTS,
-    HARDWARE,
-    HITS_PER_TEST,
-    present_block,
-    quarry_block,
-    record_training_set,
-    running_station,
-)
+from edge.demo.quarry import HARDWARE, HITS_PER_TEST, RIG, present_block, record_training_set, running_station
 from edge.mqtt.session import Session
 from edge.mqtt.settings import BrokerSettings
 from edge.protocol.messages import Result, topic
@@ -22,17 +14,18 @@ from edge.station.config import Config
 from models.documents import encode_document
 from models.errors import InputError
 from models.files.manifest import read_manifest
+from models.simulation.block import Block
 from models.training.dataset import Progress, survey
+from models.training.options import Options
 from models.training.recipes import train
 
-BLOCKS_PER_CLASS, LABELLED_PER_CLASS = 24, 10
-NEW_BLOCKS = ["sound"] * 10 + ["crack"] * 5 + ["hole"] * 5
+TRAINING_BLOCKS = ["sound"] * 32 + ["crack"] * 8
+NEW_BLOCKS = ["sound"] * 7 + ["crack"] * 5
 
 
 def train_model(folder: Path, rng: np.random.Generator, progress: Progress) -> Path:
-    labels = [(label, number < LABELLED_PER_CLASS) for label in CUTS for number in range(BLOCKS_PER_CLASS)]
-    dataset = survey(read_manifest(record_training_set(folder, labels, rng, progress)))
-    (folder / "model.json").write_bytes(encode_document(train(dataset, progress=progress)))
+    dataset = survey(read_manifest(record_training_set(folder, TRAINING_BLOCKS, rng, progress)))
+    (folder / "model.json").write_bytes(encode_document(train(dataset, Options("modal", rig=RIG), progress)))
     return folder / "model.json"
 
 
@@ -55,7 +48,7 @@ def grade_new_blocks(config: Config, rng: np.random.Generator) -> Iterator[tuple
         running_station(config) as host,
     ):
         for number, truth in enumerate(rng.permutation(NEW_BLOCKS).tolist(), start=1):
-            present_block(config, host, f"B{number:03d}", quarry_block(truth, rng))
+            present_block(config, host, f"B{number:03d}", Block(RIG, truth, rng))
             if not (message := next(subscriber.listen(10), None)):
                 raise InputError("The demo's station sent no result. Please report this.")
             yield msgspec.json.decode(message.payload, type=Result), truth

@@ -111,9 +111,10 @@ class Modes:
         smooth = np.argwhere(box.coefficients.any(axis=(0, 1)))
         meshes = zip(*(axis.families[1:] for axis in self._axes), strict=True)
         self._functions = np.array([*smooth, *(hat for mesh in meshes for hat in itertools.product(*mesh))])
-        squared, vectors = box.eigenvalues, np.zeros((len(self._functions), 3, MODE_COUNT))
-        vectors[: len(smooth)] = box.coefficients[:, :, *smooth.T].T / (material.density_kg_m3 * np.prod(size_m)) ** 0.5
-        vectors = vectors.reshape(-1, MODE_COUNT)
+        start = np.zeros((len(self._functions), 3, MODE_COUNT))
+        start[: len(smooth)] = box.coefficients[:, :, *smooth.T].T / (material.density_kg_m3 * np.prod(size_m)) ** 0.5
+        squared = box.eigenvalues
+        vectors: Floats = start.reshape(-1, MODE_COUNT)
         if voids:
             regions = [(np.zeros(3), np.array(size_m)), *(part for void in voids for part in void.boxes())]
             squared, vectors = _relax(*self._assemble(regions, material), vectors, squared[RIGID_MODES])
@@ -159,7 +160,7 @@ class Modes:
 
 
 def _relax(stiffness: Floats, mass: Floats, vectors: Floats, shift: float) -> tuple[Floats, Floats]:
-    """The eigenvalues and vectors that two steps of inverse iteration reach from `vectors`. It overwrites `stiffness`."""
+    """The eigenpairs that two steps of inverse iteration reach from `vectors`. It overwrites `stiffness`."""
 
     def inertia(of: Floats) -> Floats:
         return (mass @ of.reshape(len(mass), -1)).reshape(of.shape)

@@ -39,9 +39,7 @@ def simulate(
     return folder / "manifest.csv"
 
 
-def _record(
-    folder: Path, rig: Rig, label: str, hits: int, seed: int, number: int
-) -> list[Row]:
+def _record(folder: Path, rig: Rig, label: str, hits: int, seed: int, number: int) -> list[Row]:
     block, specimen = Block(rig, label, np.random.default_rng([seed, number])), f"sim{seed}-{number:04d}"
     names = [f"{specimen}-{blow}.wav" for blow in range(hits)]
     for name in names:

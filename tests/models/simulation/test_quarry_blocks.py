@@ -2,6 +2,7 @@ import msgspec
 import numpy as np
 import pytest
 
+from edge.demo.quarry import RIG as DEMO_RIG
 from models.errors import InputError
 from models.files.manifest import read_manifest
 from models.impact.checks.quality import refusal_of
@@ -9,6 +10,7 @@ from models.impact.hit import Hit
 from models.physics.box import Box, isotropic
 from models.physics.modes import Material, Modes, Void
 from models.physics.rig import Rig
+from models.settings import read_settings
 from models.simulation.block import Block, check_timing
 from models.simulation.defects import LABELS, draw_voids
 from models.simulation.recordings import simulate
@@ -30,11 +32,12 @@ def test_a_tiny_void_changes_nearly_nothing():
     assert np.abs(voided.shapes(corner, 0)[:5]) == pytest.approx(np.abs(solid.shapes(corner, 0)[:5]), rel=0.01)
 
 
-def test_a_crack_in_a_beam_lowers_its_first_mode_as_fracture_mechanics_says():
+def test_a_crack_in_a_beam_lowers_its_first_mode_by_most_of_what_fracture_mechanics_says():
     size_m, crack = (2, 0.15, 0.1), Void((0.9995, 0, 0), (1.0005, 0.15, 0.03))
     solid_hz, cracked_hz = (Modes(size_m, Material(55, 0, 2700), v, 8).frequencies_hz[0] for v in ([], [crack]))
     # An edge crack of 0.3 of the depth bends like 0.92 depths more beam, where the squared curvature is 2.52 its mean.
-    assert (solid_hz / cracked_hz) ** 2 - 1 == pytest.approx(0.92 * 0.1 / 2 * 2.52, rel=0.25)
+    # A coarse mesh is too stiff at the crack's tip, so it can only fall short.
+    assert 0.6 < ((solid_hz / cracked_hz) ** 2 - 1) / (0.92 * 0.1 / 2 * 2.52) < 1
 
 
 def test_cracks_lie_inside_the_block_across_any_edge():
@@ -56,7 +59,8 @@ def test_the_published_voids_turn_with_the_long_edge(label):
 
 
 def test_the_manifest_holds_each_blocks_own_size(tmp_path):
-    manifest = simulate(tmp_path, quarry.RIG, ["sound"] * 4, 1, 0, lambda items, _: items)
+    rig = msgspec.structs.replace(quarry.RIG, wave_speed_spread=0)
+    manifest = simulate(tmp_path, rig, ["sound"] * 4, 1, 0, lambda items, _: items)
     specimens = read_manifest(manifest)
     assert len({each.size_mm for each in specimens}) == 4
     for each in specimens:
@@ -64,8 +68,12 @@ def test_the_manifest_holds_each_blocks_own_size(tmp_path):
         (hit,) = each.hits()
         lowest_hz = Modes(tuple(np.divide(each.size_mm, 1000)), MARBLE, [], 8).frequencies_hz[0]
         spectrum = np.abs(np.fft.rfft(hit.samples[1:])).max(axis=0)
-        first_hz = (spectrum > 0.15 * spectrum.max()).argmax() * hit.sample_rate_hz / hit.frames
-        assert first_hz == pytest.approx(lowest_hz, rel=0.08)
+        step_hz = hit.sample_rate_hz / hit.frames
+        assert step_hz * spectrum[: int(1.02 * lowest_hz / step_hz)].argmax() == pytest.approx(lowest_hz, rel=0.01)
+
+
+def test_the_demo_uses_the_manuals_rig():
+    assert read_settings(quarry.RIG_FILE, Rig) == DEMO_RIG
 
 
 def test_a_size_alone_gives_hits_that_are_worth_grading():
