@@ -26,9 +26,7 @@ def demo(
     from models.impact.sizes import size_text
 
     rng, broker = np.random.default_rng(seed), start_broker()
-    say(
-        f"All of this is simulated. It learns from {len(tour.TRAINING_BLOCKS)} blocks, and is not told which are cracked."
-    )
+    say(f"All of this is simulated. It learns from {len(tour.TRAINING_BLOCKS)} blocks, with no labels.")
     with tempfile.TemporaryDirectory() as folder:
         if serve:
             from edge.demo import serving
