@@ -19,8 +19,8 @@ from models.documents import Floats, Ints
 from models.errors import InputError
 from models.physics.box import RIGID_MODES, Box, isotropic
 
-# Higher modes lie too close to pair, and need a finer solution.
-MAX_TONES, SOLVED_MODES, DEGREE = 24, 64, 12
+# Higher modes lie too close to pair. A bar 200 times as long as it is thick needs this degree.
+MAX_TONES, SOLVED_MODES, DEGREE = 24, 64, 16
 # One of this many lowest tones is taken to be one of this many lowest modes.
 ANCHORS = 5
 POISSONS, USUAL_POISSON, POISSON_SPREAD = np.linspace(0, 0.45, 6), 0.26, 0.1

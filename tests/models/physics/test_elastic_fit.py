@@ -19,7 +19,7 @@ def test_a_thin_bar_agrees_with_beam_theory():
 @pytest.mark.parametrize("size_mm", [(150, 25, 6), (300, 300, 20), (200, 100, 10), (100, 98, 95)])
 def test_modes_may_be_missing_and_tones_may_be_stray(size_mm):
     size_m, rng = np.array(size_mm) / 1000, np.random.default_rng(0)
-    modes_hz = SPEED_M_S * Box(size_m, isotropic(0.21), 20, 14).frequencies
+    modes_hz = SPEED_M_S * Box(size_m, isotropic(0.21), 20, 18).frequencies
     heard_hz = rng.choice(modes_hz, 10, replace=False) * rng.normal(1, 0.002, 10)
     fit = fit_elastic(np.sort([0.4 * modes_hz[0], *heard_hz]), size_m, DENSITY * size_m.prod())
     assert fit.young_pa == pytest.approx(YOUNG_PA, rel=0.02)
