@@ -33,4 +33,6 @@ def simulate(
 
     settings = read_settings(rig, Rig) if rig else Rig()
     manifest = recordings.simulate(folder, settings, (label or LABELS) * blocks, hits, seed, progress)
-    print(f"Wrote {manifest}. To see how well this rig would do: tapstone evaluate {manifest}")
+    # Blocks of different sizes can be graded only by their modes, and that needs the rig.
+    option = f" --rig {rig}" if settings.size_spread else ""
+    print(f"Wrote {manifest}. To see how well this rig would do: tapstone evaluate {manifest}{option}")
