@@ -10,6 +10,8 @@ from models.simulation.defects import draw_voids
 
 # Leaves some quiet before the blow, from which the checks judge the noise.
 BLOW_AT_S = 0.002
+# As a share of full scale. It leaves room for peaks that fall between samples.
+LOUDEST = 0.8
 # With less than this, nothing could be graded.
 FEWEST_MODES, FEWEST_CYCLES = 3, 5
 
@@ -82,4 +84,5 @@ class Block:
         mass_kg = rig.density_kg_m3 * np.prod(self.size_mm) * 1e-9
         gain = 0.012 * mass_kg / self.sample_rate_hz
         signals = np.vstack([0.4 * force, gain * response[:, : len(time_s)]]) * rng.uniform(0.6, 1.4)
+        signals *= min(1, LOUDEST / np.abs(signals).max())  # the operator strikes a lively block more gently
         return signals + rng.normal(0, 2e-4, signals.shape)

@@ -87,3 +87,8 @@ def test_a_size_alone_gives_hits_that_are_worth_grading():
 def test_timing_that_does_not_suit_the_size_is_refused(unfit):
     with pytest.raises(InputError, match=next(iter(unfit))):
         check_timing(msgspec.structs.replace(quarry.RIG, **unfit))
+
+
+def test_no_blow_clips():
+    hits = [hit for seed in range(20) for hit in quarry.block("sound", seed)[1]]
+    assert max(np.abs(hit.samples).max() for hit in hits) < 0.81
