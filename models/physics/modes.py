@@ -102,19 +102,20 @@ class Modes:
     """The vibration modes of a block, lowest first, without the rigid ones.
 
     `degree` is the rig file's. With no voids, 10 gives the lowest 25 modes to within 0.05 %.
+    `count` includes the rigid modes.
     """
 
-    def __init__(self, size_m: Vector, material: Material, voids: list[Void], degree: int) -> None:
+    def __init__(self, size_m: Vector, material: Material, voids: list[Void], degree: int, count: int = MODE_COUNT) -> None:
         speed_squared = material.young_gpa * 1e9 / material.density_kg_m3
-        box = Box(size_m, speed_squared * isotropic(material.poisson), MODE_COUNT, degree + 3)
+        box = Box(size_m, speed_squared * isotropic(material.poisson), count, degree + 3)
         self._axes = [_Axis(size_m[a], box.degrees[a], [void.knots_m(a) for void in voids]) for a in range(3)]
         smooth = np.argwhere(box.coefficients.any(axis=(0, 1)))
         meshes = zip(*(axis.families[1:] for axis in self._axes), strict=True)
         self._functions = np.array([*smooth, *(hat for mesh in meshes for hat in itertools.product(*mesh))])
-        start = np.zeros((len(self._functions), 3, MODE_COUNT))
+        start = np.zeros((len(self._functions), 3, count))
         start[: len(smooth)] = box.coefficients[:, :, *smooth.T].T / (material.density_kg_m3 * np.prod(size_m)) ** 0.5
         squared = box.eigenvalues
-        vectors: Floats = start.reshape(-1, MODE_COUNT)
+        vectors: Floats = start.reshape(-1, count)
         if voids:
             regions = [(np.zeros(3), np.array(size_m)), *(part for void in voids for part in void.boxes())]
             squared, vectors = _relax(*self._assemble(regions, material), vectors, squared[RIGID_MODES])

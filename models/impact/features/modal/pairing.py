@@ -23,6 +23,11 @@ class Pairing(NamedTuple):
     partners: Ints
 
 
+def likeness(these: Floats, those: Floats) -> Floats:
+    """The squared cosine between each row of one set of shapes and each row of the other."""
+    return (these @ those.T) ** 2 / np.outer(np.vecdot(these, these), np.vecdot(those, those))
+
+
 def pair_modes(ringing: Ringing, frequencies: Floats, shapes: Floats, speeds_m_s: tuple[float, float]) -> Pairing:
     """Scan a range of speeds. `frequencies` are for a speed of 1 m/s, and `shapes` is (sensors, modes)."""
     low, frequencies, shapes = (
@@ -30,10 +35,9 @@ def pair_modes(ringing: Ringing, frequencies: Floats, shapes: Floats, speeds_m_s
         frequencies[:COMPUTED_MODES],
         shapes[:, :COMPUTED_MODES],
     )
-    likeness = (low.shapes @ shapes) ** 2 / np.outer((low.shapes**2).sum(axis=1), (shapes**2).sum(axis=0))
     log_speeds = np.arange(np.log(speeds_m_s[0]), np.log(speeds_m_s[1]), SPEED_STEP)
     errors = np.log(low.frequencies_hz[:, None] / frequencies) - log_speeds[:, None, None]
-    costs = (errors / FREQUENCY_SPREAD) ** 2 + (1 - likeness) / SHAPE_SPREAD
+    costs = (errors / FREQUENCY_SPREAD) ** 2 + (1 - likeness(low.shapes, shapes.T)) / SHAPE_SPREAD
     totals = np.log1p(costs.min(axis=2)).mean(axis=1)
     best = totals.argmin()
     return Pairing(float(totals[best]), float(np.exp(log_speeds[best])), costs[best].argmin(axis=1))
