@@ -39,6 +39,8 @@ def describe(grader: "Grader") -> None:
         rows["Needs"] += ", and each block's size"
     if model.smallest_crack:
         rows["Finds"] = f"cracks from about {model.smallest_crack:.0%} of the block's section. Smaller ones may pass."
+    if training.simulated_labels:
+        rows["Leans on simulation"] = f"to name {', '.join(training.simulated_labels)}. No limit for a pass does."
     if model.policy.merged:
         rows["Merges"] = ", ".join(f"{label} into {name}" for label, name in model.policy.merged.items())
     if model.held_out.sound:

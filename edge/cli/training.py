@@ -81,8 +81,11 @@ def evaluate(
     """Print how well unseen blocks are graded. It trains and tests in folds that keep groups apart."""
     from models.documents import encode_document
     from models.files.manifest import read_manifest
+    from models.impact.features.modal.features import Modal
     from models.impact.grader import Grader
     from models.training import evaluation
+    from models.training.modal.study import fit_blocks
+    from models.training.recipes import shared_study
     from models.training.tuning import tune
 
     if report:
@@ -98,8 +101,11 @@ def evaluate(
     dataset = _survey(specimens)
     if given:
         found = evaluation.evaluate_model(Grader(encode_document(given)), progress(specimens, "Grading"))
+        modal = given.features if report and isinstance(given.features, Modal) else None
+        study = fit_blocks(dataset, modal, options.jobs, progress) if modal else None
     else:
-        found = evaluation.cross_validate(specimens, dataset, options, folds, progress)
+        study = shared_study(dataset, options, progress)
+        found = evaluation.cross_validate(specimens, dataset, options, folds, progress, study)
     print(*found.notes, "Ranges are 95 % intervals.\n")
     print_table([], found.summary().items())
     print()
@@ -110,7 +116,7 @@ def evaluate(
     print_table(["", "", *numbers], [(n, label, *row) for n, label, row in zip(numbers, labels, counts, strict=True)])
     if report:
         report.write_text(
-            evaluation_page(f"Evaluation of {manifest}", found, evaluation.overview(dataset, options)), "utf-8"
+            evaluation_page(f"Evaluation of {manifest}", found, evaluation.overview(dataset, options, study)), "utf-8"
         )
         say(f"Wrote {report}.")
 

@@ -13,7 +13,7 @@ def evaluation_page(title: str, evaluation: Evaluation, overview: Overview) -> s
         "ROC curves, each label against the rest": _roc(evaluation),
         "Calibration, with 95 % intervals": _calibration(evaluation),
         "The specimens on the first two principal components": _map(overview, evaluation.confusion.labels),
-        "Gain from more labels, with the default settings held fixed": _gain(overview),
+        "Gain from more labels, with the default settings held fixed and no simulated pieces": _gain(overview),
     }
     charts = {caption: embedded(figure) for caption, figure in figures.items()}
     return render("evaluation.html", title=title, evaluation=evaluation, charts=charts)

@@ -33,6 +33,8 @@ class Training(msgspec.Struct, frozen=True, kw_only=True):
     unlabelled_specimens: int
     hits: int
     seed: int
+    simulated_labels: list[str] = []
+    """The classes that lean on simulated pieces. No limit or held-out figure does."""
     notes: list[str] = []
     examples: list[Example] = []
 

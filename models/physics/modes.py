@@ -105,7 +105,9 @@ class Modes:
     `count` includes the rigid modes.
     """
 
-    def __init__(self, size_m: Vector, material: Material, voids: list[Void], degree: int, count: int = MODE_COUNT) -> None:
+    def __init__(
+        self, size_m: Vector, material: Material, voids: list[Void], degree: int, count: int = MODE_COUNT
+    ) -> None:
         speed_squared = material.young_gpa * 1e9 / material.density_kg_m3
         box = Box(size_m, speed_squared * isotropic(material.poisson), count, degree + 3)
         self._axes = [_Axis(size_m[a], box.degrees[a], [void.knots_m(a) for void in voids]) for a in range(3)]

@@ -9,6 +9,7 @@ from models.physics.modes import Vector
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 Share = Annotated[float, msgspec.Meta(ge=0, lt=0.5)]
+Scale = Annotated[float, msgspec.Meta(ge=0.1, le=2)]
 # As shares of the block's size: on five faces, and off its planes of symmetry.
 USUAL_POINTS = [
     (0.25, 0.3, 0), (0.8, 0.75, 1), (0.82, 0.2, 0), (0.15, 1, 0.12),
@@ -24,6 +25,13 @@ class Timing(NamedTuple):
     window_ms: float
 
 
+class Defect(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The simulated defect that a label stands for. `scale` widens or narrows its voids."""
+
+    like: str
+    scale: Scale = 1
+
+
 class Rig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A kind of block and the places where it is struck and listened to. The defaults are a marble."""
 
@@ -34,7 +42,8 @@ class Rig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     density_kg_m3: Positive = 2700
     damping_ratio: Annotated[float, msgspec.Meta(gt=0, lt=0.2)] = 0.003
     wave_speed_spread: Share = 0.02
-    defect_scale: Annotated[float, msgspec.Meta(ge=0.1, le=2)] = 1
+    defect_scale: Scale = 1
+    defects: dict[str, Defect | None] = {}
     hammer_mm: Vector | None = None
     sensors_mm: Annotated[tuple[Vector, ...], msgspec.Meta(min_length=1, max_length=31)] | None = None
     contact_us: Positive | None = None

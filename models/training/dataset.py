@@ -18,6 +18,8 @@ from models.impact.model import Example, Training
 from models.training.em import UNLABELLED
 from models.training.options import Options
 
+# A side that is off by more than this share moves the modes as far as a defect does.
+SAME_SIZE = 0.02
 # Wraps a sequence in a progress display, given a few words on what is being done.
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
@@ -94,6 +96,19 @@ class Dataset:
     def sample_rate_hz(self) -> float:
         return float(np.quantile([entry.sample_rate_hz for entry in self.entries], 0.5, method="lower"))
 
+    @property
+    def is_of_one_size(self) -> bool:
+        """Whether most blocks are of one size, as far as their sizes are known."""
+        sizes_mm = np.array([sample.specimen.size_mm for sample in self.samples if sample.specimen.size_mm])
+        if not len(sizes_mm):
+            return True
+        return bool(np.quantile(np.abs(sizes_mm / np.median(sizes_mm, axis=0) - 1).max(axis=1), 0.8) <= SAME_SIZE)
+
+    def with_sizes(self) -> "Dataset":
+        """If any block has a size, leave out those that have none."""
+        sized = [bool(sample.specimen.size_mm) for sample in self.samples]
+        return self.keeping(sized, "have no size") if any(sized) else self
+
     def only(self, places: Iterable[int]) -> "Dataset":
         return replace(self, samples=[self.samples[place] for place in places])
 
@@ -149,7 +164,12 @@ class Dataset:
         return replace(self, samples=[Sample(sample.specimen, sample.entries[:hits_each]) for sample in kept])
 
     def description(
-        self, options: Options, features: Features, notes: list[str], examples: Sequence[Sample] = ()
+        self,
+        options: Options,
+        features: Features,
+        notes: list[str],
+        examples: Sequence[Sample] = (),
+        simulated_labels: Sequence[str] = (),
     ) -> dict[str, Any]:
         """The fields of a model that say what it was trained on."""
         counts = Counter(sample.specimen.label or "" for sample in self.samples)
@@ -169,6 +189,7 @@ class Dataset:
                 unlabelled_specimens=counts[""],
                 hits=len(self.entries),
                 seed=options.seed,
+                simulated_labels=list(simulated_labels),
                 notes=[*self.notes, *notes],
                 examples=[
                     Example(Array.of(hit.window(features.lead_s, features.window_s)), hit.sample_rate_hz, size_mm)

@@ -29,11 +29,16 @@ class SemiSupervisedEM:
     """Fits a mixture to points.
 
     points : (points, dimensions); labels : (points,), each a class from 0 or UNLABELLED.
+    counts : (points,), how many points each stands for, if not one.
     """
 
-    def __init__(self, points: Floats, labels: Ints, regularisation: Regularisation) -> None:
+    def __init__(
+        self, points: Floats, labels: Ints, regularisation: Regularisation, counts: Floats | None = None
+    ) -> None:
+        self._counts = np.ones(len(points)) if counts is None else counts
         self._points, self._labels, self._shrinkage = points.astype(float), labels, regularisation.shrinkage
-        self._ridge = regularisation.ridge * max(self._points.var(axis=0).mean(), 1e-30) * np.eye(points.shape[1])
+        variance = np.average((self._points - np.average(self._points, 0, counts)) ** 2, 0, counts).mean()
+        self._ridge = regularisation.ridge * max(variance, 1e-30) * np.eye(points.shape[1])
         self._unlabelled_weight = regularisation.unlabelled_weight
         self._rows, self._columns = np.triu_indices(points.shape[1])
 
@@ -45,16 +50,16 @@ class SemiSupervisedEM:
             terms[label] = np.column_stack([np.ones(len(own)), own, own[:, self._rows] * own[:, self._columns]])
         return terms
 
-    def start(self, components: int, rng: np.random.Generator) -> Mixture:
+    def start(self, components: int | Ints, rng: np.random.Generator) -> Mixture:
         """Make a first mixture: means at random labelled points of each class, with the class's covariance."""
         classes, weights, means, covariances = [], [], [], []
-        for label in range(self._labels.max() + 1):
-            members = self._points[self._labels == label]
-            count = min(components, len(members))
+        for label, wanted in enumerate(np.broadcast_to(components, self._labels.max() + 1).tolist()):
+            members, counts = self._points[self._labels == label], self._counts[self._labels == label]
+            count = min(wanted, len(members))
             classes += [label] * count
-            weights += [len(members) / count] * count
-            means += list(rng.choice(members, count, replace=False)) if count > 1 else [members.mean(axis=0)]
-            covariances += [np.atleast_2d(np.cov(members.T, bias=True))] * count
+            weights += [counts.sum() / count] * count
+            means += list(rng.choice(members, count, replace=False)) if count > 1 else [np.average(members, 0, counts)]
+            covariances += [np.atleast_2d(np.cov(members.T, bias=True, aweights=counts))] * count
         return self._mixture(np.array(classes), np.array(weights), np.array(means), np.array(covariances))
 
     def step(self, mixture: Mixture) -> tuple[Mixture, float]:
@@ -67,7 +72,7 @@ class SemiSupervisedEM:
 
         sums, objective = np.zeros_like(coefficients), 0.0
         for label, terms in self._terms_by_label.items():
-            weight = self._unlabelled_weight if label == UNLABELLED else 1
+            weight = self._counts[self._labels == label] * (self._unlabelled_weight if label == UNLABELLED else 1)
             allowed = (mixture.classes == label) | (label == UNLABELLED)
             log_shares = coefficients[allowed] @ terms.T
             top = log_shares.max(axis=0)
@@ -75,7 +80,7 @@ class SemiSupervisedEM:
             shares = np.exp(log_shares, out=log_shares)
             totals = shares.sum(axis=0)
             sums[allowed] += shares @ (terms * (weight / totals)[:, None])
-            objective += weight * (top + np.log(totals)).sum()
+            objective += weight @ (top + np.log(totals))
 
         dimensions = self._points.shape[1]
         weights = sums[:, 0] + MIN_WEIGHT
@@ -84,7 +89,7 @@ class SemiSupervisedEM:
         upper = sums[:, 1 + dimensions :] / weights[:, None]
         moments[:, self._rows, self._columns] = moments[:, self._columns, self._rows] = upper
         covariances = moments - means[:, :, None] * means[:, None, :]
-        return self._mixture(mixture.classes, weights, means, covariances), objective / len(self._points)
+        return self._mixture(mixture.classes, weights, means, covariances), objective / self._counts.sum()
 
     def fit(self, mixture: Mixture, iterations: int = 200, tolerance: float = 1e-4) -> Mixture:
         previous = -np.inf

@@ -1,7 +1,7 @@
 """Judges a recipe or a model on specimens that it has not seen."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,12 +15,14 @@ from models.impact.verdict import Judgement
 from models.metrics import Confusion, Share, calibration_error
 from models.training.dataset import Dataset, Progress, quietly
 from models.training.em import UNLABELLED
+from models.training.modal.recipe import MIXTURE
+from models.training.modal.study import Study
 from models.training.options import Options
 from models.training.recipes import train
 from models.training.selection import safe_choice
 from models.training.spectra import Extent
 from models.training.tuning import merged_name
-from models.training.validation import Validation
+from models.training.validation import MixtureChoice, Validation
 
 # With fewer, a miss rate's interval says nothing useful.
 MIN_DEFECTIVE = 30
@@ -102,9 +104,14 @@ def evaluate_model(grader: Grader, specimens: Iterable[Specimen]) -> Evaluation:
 
 
 def cross_validate(
-    specimens: Sequence[Specimen], dataset: Dataset, options: Options, folds: int, progress: Progress = quietly
+    specimens: Sequence[Specimen],
+    dataset: Dataset,
+    options: Options,
+    folds: int,
+    progress: Progress = quietly,
+    study: Study | None = None,
 ) -> Evaluation:
-    """Judge a recipe in folds. Each fold is trained from nothing, choice of settings and all."""
+    """Judge a recipe in folds. Each fold is trained from nothing, choice of settings and all, but for a `study`."""
     dataset.require_label(options.sound_label)
     labelled = [specimen for specimen in specimens if specimen.label]
     truths = [merged_name(specimen.label or "", options.trade_off.merge) for specimen in labelled]
@@ -116,7 +123,7 @@ def cross_validate(
         kept_out = {groups[place] for place in held_out}
         training = dataset.only(place for place, group in enumerate(dataset.groups) if group not in kept_out)
         try:
-            grader = Grader(encode_document(train(training, options)))
+            grader = Grader(encode_document(train(training, options, study=study)))
         except InputError as error:
             raise InputError(
                 f"There are too few groups to hold any out. Without {sorted(kept_out)[:5]}: {error}"
@@ -125,6 +132,10 @@ def cross_validate(
     notes = [
         f"{len(labelled)} labelled specimens in {len(set(groups))} groups, held out in {assigned.max() + 1} folds."
     ]
+    if study:
+        notes.append("The stone's fabric and the sensors' gains were learnt once, for all folds.")
+    if study and study.simulated:
+        notes.append("Simulated pieces helped to train, and none is counted.")
     if len(set(groups)) < len(groups):
         notes.append("The intervals count specimens as independent, so with few groups they are too narrow.")
     if all(entry.simulated for entry in dataset.entries):
@@ -143,10 +154,14 @@ class Overview:
     gain: list[tuple[int, float]]
 
 
-def overview(dataset: Dataset, options: Options) -> Overview:
+def overview(dataset: Dataset, options: Options, study: Study | None = None) -> Overview:
+    """Of the modal features if there is a `study`, and otherwise of spectra."""
     dataset = dataset.thinned(600, 1200, options.seed)
-    choice = safe_choice(dataset, Extent.of(dataset), options.sound_label)
-    vectors = [choice.spectrum.measure(sample.hits()).vectors for sample in dataset.samples]
+    if study:
+        dataset, vectors, mixture = _modal_vectors(dataset, study)
+    else:
+        choice = safe_choice(dataset, Extent.of(dataset), options.sound_label)
+        vectors, mixture = [choice.spectrum.measure(each.hits()).vectors for each in dataset.samples], choice.mixture
     validation = Validation(dataset, np.concatenate(vectors), options.seed)
     rng, gain = np.random.default_rng(options.seed), {}
     for share in (0.1, 0.2, 0.35, 0.5, 0.75, 1):
@@ -156,7 +171,7 @@ def overview(dataset: Dataset, options: Options) -> Overview:
             for label in range(len(dataset.label_names)):
                 own = rng.permutation(np.flatnonzero(hidden == label))
                 hidden[own[max(2, round(share * len(own))) :]] = UNLABELLED
-            outcome = validation.run(choice.mixture, hidden)
+            outcome = validation.run(mixture, hidden)
             names = np.array([merged_name(label, options.trade_off.merge) for label in dataset.label_names])
             if len(outcome.labels):
                 scores.append(
@@ -170,3 +185,11 @@ def overview(dataset: Dataset, options: Options) -> Overview:
     left, sizes, _ = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)
     labels = [s.specimen.label and merged_name(s.specimen.label, options.trade_off.merge) for s in dataset.samples]
     return Overview(left[:, :2] * sizes[:2], labels, list(gain.items()))
+
+
+def _modal_vectors(dataset: Dataset, study: Study) -> tuple[Dataset, list[Floats], MixtureChoice]:
+    fits = {place: fit for place, each in enumerate(dataset.samples) if (fit := study.fits.get(each.specimen.id))}
+    dataset, shifts = dataset.only(fits), study.modal.shifts or study.shifts(list(fits.values()))
+    vectors = [shifts.vector(fit.shifts)[None] if shifts else fit.measurement.vectors for fit in fits.values()]
+    dataset = dataset.with_rows_of_tests([sample.specimen.label for sample in dataset.samples])
+    return dataset, vectors, replace(MIXTURE, dimensions=vectors[0].size)

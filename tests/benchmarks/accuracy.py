@@ -1,12 +1,12 @@
 """The published experiments, and accuracy on unseen blocks, beside scikit-learn on the same splits.
 
-python -m tests.benchmarks.accuracy DATA [published] [unseen] [unknown] [mislabelled] [slabs] [suggest]
+python -m tests.benchmarks.accuracy DATA [published] [unseen] [unknown] [mislabelled] [slabs] [suggest] [company]
 """
 
 import sys
 from pathlib import Path
 
-from tests.benchmarks import published, unseen
+from tests.benchmarks import company, published, unseen
 
 PARTS = {
     "published": published.run,
@@ -15,6 +15,7 @@ PARTS = {
     "mislabelled": unseen.mislabelled_table,
     "slabs": unseen.slabs_table,
     "suggest": unseen.suggest_table,
+    "company": company.run,
 }
 
 if __name__ == "__main__":

@@ -1,114 +1,114 @@
-"""Trains a modal model: the stone, then every block's fit, then the mixture and the limits."""
+"""Trains a modal model from a study of its blocks: which are sound, then the mixture and the limits."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 from msgspec import structs
 
 from models.documents import Array, Bools, Floats
 from models.errors import InputError
-from models.impact.classifier import Calibration, Classifier, Gaussians
-from models.impact.features.modal.features import MIN_MODES, MIN_SENSORS, Modal
+from models.impact.classifier import Classifier, Gaussians
+from models.impact.features.modal.features import MIN_MODES, Modal
+from models.impact.features.modal.shifts import Shifts
 from models.impact.guards import Guards, SoundBlocks
 from models.impact.model import Model
 from models.impact.policy import HeldOut, Policy
 from models.impact.verdict import evidence
-from models.physics.rig import Rig
 from models.training.calibration import calibrate
 from models.training.core import NAMED
-from models.training.dataset import Dataset, Progress, Sample
+from models.training.dataset import Dataset
 from models.training.em import UNLABELLED, Regularisation, SemiSupervisedEM
 from models.training.limits import MIN_SOUND_BLOCKS
-from models.training.modal.soundness import PHYSICAL_LIMIT, Soundness, find_sound_blocks, smallest_crack
-from models.training.modal.stone import learn_stone
+from models.training.modal.company import Company
+from models.training.modal.soundness import (
+    CHECKED_SPREAD_RANGE,
+    PHYSICAL_LIMIT,
+    Soundness,
+    find_sound_blocks,
+    smallest_crack,
+)
+from models.training.modal.study import Fitted, Study
 from models.training.options import Options
 from models.training.pca import Spool, principal_axes, project
-from models.training.validation import MixtureChoice, Validation
+from models.training.validation import MixtureChoice, Outcome, Validation
 
 # What blocks that do not fit are called until a finding names them, and how many it takes to make a class.
 DEFECT_LABEL, MIN_DEFECTIVE_BLOCKS = "crack", 2
 MIXTURE = MixtureChoice(3, Regularisation(ridge=0.01, shrinkage=0.8))
 # Beyond the sound blocks' wave speeds: how far a block may lie and pass, and how far the search goes.
 SPEED_MARGIN, SEARCH_MARGIN = 0.04, 0.15
-# Below this many blocks, starting worker processes costs more than they save.
-WORTH_WORKERS = 60
 # Blocks enough for a steady median.
 CRACK_SIZED_BLOCKS = 15
 
 
-@dataclass(frozen=True)
-class _Fitted:
-    """What training keeps of one block's fit."""
+class _Classes(NamedTuple):
+    """`outcome` has the scores of the blocks with findings, held out in turn."""
 
-    sample: Sample
-    vector: Floats
-    unsoundness: float
-    speed_m_s: float
-    modes: int
-    agreement: float
+    labels: list[str]
+    classifier: Classifier
+    outcome: Outcome
+    simulated_labels: list[str]
 
 
-def train_modal(dataset: Dataset, options: Options, progress: Progress) -> Model:
-    rig = _checked_rig(dataset, options.rig)
-    if any(sample.specimen.size_mm for sample in dataset.samples):
-        dataset = dataset.keeping([bool(sample.specimen.size_mm) for sample in dataset.samples], "have no size")
-    shuffled = [dataset.samples[at] for at in np.random.default_rng(options.seed).permutation(len(dataset.samples))]
-    likeliest_sound = sorted(shuffled, key=lambda s: {options.sound_label: 0, None: 1}.get(s.specimen.label, 2))
-    modal = learn_stone(dataset, likeliest_sound, rig, progress)
-
-    workers = Parallel(options.jobs if len(dataset.samples) > WORTH_WORKERS else 1, return_as="generator")
-    fits = workers(delayed(_fit)(modal, sample) for sample in dataset.samples)
-    found = [each for each, _ in zip(fits, progress(dataset.samples, "Fitting sound blocks"), strict=True)]
-    dataset = dataset.keeping([bool(each) for each in found], f"show fewer than {MIN_MODES} modes")
-    fitted = list(filter(None, found))
-
-    labels = np.array([each.sample.specimen.label or "" for each in fitted])
-    unsoundness = np.array([each.unsoundness for each in fitted])
-    labelled_sound = labels == options.sound_label
-    is_sound, limit = find_sound_blocks(unsoundness, labelled_sound, ~labelled_sound & (labels != ""))
-    if is_sound.sum() < 2:
-        raise InputError(
-            f"Only {is_sound.sum()} of {len(fitted)} blocks ring like a sound one. If more are sound, check the sizes, "
-            "the sensors' places and order in the rig file, and that the faces are sawn."
-        )
+def train_modal(dataset: Dataset, options: Options, study: Study) -> Model:
+    dataset = dataset.with_sizes()
+    heard = [bool(study.fits[sample.specimen.id]) for sample in dataset.samples]
+    dataset = dataset.keeping(heard, f"show fewer than {MIN_MODES} modes")
+    shifts = study.shifts(_fits(dataset, study)) if study.simulated.keys() & dataset.label_names else None
+    is_sound, limit = _soundness(dataset, study, shifts, options)
+    labelled_sound = np.array([sample.specimen.label == options.sound_label for sample in dataset.samples])
     if (odd := labelled_sound & ~is_sound).any():
-        names = ", ".join(each.sample.specimen.id for each in np.array(fitted)[odd])
+        names = ", ".join(dataset.samples[place].specimen.id for place in np.flatnonzero(odd))
         dataset = dataset.only(np.flatnonzero(~odd)).noting(
             NAMED.format(odd.sum(), labelled_sound.sum(), options.sound_label, names)
         )
-        fitted, is_sound = np.array(fitted)[~odd].tolist(), is_sound[~odd]
-    return _model(dataset, modal, fitted, Soundness(is_sound, limit), options)
+        is_sound = is_sound[~odd]
+    fitted = _fits(dataset, study)
+    if shifts:
+        classes = _classes_in_company(dataset, _company(dataset, study, shifts, is_sound, options), options)
+    else:
+        classes = _classes(dataset, np.array([each.measurement.vectors[0] for each in fitted]), is_sound, options)
+    modal = structs.replace(study.modal, shifts=shifts)
+    return _model(dataset, modal, fitted, Soundness(is_sound, limit), classes, options)
 
 
-def _checked_rig(dataset: Dataset, rig: Rig | None) -> Rig:
-    if not rig:
-        raise InputError("The modal recipe needs to know where the sensors are. Give --rig.")
-    sensors = dataset.channels - (dataset.hammer_channel is not None)
-    if sensors != len(rig.points_mm) - 1:
-        raise InputError(
-            f"The rig has {len(rig.points_mm) - 1} sensors, and the recordings have {sensors}. "
-            "List one place in `sensors_mm` for each, in channel order, and name any hammer with --hammer-channel."
+def _fits(dataset: Dataset, study: Study) -> list[Fitted]:
+    return [fit for sample in dataset.samples if (fit := study.fits[sample.specimen.id])]
+
+
+def _soundness(dataset: Dataset, study: Study, shifts: Shifts | None, options: Options) -> Soundness:
+    labels = np.array([sample.specimen.label or "" for sample in dataset.samples])
+    unsoundness = np.array([each.unsoundness for each in _fits(dataset, study)])
+    labelled_sound = labels == options.sound_label
+    defective = ~labelled_sound & (labels != "")
+    found = find_sound_blocks(unsoundness, labelled_sound, defective)
+    if shifts and found.is_sound.any():
+        # Small voids may lie under the physical limit, and outnumber the sound pieces. So the mixture starts from
+        # the surest pieces alone, and those that it then names as defects have no say in the limit.
+        vouched = found.is_sound & labelled_sound
+        bar = np.median(
+            unsoundness[vouched] if vouched.any() else np.sort(unsoundness[found.is_sound])[:MIN_SOUND_BLOCKS]
         )
-    if sensors < MIN_SENSORS:
-        raise InputError(f"The modal recipe needs at least {MIN_SENSORS} sensors, and works best with six or more.")
-    return rig
+        company = _company(dataset, study, shifts, found.is_sound & (unsoundness <= bar), options)
+        mixture = company.mixture(company.weights(), np.ones(len(labels), bool))
+        defective |= (labels == "") & (mixture.log_likelihoods(company.points).argmax(axis=1) != company.sound)
+        found = find_sound_blocks(unsoundness, labelled_sound, defective, CHECKED_SPREAD_RANGE)
+    if found.is_sound.sum() < 2:
+        raise InputError(
+            f"Only {found.is_sound.sum()} of {len(labels)} blocks ring like a sound one. If more are sound, check the "
+            "sizes, the sensors' places and order in the rig file, and that the faces are sawn."
+        )
+    return found
 
 
-def _fit(modal: Modal, sample: Sample) -> _Fitted | None:
-    if not (found := modal.explain(modal.setup(sample.hits(), sample.specimen.size_mm))):
-        return None
-    vector, ringing = found.measurement(modal.speed_m_s).vectors[0], found.fit.ringing
-    agreement = float(np.median(ringing.agreements))
-    return _Fitted(sample, vector, found.unsoundness, found.fit.speed_m_s, len(ringing.frequencies_hz), agreement)
-
-
-def _model(dataset: Dataset, modal: Modal, fitted: list[_Fitted], soundness: Soundness, options: Options) -> Model:
+def _model(
+    dataset: Dataset, modal: Modal, fitted: list[Fitted], soundness: Soundness, classes: _Classes, options: Options
+) -> Model:
     is_sound, limit = soundness
-    sound = sorted(
-        (each for each, kept in zip(fitted, is_sound, strict=True) if kept), key=lambda each: each.unsoundness
-    )
+    places = sorted(np.flatnonzero(is_sound).tolist(), key=lambda place: fitted[place].unsoundness)
+    sound, samples = [fitted[place] for place in places], dataset.only(places).samples
     speeds = np.array([each.speed_m_s for each in sound])
     modal = structs.replace(
         modal,
@@ -131,26 +131,22 @@ def _model(dataset: Dataset, modal: Modal, fitted: list[_Fitted], soundness: Sou
     ]
     if not limit:
         notes.append(f"The model will pass nothing. It needs {MIN_SOUND_BLOCKS} sound blocks. Aim for twenty.")
-    vectors = np.array([each.vector for each in fitted])
-    passable = np.array([each.unsoundness <= (limit or 0) for each in fitted])
-    labels, classifier, held_out = _classifier(dataset, vectors, is_sound, passable, options)
-    typical = [each.sample for each in sound[:: max(1, len(sound) // CRACK_SIZED_BLOCKS)]]
+    held_out = _held_out(classes, [each.unsoundness <= (limit or 0) for each in fitted], options.sound_label)
+    typical = samples[:: max(1, len(sound) // CRACK_SIZED_BLOCKS)]
     explained = filter(None, (modal.explain(modal.setup(each.hits(), each.specimen.size_mm)) for each in typical))
-    description = dataset.description(options, modal, notes, examples=[sound[len(sound) // 2].sample])
-    description["labels"] = labels
+    description = dataset.description(options, modal, notes, [samples[len(sound) // 2]], classes.simulated_labels)
+    description["labels"] = classes.labels
     return Model(
         **description,
-        policy=_policy(held_out, len(labels)),
-        classifier=classifier,
+        policy=_policy(held_out, len(classes.labels)),
+        classifier=classes.classifier,
         guards=guards,
         held_out=held_out,
         smallest_crack=limit and round(float(np.median([smallest_crack(each, limit) for each in explained])), 3),
     )
 
 
-def _classifier(
-    dataset: Dataset, vectors: Floats, is_sound: Bools, passable: Bools, options: Options
-) -> tuple[list[str], Classifier, HeldOut]:
+def _classes(dataset: Dataset, vectors: Floats, is_sound: Bools, options: Options) -> _Classes:
     """Start the mixture from what physics says of each block, and let EM and the findings take it from there."""
     defects = set(dataset.label_names) - {options.sound_label}
     unnamed = DEFECT_LABEL if not defects and (~is_sound).sum() >= MIN_DEFECTIVE_BLOCKS else None
@@ -169,18 +165,55 @@ def _classifier(
         mixture = SemiSupervisedEM(points, findings, MIXTURE.regularisation).fit(mixture)
 
     outcome = Validation(guessed, vectors, options.seed).run(MIXTURE)
-    calibration: Calibration = calibrate(replace(outcome, remainders=0 * outcome.remainders), len(axes))[0]
-    sound, held_out = guessed.label_names.index(options.sound_label), HeldOut([], [])
-    all_logits = calibration.logits(outcome.log_likelihoods, outcome.remainders)
-    for place, label, logits in zip(outcome.places, outcome.labels, all_logits, strict=True):
-        if findings[place] != UNLABELLED:  # the model's own guesses are no evidence
-            (held_out.sound if label == sound else held_out.defective).append(
-                round(evidence(logits, sound), 4) if passable[place] else None
-            )
+    calibration = calibrate(replace(outcome, remainders=0 * outcome.remainders), len(axes))[0]
     classifier = Classifier(
         pca_mean=Array.of(mean), pca_axes=Array.of(axes), gaussians=Gaussians.of(mixture), calibration=calibration
     )
-    return guessed.label_names, classifier, held_out
+    found = findings[outcome.places] != UNLABELLED  # the model's own guesses are no evidence
+    return _Classes(guessed.label_names, classifier, Outcome(*(each[found] for each in vars(outcome).values())), [])
+
+
+def _labels(dataset: Dataset, options: Options) -> list[str]:
+    return sorted({*dataset.label_names, options.sound_label})
+
+
+def _company(dataset: Dataset, study: Study, shifts: Shifts, is_sound: Bools, options: Options) -> Company:
+    classes: dict[str | None, int] = {label: place for place, label in enumerate(_labels(dataset, options))}
+    return Company(
+        points=np.array([shifts.vector(each.shifts) for each in _fits(dataset, study)]),
+        findings=np.array([classes.get(sample.specimen.label, UNLABELLED) for sample in dataset.samples]),
+        is_sound=is_sound,
+        sound=classes[options.sound_label],
+        classes=len(classes),
+        solved={
+            classes[label]: np.array([shifts.vector(row) for row in rows])
+            for label, rows in study.simulated.items()
+            if label in classes
+        },
+        seed=options.seed,
+    )
+
+
+def _classes_in_company(dataset: Dataset, company: Company, options: Options) -> _Classes:
+    """The shifts are few, and each tells something, so they are not projected."""
+    labels, chosen, (count, width) = _labels(dataset, options), company.choose(dataset.groups), company.points.shape
+    classifier = Classifier(
+        pca_mean=Array.of(np.zeros(width)),
+        pca_axes=Array.of(np.eye(width)),
+        gaussians=Gaussians.of(company.mixture(chosen.weights, np.ones(count, bool))),
+        calibration=chosen.calibration,
+    )
+    return _Classes(labels, classifier, chosen.outcome, [labels[place] for place in np.flatnonzero(chosen.weights)])
+
+
+def _held_out(classes: _Classes, passable: list[bool], sound_label: str) -> HeldOut:
+    outcome, sound, held_out = classes.outcome, classes.labels.index(sound_label), HeldOut([], [])
+    all_logits = classes.classifier.calibration.logits(outcome.log_likelihoods, outcome.remainders)
+    for place, label, logits in zip(outcome.places, outcome.labels, all_logits, strict=True):
+        (held_out.sound if label == sound else held_out.defective).append(
+            round(evidence(logits, sound), 4) if passable[place] else None
+        )
+    return held_out
 
 
 def _policy(held_out: HeldOut, classes: int) -> Policy:

@@ -16,6 +16,8 @@ PHYSICAL_LIMIT = 2.5
 SPREAD_RANGE = (0.4, 0.55)
 # In standard deviations.
 TOLERANCE = 3.0
+# Where the modes' shifts are a second, separate check, this one can allow more.
+CHECKED_SPREAD_RANGE = (0.7, 0.8)
 # A crack can be trusted to be found if it is found in this share of places and angles.
 TRUSTED_SHARE = 0.95
 
@@ -27,7 +29,12 @@ class Soundness(NamedTuple):
     limit: float | None
 
 
-def find_sound_blocks(unsoundness: Floats, labelled_sound: Bools, labelled_defective: Bools) -> Soundness:
+def find_sound_blocks(
+    unsoundness: Floats,
+    labelled_sound: Bools,
+    labelled_defective: Bools,
+    spread_range: tuple[float, float] = SPREAD_RANGE,
+) -> Soundness:
     """Find the cluster of blocks that leave least over. Only findings can vouch for blocks past the physical limit."""
     logs, ceiling = np.log(unsoundness), math.log(PHYSICAL_LIMIT)
     core = (logs <= ceiling) & ~labelled_defective
@@ -40,7 +47,7 @@ def find_sound_blocks(unsoundness: Floats, labelled_sound: Bools, labelled_defec
             return Soundness((logs <= limit) & ~labelled_defective, None)
         # Cracks lie above the sound blocks, so the spread is taken from below.
         low, middle = np.quantile(logs[core], [0.16, 0.5])
-        limit = min(ceiling, middle + TOLERANCE * np.clip(middle - low, *SPREAD_RANGE))
+        limit = min(ceiling, middle + TOLERANCE * np.clip(middle - low, *spread_range))
         core = core & (logs <= limit)
     return Soundness((logs <= limit) & ~labelled_defective, math.exp(limit))
 

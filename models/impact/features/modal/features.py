@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import msgspec
@@ -15,6 +15,7 @@ from models.impact.features.modal.cracks import CrackScan, scan_for_crack
 from models.impact.features.modal.fit import Fit, fit_sound_block, robust_cost
 from models.impact.features.modal.ringing import measure_ringing
 from models.impact.features.modal.setup import COMPUTED_MODES, FITTED_MODES, Setup
+from models.impact.features.modal.shifts import SHIFTED_MODES, Shifts, measured_shifts
 from models.impact.features.modal.slips import likely_slips, wrong_side
 from models.impact.hit import Hit
 from models.impact.reasons import Reason
@@ -83,6 +84,7 @@ class Modal(Features, frozen=True, kw_only=True, tag="modal", dict=True):
     spreads : how far each irregularity usually goes
     speeds_m_s : the range that is searched
     size_mm : for a test that brings none, where all blocks are of one size
+    shifts : if given, the vector holds the modes' shifts, and not the fit's three numbers
     """
 
     places: list[tuple[float, float, float]]
@@ -93,6 +95,7 @@ class Modal(Features, frozen=True, kw_only=True, tag="modal", dict=True):
     speed_m_s: Positive
     speeds_m_s: tuple[Positive, Positive]
     size_mm: SizeMm | None = None
+    shifts: Shifts | None = None
     min_modes: int = MIN_MODES
     min_agreement: float = 0
     max_unsoundness: float = math.inf
@@ -107,15 +110,24 @@ class Modal(Features, frozen=True, kw_only=True, tag="modal", dict=True):
             raise ValueError(f"there must be a place and a gain for each of {sensors} sensors")
         if (self.stiffness.shape, self.spreads.shape) != ((6, 6), KIND_OF.shape):
             raise ValueError("the stone's stiffness or spreads have the wrong shape")
-        return VECTOR_WIDTH, (1,)
+        return len(self.shifts.modes) if self.shifts else VECTOR_WIDTH, (1,)
 
     def measure(self, hits: Sequence[Hit], size_mm: SizeMm | None = None) -> Measurement:
         setup = self.setup(hits, size_mm)
+        measured = self._measure_fit(setup, hits[0].sensor_channels)
+        if not self.shifts:
+            return measured
+        # The shifts are those of the test as recorded, so that a slip which is suspected cannot rename a defect.
+        # With no fit, they are made wild, so that no posterior calls the piece sound.
+        shifts = measured_shifts(setup) if measured.comparison else 0.05 * np.cos(np.arange(SHIFTED_MODES))
+        return replace(measured, vectors=self.shifts.vector(shifts)[None])
+
+    def _measure_fit(self, setup: Setup, channels: list[int]) -> Measurement:
         if not (found := self.explain(setup)):
             # Nothing could be fitted, which is scored as a poor fit so that no posterior calls it sound.
             return Measurement(np.log([[10, 10, 0.1]]), np.array([[10.0]]), doubt=TOO_FEW_MODES)
         if found.unsoundness > self.max_unsoundness and not self.mixed_up(found):
-            for slip in likely_slips(setup, found.fit.size_slopes, hits[0].sensor_channels):
+            for slip in likely_slips(setup, found.fit.size_slopes, channels):
                 if (undone := self.explain(slip.undo())) and undone.unsoundness <= self.max_unsoundness:
                     return undone.measurement(self.speed_m_s, slip.reason)
         return found.measurement(self.speed_m_s, self.doubt(found))

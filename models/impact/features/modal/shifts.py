@@ -1,30 +1,62 @@
 """How far a defect has moved each of a piece's lowest modes, which tells one kind of defect from another."""
 
+import msgspec
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from models.documents import Floats
+from models.documents import Array, Floats
 from models.impact.features.modal.pairing import likeness
+from models.impact.features.modal.setup import Setup
 
-# Modes to pair beyond those that are wanted, so that one from above is not taken for a missing one.
-SPARE_MODES = 6
+# Higher modes crowd together, and are paired wrongly more often than they help.
+SHIFTED_MODES = 14
+# More are paired than are wanted, so that a mode from above is not taken for a missing one.
+PAIRED_MODES = 24
 # How far a void moves a mode: in frequency, and in 1 less the squared cosine between shapes.
-FREQUENCY_SPREAD, SHAPE_SPREAD = 0.025, 0.15
+FREQUENCY_SPREAD, SHAPE_SPREAD = 0.025, 0.5
 # A mode with no partner this good was not heard.
 MAX_COST = 3.0
-LOG_SPEEDS = np.arange(-0.12, 0.07, 0.01)
+# How far the modes together may lie from the rough wave speed, in the logarithm. Voids lower most of them.
+COMMON_SHIFTS = np.arange(-0.12, 0.07, 0.01)
 
 
-def mode_shifts(found_hz: Floats, found_shapes: Floats, sound_hz: Floats, sound_shapes: Floats, count: int) -> Floats:
-    """The log of each of the `count` lowest modes' frequency over the sound piece's, or NaN for one that is missing.
+def mode_shifts(found_hz: Floats, found_shapes: Floats, setup: Setup, speed_m_s: float) -> Floats:
+    """The log of each low mode's frequency over the sound box's, or NaN for one that is missing.
 
-    Shapes are (modes, sensors). `sound_hz` need be only roughly for the right wave speed.
+    `found_shapes` is (modes, sensors). The speed need be only roughly right.
     """
-    errors = np.log(found_hz / sound_hz[: count + SPARE_MODES, None])
-    unlike = (1 - likeness(sound_shapes[: len(errors)], found_shapes)) / SHAPE_SPREAD
-    costs = np.minimum(np.log1p(((errors - LOG_SPEEDS[:, None, None]) / FREQUENCY_SPREAD) ** 2) + unlike / 2, MAX_COST)
+    errors = np.log(found_hz / (speed_m_s * setup.box.frequencies[:PAIRED_MODES, None]))
+    far = np.log1p(((errors - COMMON_SHIFTS[:, None, None]) / FREQUENCY_SPREAD) ** 2)
+    costs = np.minimum(far + (1 - likeness(setup.shapes.T[:PAIRED_MODES], found_shapes)) / SHAPE_SPREAD, MAX_COST)
     best = costs[costs.min(axis=2).sum(axis=1).argmin()]
     sound, found = linear_sum_assignment(best)
-    shifts = np.full(len(errors), np.nan)
+    shifts = np.full(PAIRED_MODES, np.nan)
     shifts[sound] = np.where(best[sound, found] < MAX_COST, errors[sound, found], np.nan)
-    return shifts[:count]
+    return shifts[:SHIFTED_MODES]
+
+
+def measured_shifts(setup: Setup) -> Floats:
+    return mode_shifts(setup.ringing.frequencies_hz, setup.ringing.shapes, setup, setup.pairing.speed_m_s)
+
+
+class Shifts(msgspec.Struct, frozen=True):
+    """Turns a piece's mode shifts into the classifier's vector.
+
+    modes : those that the rig usually hears, counted from 0
+    covariance : of their shifts over all kinds of defect, from which a missing one is guessed
+    """
+
+    modes: list[int]
+    covariance: Array
+
+    def __post_init__(self) -> None:
+        if not set(self.modes) <= set(range(SHIFTED_MODES)) or self.covariance.shape != (len(self.modes),) * 2:
+            raise ValueError("the shifts' modes and covariance do not fit each other")
+
+    def vector(self, shifts: Floats) -> Floats:
+        """The shifts less their mean, which is only the wave speed."""
+        own = shifts[self.modes]
+        heard = np.isfinite(own)
+        covariance = self.covariance.values.astype(float) + 1  # the mean is free
+        filled = covariance[:, heard] @ np.linalg.solve(covariance[heard][:, heard], own[heard])
+        return filled - filled.mean()

@@ -1,0 +1,84 @@
+"""Naming the defect from a few labels, with simulated company; and with a simulation that is wrong."""
+
+from dataclasses import replace
+from unittest.mock import patch
+
+import numpy as np
+from msgspec import structs
+
+from models.documents import encode_document
+from models.impact.grader import Grader
+from models.impact.verdict import judge
+from models.metrics import calibration_error
+from models.physics.rig import Rig
+from models.settings import read_settings
+from models.training.dataset import quietly, survey
+from models.training.evaluation import Evaluation
+from models.training.modal import company
+from models.training.modal.study import fit_blocks, with_simulated
+from models.training.options import Options
+from models.training.recipes import shared_study, train
+from tests.benchmarks.common import blocks, heading, row
+from tests.benchmarks.quarry import graded
+from tests.benchmarks.unseen import HIDINGS, with_few_labels
+
+LABELS_EACH = (2, 8, 25)
+UNKNOWN = "crack_zy_half"
+COLUMNS = ["macro F", "calibration error, %", "defective passed, %", "sound passed, %"]
+
+
+def hidden(dataset, each, seed=0):
+    specimens = with_few_labels([sample.specimen for sample in dataset.samples], 12 * each, seed)
+    return replace(dataset, samples=[replace(a, specimen=b) for a, b in zip(dataset.samples, specimens, strict=True)])
+
+
+def figures(tested, judgements):
+    found = Evaluation([each.label for each in tested], judgements, "sound", [])
+    passes = (found.share("pass", sound=side).value for side in (False, True))
+    return 100 * np.array([found.confusion.macro_f, calibration_error(*found.confidences), *passes])
+
+
+def from_fits(model, tested):
+    """Judge pieces that were fitted once for all models. No slip is looked for, so passes can only be too many."""
+    judgements = []
+    for fit in tested.fits.values():
+        vectors = model.features.shifts.vector(fit.shifts)[None]
+        speeds = np.array([fit.speed_m_s / model.features.speed_m_s])
+        measured = replace(fit.measurement, vectors=vectors, wave_speed_ratios=speeds)
+        judgements.append(judge(model, measured, model.classifier.classify(vectors)))
+    return figures([sample.specimen for sample in tested.dataset.samples], judgements)
+
+
+def studied(dataset, tested, rig):
+    """The stone is learnt with the fewest labels, and serves for every row."""
+    study = shared_study(hidden(dataset, min(LABELS_EACH)), Options("modal", rig=rig))
+    return study, fit_blocks(tested, study.modal, -1, quietly)
+
+
+def run(data):
+    rig = read_settings(data / "blocks/rig.yaml", Rig)
+    options, dataset = Options("modal", rig=rig), survey(blocks(data, "300 ±5 %"))
+    specimens = blocks(data, "475 ±5 %")
+    study, tested = studied(dataset, survey(specimens), rig)
+
+    def case(name, study, tested=tested):
+        for each in LABELS_EACH:
+            draws = [hidden(dataset, each, seed) for seed in range(1 if each == max(LABELS_EACH) else HIDINGS)]
+            found = np.array([from_fits(train(draw, options, study=study), tested) for draw in draws])
+            row(name, each, *found.mean(axis=0), found[:, 0].min())
+
+    heading("Trained on the 300, on the 475, ±5 %", "simulation", "labels a class", *COLUMNS, "worst draw's F")
+    case("as in the rig file", study)
+    grader = Grader(encode_document(train(hidden(dataset, min(LABELS_EACH)), options, study=study)))
+    row("the same, graded in full, first draw", min(LABELS_EACH), *figures(specimens, graded(grader, specimens)), "")
+    with patch.object(company, "WEIGHTS", (0,)):
+        case("given no weight", study)
+    case(f"{UNKNOWN} unknown", replace(study, simulated={k: v for k, v in study.simulated.items() if k != UNKNOWN}))
+    labels = list(study.simulated)
+    case(
+        "every label mistaken",
+        replace(study, simulated=dict(zip(np.roll(labels, 3), study.simulated.values(), strict=True))),
+    )
+    for scale in (0.6, 1.5):
+        case(f"voids {scale} times", with_simulated(study, structs.replace(rig, defect_scale=scale), options, quietly))
+    case("modulus 20 % low", *studied(dataset, tested.dataset, structs.replace(rig, young_gpa=0.8 * rig.young_gpa)))
