@@ -1,5 +1,6 @@
 """Naming the defect from a few labels, with simulated company; and with a simulation that is wrong."""
 
+import time
 from dataclasses import replace
 from unittest.mock import patch
 
@@ -20,9 +21,9 @@ from models.training.options import Options
 from models.training.recipes import shared_study, train
 from tests.benchmarks.common import blocks, heading, row
 from tests.benchmarks.quarry import graded
-from tests.benchmarks.unseen import HIDINGS, with_few_labels
+from tests.benchmarks.unseen import with_few_labels
 
-LABELS_EACH = (2, 8, 25)
+LABELS_EACH, DRAWS = (2, 8, 25), 3
 UNKNOWN = "crack_zy_half"
 COLUMNS = ["macro F", "calibration error, %", "defective passed, %", "sound passed, %"]
 
@@ -49,27 +50,25 @@ def from_fits(model, tested):
     return figures([sample.specimen for sample in tested.dataset.samples], judgements)
 
 
-def studied(dataset, tested, rig):
-    """The stone is learnt with the fewest labels, and serves for every row."""
-    study = shared_study(hidden(dataset, min(LABELS_EACH)), Options("modal", rig=rig))
-    return study, fit_blocks(tested, study.modal, -1, quietly)
-
-
 def run(data):
     rig = read_settings(data / "blocks/rig.yaml", Rig)
     options, dataset = Options("modal", rig=rig), survey(blocks(data, "300 ±5 %"))
     specimens = blocks(data, "475 ±5 %")
-    study, tested = studied(dataset, survey(specimens), rig)
+    # The stone is learnt with the fewest labels, and serves for every row.
+    fewest, start = hidden(dataset, min(LABELS_EACH)), time.perf_counter()
+    study = shared_study(fewest, options)
+    print(f"Learning the stone, fitting the 300 and simulating took {time.perf_counter() - start:.0f} s.")
+    tested = fit_blocks(survey(specimens), study.modal, -1, quietly)
 
     def case(name, study, tested=tested):
         for each in LABELS_EACH:
-            draws = [hidden(dataset, each, seed) for seed in range(1 if each == max(LABELS_EACH) else HIDINGS)]
+            draws = [hidden(dataset, each, seed) for seed in range(1 if each == max(LABELS_EACH) else DRAWS)]
             found = np.array([from_fits(train(draw, options, study=study), tested) for draw in draws])
             row(name, each, *found.mean(axis=0), found[:, 0].min())
 
     heading("Trained on the 300, on the 475, ±5 %", "simulation", "labels a class", *COLUMNS, "worst draw's F")
     case("as in the rig file", study)
-    grader = Grader(encode_document(train(hidden(dataset, min(LABELS_EACH)), options, study=study)))
+    grader = Grader(encode_document(train(fewest, options, study=study)))
     row("the same, graded in full, first draw", min(LABELS_EACH), *figures(specimens, graded(grader, specimens)), "")
     with patch.object(company, "WEIGHTS", (0,)):
         case("given no weight", study)
@@ -79,6 +78,11 @@ def run(data):
         "every label mistaken",
         replace(study, simulated=dict(zip(np.roll(labels, 3), study.simulated.values(), strict=True))),
     )
+    # The modulus reaches the simulation only through the learnt Poisson ratio, so the pieces are not solved again.
+    soft = structs.replace(rig, young_gpa=0.8 * rig.young_gpa, defects=dict.fromkeys(labels))
+    other = replace(shared_study(fewest, replace(options, rig=soft)), simulated=study.simulated)
+    case("modulus 20 % low", other, fit_blocks(tested.dataset, other.modal, -1, quietly))
     for scale in (0.6, 1.5):
-        case(f"voids {scale} times", with_simulated(study, structs.replace(rig, defect_scale=scale), options, quietly))
-    case("modulus 20 % low", *studied(dataset, tested.dataset, structs.replace(rig, young_gpa=0.8 * rig.young_gpa)))
+        with patch("models.training.modal.study.PIECES_EACH", 50):  # to save time, which only makes it harder
+            wrong = with_simulated(study, structs.replace(rig, defect_scale=scale), options, quietly)
+        case(f"voids {scale} times", wrong)

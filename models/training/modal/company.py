@@ -85,9 +85,10 @@ class Company:
         return weight * np.isin(range(self.classes), list(self.solved)).astype(float)
 
     def choose(self, groups: list[str]) -> Choice:
-        """Let the labelled pieces weigh the company: in full, lightly, only where it names them rightly, or not."""
+        """Let the labelled pieces weigh the company: in full, lightly, only where it names half rightly, or not."""
         answers = self._log_likelihoods(self._scales(self.findings, np.ones(len(self.points), bool))).argmax(axis=1)
-        borne_out = np.isin(range(self.classes), self.findings[answers == self.findings])
+        own = self.findings == np.arange(self.classes)[:, None]
+        borne_out = 2 * (own & (answers == self.findings)).sum(axis=1) >= own.sum(axis=1)
         trials = [self.weights(weight) * used for weight in WEIGHTS for used in (1, borne_out)] + [self.weights(0)]
         folds = group_folds(groups, self.findings, FOLDS, self.seed)
         first, *others = (self._tried(np.array(each), folds) for each in dict.fromkeys(map(tuple, trials)))
