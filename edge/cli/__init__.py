@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from edge.cli import assay, demo, impact, model, plant, releases, simulate, station, training
+from edge.cli import assay, broker, demo, impact, model, plant, releases, simulate, station, training
 from edge.cli.terminal import guard_output
 from hw.errors import HardwareError
 from models.errors import InputError
@@ -24,6 +24,7 @@ for group in (demo, training, simulate, impact, station):
 model.app.add_typer(releases.app)
 plant.app.add_typer(releases.plant_app)
 app.add_typer(assay.app, name="assay")
+app.add_typer(broker.app, name="broker")
 app.add_typer(model.app, name="model")
 app.add_typer(plant.app, name="plant")
 
