@@ -1,11 +1,23 @@
-"""The manual's Mosquitto configuration, with every denial tried."""
+"""A real Mosquitto that `tapstone broker` has set up, with every denial tried."""
 
+import getpass
+import re
+import shlex
+import shutil
+import socket
+import ssl
 import subprocess
 from pathlib import Path
 
+import pytest
+import yaml
+from typer.testing import CliRunner
+
+from edge.broker import roles
+from edge.cli.broker import app
+from models.errors import InputError
 from tests.support import toy
-from tests.support.certificates import make_certificates
-from tests.support.processes import eventually
+from tests.support.processes import eventually, tapstone
 
 MANUAL = Path(__file__).parents[2] / "docs/mosquitto"
 OWN = ["result", "status", "hit", "ack", "parcel", "update"]
@@ -30,25 +42,65 @@ ROLES = {
 }
 
 
-def locked_down_broker(site):
-    folder = site.folder
-    make_certificates(folder)
-    (folder / "passwords").touch()
-    for user in [*ROLES, "everything"]:
-        subprocess.run(
-            ["mosquitto_passwd", "-b", folder / "passwords", user, "secret"], check=True, capture_output=True
-        )
-    (folder / "acl").write_text((MANUAL / "acl").read_text() + "\nuser everything\ntopic readwrite #\n")
-    settings = (MANUAL / "tapstone.conf").read_text().replace("/etc/mosquitto/tapstone", str(folder))
-    return site.broker(settings.replace("listener 8883", "").replace("set_tcp_nodelay true", ""))
+class Office:
+    """A folder like /etc/mosquitto, and the broker that runs from it."""
+
+    def __init__(self, site):
+        self.site, self.root, self.passwords = site, site.folder / "mosquitto", {}
+        self.files = self.root / "tapstone"
+        (self.root / "conf.d").mkdir(parents=True)
+        config = self.root / "mosquitto.conf"
+        config.write_text(f"user {getpass.getuser()}\npid_file {self.root}/pid\ninclude_dir {self.root}/conf.d\n")
+        self.broker = site.broker(start=False)
+        self.broker.command[-1] = str(config)
+        self.run("init", "--host", "127.0.0.1", "--port", self.broker.port)
+        self.broker.start()
+        eventually(lambda: " running" in self.broker.log)
+
+    def run(self, *arguments):
+        """What the command prints, once the broker has heard of the change."""
+        reloads = self.broker.process and self.broker.log.count("Reloading config")
+        done = CliRunner().invoke(app, [*map(str, arguments), "--folder", str(self.root)], catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        if self.broker.process and arguments[0] != "list":
+            eventually(lambda: self.broker.log.count("Reloading config") > reloads)
+        return done.stdout
+
+    def add(self, role, name, *options):
+        printed = self.run("add", role, name, *options)
+        self.passwords[name] = re.search(r"^[0-9a-f]{32}$", printed, re.MULTILINE)[0]
+        return printed
+
+    def client(self, name):
+        return self.site.client(self.broker, login=(name, self.passwords[name]), ca_file=self.files / "ca.crt")
+
+    def shake_hands(self, host):
+        context = ssl.create_default_context(cafile=self.files / "ca.crt")
+        context.verify_flags |= ssl.VERIFY_X509_STRICT  # the default from Python 3.13
+        with socket.create_connection(("127.0.0.1", self.broker.port)) as plain:
+            context.wrap_socket(plain, server_hostname=host).close()
 
 
-def test_each_role_can_do_its_job_and_nothing_else(site):
-    broker = locked_down_broker(site)
-    clients = {
-        user: site.client(broker, login=(user, "secret"), ca_file=site.folder / "ca.crt")
-        for user in [*ROLES, "everything"]
-    }
+@pytest.fixture
+def office(site):
+    return Office(site)
+
+
+def test_each_role_can_do_its_job_and_nothing_else(office):
+    office.add("station", "gate-1")
+    office.add("controller", "controller", "--station", "gate-1")
+    for role in ("collector", "reader", "engineer", "lab"):
+        office.add(role, role)
+    assert (office.files / "acl").read_text() == (MANUAL / "acl").read_text()
+    settings = (office.root / "conf.d/tapstone.conf").read_text().replace(str(office.root), "/etc/mosquitto")
+    assert settings.replace(str(office.broker.port), "8883") == (MANUAL / "tapstone.conf").read_text()
+
+    office.add("reader", "everything")
+    office.broker.stop()
+    with (office.files / "acl").open("a") as acl:
+        acl.write("topic readwrite #\n")
+    office.broker.start()
+    clients = {user: office.client(user) for user in [*ROLES, "everything"]}
     for topic in TOPICS:
         clients["everything"].publish(f"tapstone/{topic}", b"probe")
     for user, (writes, reads) in ROLES.items():
@@ -59,27 +111,71 @@ def test_each_role_can_do_its_job_and_nothing_else(site):
         assert {m.topic.removeprefix("tapstone/") for m in clients[user].messages if m.payload == b"probe"} == reads
 
 
-def test_a_station_and_the_collector_work_under_those_rules(site):
-    broker, folder = locked_down_broker(site), site.folder
-    (folder / "password").write_text("secret\n")
-    broker.url = f"mqtts://collector@127.0.0.1:{broker.port}?ca_file={folder}/ca.crt&password_file={folder}/password"
-    site.collector(broker)
-    login = {"username": "gate-1", "password_file": folder / "password", "tls": {"ca_file": folder / "ca.crt"}}
-    site.station(
-        broker, toy.write_set(folder / "hits", ["sound"]), broker={"host": "127.0.0.1", "port": broker.port} | login
-    )
+def test_a_station_and_the_collector_work_with_the_printed_settings(site, office, monkeypatch):
+    folder = site.folder
+    printed = office.run("add", "collector", "office", "--password-file", folder / "password.txt")
+    shutil.copy(office.files / "ca.crt", folder)
+    monkeypatch.chdir(folder)
+    office.broker.url = shlex.split(printed.splitlines()[-1])[1].removeprefix("TAPSTONE_BROKER=")
+    site.collector(office.broker)
+
+    printed = office.add("station", "007")
+    (folder / "007/secrets").mkdir(parents=True)
+    (folder / "007/secrets/password").write_text(office.passwords["007"])
+    (folder / "007/ca.crt").write_text(re.search("-----BEGIN.*-----", printed, re.DOTALL)[0])
+    settings = yaml.safe_load(printed.split("\n\n")[-1])
+    site.station(office.broker, toy.write_set(folder / "hits", ["sound"]), "007", **settings)
     eventually(lambda: len(site.stored()) == 1 and len(list(folder.glob("store/hits/*/*.hit"))) == 3)
-    anonymous = [
-        "mosquitto_sub",
-        "-h",
-        "127.0.0.1",
-        "-p",
-        str(broker.port),
-        "--cafile",
-        folder / "ca.crt",
-        "-t",
-        "#",
-        "-W",
-        "5",
-    ]
+
+    anonymous = f"mosquitto_sub -h 127.0.0.1 -p {office.broker.port} --cafile ca.crt -t # -W 5".split()
     assert "not authorised" in subprocess.run(anonymous, capture_output=True, text=True).stderr
+    written = [*office.files.iterdir(), folder / "password.txt"]
+    assert {file.name for file in written if file.stat().st_mode & 0o77} == {"ca.crt", "server.crt"}
+    assert not any(office.passwords["007"] in file.read_text() for file in office.files.iterdir())
+
+
+def test_strict_tls_accepts_the_certificate_and_a_host_can_be_added(office):
+    office.shake_hands("127.0.0.1")
+    office.shake_hands("localhost")
+    with pytest.raises(ssl.SSLCertVerificationError):
+        office.shake_hands("office.example")
+    authority = (office.files / "ca.crt").read_text()
+    office.run("refresh", "--host", "office.example")
+    office.shake_hands("office.example")
+    assert (office.files / "ca.crt").read_text() == authority
+
+
+def test_a_later_topic_reaches_a_user_and_a_removed_user_is_cut_off(office, monkeypatch):
+    office.add("lab", "lab")
+    lab = office.client("lab")
+    assert lab.publish("tapstone/lab/later", b"1") == "Not authorized"
+    monkeypatch.setitem(roles.LEAVES, "lab", ("assay later", ""))
+    office.run("refresh")
+    assert lab.publish("tapstone/lab/later", b"1") != "Not authorized"
+    assert "lab" in office.run("list")
+    office.run("remove", "lab")
+    eventually(lambda: not lab.mqtt.is_connected())
+    assert "lab" not in office.run("list")
+
+
+def test_a_mistake_changes_nothing(office):
+    office.add("station", "gate-1")
+    before = {file: file.read_bytes() for file in office.files.iterdir()}
+    for arguments, complaint in [
+        (["init"], "already set up"),
+        (["add", "reader", "gate-1"], "already has"),
+        (["add", "station", "gate 2"], "not a station's name"),
+        (["add", "reader", "wall", "--station", "#"], "not a station's name"),
+        (["add", "station", "gate-2", "--station", "gate-1"], "Only a controller"),
+        (["remove", "gate1"], "Did you mean 'gate-1'"),
+        (["refresh", "--host", "mqtts://office"], "not a host"),
+    ]:
+        with pytest.raises(InputError, match=complaint):
+            office.run(*arguments)
+    assert {file: file.read_bytes() for file in office.files.iterdir()} == before
+
+
+def test_a_broker_of_the_plants_own_is_left_alone(tmp_path):
+    (tmp_path / "mosquitto.conf").write_text("listener 1883\n")
+    assert "already set up" in tapstone("broker", "init", "--folder", tmp_path, succeeds=False).stderr
+    assert [file.name for file in tmp_path.iterdir()] == ["mosquitto.conf"]

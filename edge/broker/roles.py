@@ -1,0 +1,16 @@
+"""What each kind of user may read and write on the broker."""
+
+from typing import Literal
+
+Role = Literal["station", "controller", "collector", "reader", "engineer", "lab"]
+
+# For each role, the topics that it writes and those that it reads, below tapstone/<station>/.
+LEAVES: dict[Role, tuple[str, str]] = {
+    "station": ("result status hit ack parcel update", "status command receipt release/#"),
+    "controller": ("command", "status ack result"),
+    "collector": ("receipt", "result status parcel"),
+    "reader": ("", "result status hit update assay"),
+    "engineer": ("release/#", "release/# status update"),
+    "lab": ("assay", ""),
+}
+UNDER_OWN_NAME: set[Role] = {"station", "lab"}
