@@ -78,15 +78,32 @@ def read_settings(path: Path, kind: type[T]) -> T:
 def _explain(message: str, kind: type) -> str:
     problem, _, key = message.partition(" - at `$")
     key = key.strip(".`")
+    info = msgspec.inspect.type_info(kind)
     if field := re.search(r"(unknown|missing required) field `(.*)`", problem):
         name = f"{key}.{field[2]}".lstrip(".")
         if field[1] == "unknown":
-            return f"`{name}` is not a setting.{did_you_mean(field[2], _words(msgspec.inspect.type_info(kind)))}"
-        return f"`{name}` is missing. Add it."
-    if value := re.search(r"Invalid (?:enum )?value '(.*)'", problem):
-        problem = f"{value[1]!r} is not one of its choices."
-        problem += did_you_mean(value[1], _words(msgspec.inspect.type_info(kind)))
+            return f"`{name}` is not a setting.{did_you_mean(field[2], _words(info))}"
+        choices = _choices(info, name.split("."))
+        return f"`{name}` is missing. Add it" + (f", as one of {', '.join(choices)}." if choices else ".")
+    if choices := _choices(info, key.split(".")):
+        value = re.search(r"Invalid (?:enum )?value '(.*)'", problem)
+        problem = f"{value[1]!r} is not one of its choices" if value else f"{problem}. It must be one of its choices"
+        problem += f", which are {', '.join(choices)}.{did_you_mean(value[1], choices) if value else ''}"
     return f"`{key}`: {problem}" if key else problem
+
+
+def _choices(info: msgspec.inspect.Type, path: list[str]) -> list[str]:
+    """The fixed choices of the setting that a path of keys leads to, if it has any."""
+    match info, path:
+        case msgspec.inspect.UnionType(types=types), _:
+            return list(dict.fromkeys(choice for member in types for choice in _choices(member, path)))
+        case msgspec.inspect.StructType(tag_field=tag_field, tag=tag), [key] if key == tag_field:
+            return [str(tag)]
+        case msgspec.inspect.StructType(fields=fields), [key, *rest]:
+            return [choice for field in fields if field.encode_name == key for choice in _choices(field.type, rest)]
+        case msgspec.inspect.LiteralType(values=values), []:
+            return list(map(str, values))
+    return []
 
 
 def _words(info: msgspec.inspect.Type) -> set[str]:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -15,7 +15,7 @@ from models.errors import InputError
 app = typer.Typer(
     help="Tap-test stone blocks, and grade kaolin from assay tables.",
     no_args_is_help=True,
-    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # boxed help takes twice as long to print
 )
@@ -27,6 +27,23 @@ app.add_typer(assay.app, name="assay")
 app.add_typer(broker.app, name="broker")
 app.add_typer(model.app, name="model")
 app.add_typer(plant.app, name="plant")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"tapstone {version('tapstone')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

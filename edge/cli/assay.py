@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from edge.cli import options as opt
-from edge.cli.console import check_output, print_json, print_table, progress, say
+from edge.cli.console import check_output, print_json, print_table, progress, rounded, say
 
 if TYPE_CHECKING:
     from models.assay.samples import Samples
@@ -77,10 +77,11 @@ def grade_rows(
     model: Path,
     table: Path,
     id_column: IdColumn = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Also write a .csv or .xlsx file.")] = None,
+    output: opt.TableOutput = None,
     broker: Annotated[
         str | None, typer.Option(metavar="URL", help="Also publish each row on tapstone/LAB/assay.")
     ] = None,
+    publishes: Annotated[bool, typer.Option("--publish", help=f"The same, through ${opt.BROKER_VARIABLE}.")] = False,
     lab: Annotated[str, typer.Option(help="The name in the topic.")] = "lab",
     as_json: opt.Json = False,
 ) -> None:
@@ -91,6 +92,8 @@ def grade_rows(
     from models.assay.samples import read_samples
     from models.files.table_writer import write_table
 
+    if publishes:
+        broker = opt.broker_for("--publish", broker)
     if output:
         check_output(output, table, model)
     loaded, name = load_model(model)
@@ -108,7 +111,7 @@ def grade_rows(
         for grading in gradings:
             print_json(grading)
     else:
-        print_table(header, ([f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row] for row in rows))
+        print_table(header, rounded(rows))
 
 
 @app.command()

@@ -52,6 +52,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print(*(line.rstrip() for line in capture.get().splitlines()), sep="\n")
 
 
+def rounded(rows: Iterable[Sequence[object]]) -> list[list[object]]:
+    return [[f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row] for row in rows]
+
+
 def print_json(record: object) -> None:
     import msgspec
 

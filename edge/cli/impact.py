@@ -1,12 +1,13 @@
 """tapstone classify and inspect"""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
 from edge.cli import options as opt
-from edge.cli.console import check_output, print_json, print_table, say
+from edge.cli.console import check_output, print_json, print_table, rounded, say
 from models.errors import InputError
 
 app = typer.Typer()
@@ -17,6 +18,7 @@ SIZE_FORM = "LxWxH"
 def classify(
     model: Path,
     inputs: Annotated[list[Path], typer.Argument(metavar="MANIFEST|FILE...")],
+    output: opt.TableOutput = None,
     size: Annotated[str | None, typer.Option(metavar=SIZE_FORM, help="In mm, for specimens that state none.")] = None,
     sample_rate: opt.SampleRate = None,
     variable: opt.Variables = None,
@@ -26,9 +28,13 @@ def classify(
     import msgspec
 
     from models.files.manifest import read_specimens
+    from models.files.table_writer import write_table
     from models.impact.grader import Grader
     from models.impact.sizes import parse_size
+    from models.impact.verdict import Verdict
 
+    if output:
+        check_output(output, model, *inputs)
     size_mm = parse_size(size) if size is not None else None
     grader = Grader.load(model)
     if grader.model.simulated:
@@ -38,11 +44,16 @@ def classify(
         judgement = grader.grade(specimen.hits(), specimen.size_mm or size_mm)
         if as_json:
             print_json({"specimen": specimen.id, **msgspec.structs.asdict(judgement)})
-        probability = judgement.posterior and f"{max(judgement.posterior.values()):.3f}"
-        speed = judgement.wave_speed_ratio and f"{judgement.wave_speed_ratio:.3f}"
+        probability = max(judgement.posterior.values()) if judgement.posterior else None
+        speed = judgement.wave_speed_ratio
         rows.append([specimen.id, judgement.verdict, judgement.label, probability, speed, judgement.reason])
+    header = ["specimen", "verdict", "label", "probability", "wave speed", "reason"]
     if not as_json:
-        print_table(["specimen", "verdict", "label", "probability", "wave speed", "reason"], rows)
+        print_table(header, rounded(rows))
+        counts = Counter(row[1] for row in rows)
+        print(f"\n{len(rows)} in all: {', '.join(f'{counts[verdict]} {verdict}' for verdict in get_args(Verdict))}.")
+    if output:
+        write_table(output, header, rows)
 
 
 @app.command()

@@ -1,10 +1,13 @@
 """Options that several commands share."""
 
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+from models.errors import InputError
 
 if TYPE_CHECKING:
     from models.files.recordings import Hints
@@ -12,6 +15,7 @@ if TYPE_CHECKING:
     from models.training.options import Options, TradeOff
 
 
+BROKER_VARIABLE = "TAPSTONE_BROKER"
 Recipe = Annotated[
     Literal["auto", "modal", "paper"] | None, typer.Option(help="The default is modal with --rig, and auto without.")
 ]
@@ -23,9 +27,10 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="For the page.")]
 Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use. The default is all.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+TableOutput = Annotated[Path | None, typer.Option("--output", "-o", help="Also write a .csv or .xlsx file.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with charts.")]
 BrokerUrl = Annotated[
-    str, typer.Option("--broker", metavar="URL", envvar="TAPSTONE_BROKER", help="mqtt://HOST:PORT or mqtts://HOST:PORT")
+    str, typer.Option("--broker", metavar="URL", envvar=BROKER_VARIABLE, help="mqtt://HOST:PORT or mqtts://HOST:PORT")
 ]
 HammerChannel = Annotated[int | None, typer.Option(min=0, help="The hammer's channel, counted from 0.")]
 SampleRate = Annotated[float | None, typer.Option(metavar="HZ", help="For recordings that do not state their own.")]
@@ -37,6 +42,13 @@ MissRate = Annotated[
 FalseRejectRate = Annotated[float | None, typer.Option(help="The share of sound blocks that may fail to pass.")]
 DefectRate = Annotated[float | None, typer.Option(help="The share of the plant's blocks that are defective.")]
 Merge = Annotated[Path | None, typer.Option(metavar="TABLE", help="Merge labels by its columns label and merged.")]
+
+
+def broker_for(option: str, given: str | None) -> str:
+    """The broker of a command that uses one only when `option` asks for it."""
+    if url := given or os.environ.get(BROKER_VARIABLE):
+        return url
+    raise InputError(f"{option} needs a broker. Give --broker, or set {BROKER_VARIABLE}.")
 
 
 def trade_off(miss: float | None, false_reject: float | None, defect: float | None, merge: Path | None) -> "TradeOff":

@@ -1,4 +1,4 @@
-"""tapstone run, check, open, cancel and export"""
+"""tapstone run, check, open, cancel, strike and export"""
 
 import sys
 from pathlib import Path
@@ -8,16 +8,21 @@ import typer
 
 from edge.cli import options as opt
 from edge.cli.console import say, start_logging, stop_signal
+from edge.demo.fault_names import Fault
 from models.errors import InputError
 
 if TYPE_CHECKING:
     from edge.protocol.messages import Ack
     from edge.station.config import Config
+    from edge.station.self_test import SelfTest
 
 app = typer.Typer()
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="The station's YAML file.")]
 LocalConfig = Annotated[Path, typer.Option("--config", help="The YAML file of a station on this machine.")]
-RemoteBroker = Annotated[str | None, typer.Option(metavar="URL", help="Reach --station through this broker instead.")]
+RemoteBroker = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help=f"Reach --station through this broker. The default is ${opt.BROKER_VARIABLE}."),
+]
 INSTALLED_CONFIG = Path("/etc/tapstone/station.yaml")
 
 
@@ -33,11 +38,18 @@ def run(config: ConfigFile) -> None:
     """Run a station."""
     start_logging()
     stop = stop_signal()
+    from edge.station.config import SimulatedSettings
     from edge.station.launch import run_station
     from hw.host import Host
 
     sys.setswitchinterval(0.001)  # or capture waits 5 ms for the interpreter while a test is judged
-    run_station(read_config(config), Host(), stop)
+    settings = read_config(config)
+    if isinstance(settings.hardware, SimulatedSettings):
+        from edge.demo.pretend_station import PretendStation  # a live station never loads the simulation
+
+        PretendStation(settings).run(stop)
+    else:
+        run_station(settings, Host(), stop)
 
 
 @app.command()
@@ -49,11 +61,10 @@ def check(
 ) -> None:
     """Test a stopped station's wiring, broker, model and disk. It says what to fix."""
     from edge.runtime.locking import locked
-    from edge.station.self_test import SelfTest, run_check
-    from hw.host import Host
+    from edge.station.self_test import run_check
 
     settings = read_config(config)
-    test = SelfTest(settings, Host(), say)
+    test = _self_test(settings)
     checks = [test.disk, test.broker, test.model, test.scanner, test.lamps, test.inputs]
     checks += [test.strike] * strike + [test.compare_reference] * compare
     checks += [test.record_reference] * record_reference
@@ -67,6 +78,46 @@ def check(
                 problems += [] if outcome.good else [outcome.text]
     if problems:
         raise InputError(f"{len(problems)} to fix, starting with this: {problems[0]}")
+
+
+def _self_test(config: "Config") -> "SelfTest":
+    from edge.station.config import SimulatedSettings
+    from edge.station.self_test import SelfTest
+    from hw.host import Host
+
+    if not isinstance(config.hardware, SimulatedSettings):
+        return SelfTest(config, Host(), say)
+    from edge.demo.pretend_rig import PretendRig
+
+    rig = PretendRig(config)
+
+    def strike_when_asked(_prompt: str) -> None:
+        rig.strike(blows=config.hits_per_test)
+
+    say("This is a pretend rig, so no converter or lamp is tested.")
+    return SelfTest(rig.config, rig.host, strike_when_asked)
+
+
+@app.command()
+def strike(
+    label: Annotated[
+        str | None, typer.Option(help="What is inside the block, such as sound or crack. A new ID's block is sound.")
+    ] = None,
+    fault: Annotated[
+        Fault | None, typer.Option(help="Strike badly.")
+    ] = None,
+    blows: Annotated[
+        int | None, typer.Option(min=1, max=200, help="The default is enough for a test, or one with --fault.")
+    ] = None,
+    config: LocalConfig = INSTALLED_CONFIG,
+) -> None:
+    """Strike a simulated block of the open test's size, on a running pretend rig."""
+    from edge.demo.blow_requests import Blow, ask_for_blow, blows_for_a_test
+
+    settings = read_config(config)
+    for _ in range(blows or (1 if fault else blows_for_a_test(settings))):
+        warning = ask_for_blow(settings, Blow(label, fault)).warning
+        print(f"Struck, but {warning}." if warning else "Struck.", flush=True)
 
 
 @app.command("open")
@@ -107,9 +158,9 @@ def _command(
     if specimen == "":
         raise InputError("The ID is empty. Give the block's ID.")
     size_mm = None if size is None else parse_size(size)
-    if broker and station:
-        return send_command(parse_broker_url(broker), station, action, specimen, size_mm)
-    if broker or station:
+    if station:
+        return send_command(parse_broker_url(opt.broker_for("--station", broker)), station, action, specimen, size_mm)
+    if broker:
         raise InputError("--broker and --station go together. Give both, or --config for a station on this machine.")
     return send_local_command(read_config(config).state_dir, action, specimen, size_mm)
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_args
 
 import msgspec
 
@@ -25,7 +25,7 @@ class ReplaySettings(Settings, frozen=True, kw_only=True, tag_field="backend", t
     manifest: Path
 
 
-Hardware = (
+LiveHardware = (
     AlsaSettings
     | Mcc172Settings
     | Ad7606Settings
@@ -33,8 +33,23 @@ Hardware = (
     | Ad7606CSettings
     | Mcp3208Settings
     | Mcp3008Settings
-    | ReplaySettings
 )
+# A back end's own keys describe parts that a pretend rig lacks, so it takes them unread.
+_LIVE_KEYS: dict[str, Any] = {key: Any for kind in get_args(LiveHardware) for key in kind.__struct_fields__}
+_LIVE_KEYS |= {field.name: field.type for field in msgspec.structs.fields(Converter)}
+_LIVE_KEYS["sample_rate_hz"] = Annotated[float, msgspec.Meta(ge=200, le=384_000)]  # spans every back end's range
+_AnyLiveKeys: Any = msgspec.defstruct(
+    "AnyLiveKeys", [(name, kind | None, None) for name, kind in _LIVE_KEYS.items()], bases=(Settings,), kw_only=True
+)
+
+
+class SimulatedSettings(_AnyLiveKeys, frozen=True, kw_only=True, tag_field="backend", tag="simulated"):  # type: ignore[misc, call-arg]
+    """A pretend rig. It takes any live back end's keys, so that only `backend` has to change."""
+
+    rig: Path | None = None
+
+
+Hardware = LiveHardware | ReplaySettings | SimulatedSettings
 
 
 class IdSettings(Settings, frozen=True, kw_only=True):
@@ -100,7 +115,7 @@ class Config(Settings, frozen=True, kw_only=True):
                 raise ValueError(
                     f"`hammer_channel` must be below `hardware.channels`, which is {self.hardware.channels}"
                 )
-        elif pins or self.ids.scanner or self.ids.keypad:
+        elif isinstance(self.hardware, ReplaySettings) and (pins or self.ids.scanner or self.ids.keypad):
             raise ValueError(
                 "`ids.keypad`, `lamps` and `ids.scanner` need live hardware: a replay must never signal a pass"
             )

@@ -76,16 +76,16 @@ class Panel:
 
     def __init__(self, host: Host, config: Config) -> None:
         self._pins = config.lamps.pins
-        self._lit: set[str] = set()
+        self.lit: set[str] = set()
         if self._pins and isinstance(config.hardware, Converter):
             self._outputs = open_gpio(host, config.hardware.gpio_library).outputs(list(self._pins.values()))
 
     def show(self, lit: set[str]) -> None:
         # Off before on, so that two verdicts are never high together.
-        for name in [*(self._lit - lit), *(lit - self._lit)]:
+        for name in [*(self.lit - lit), *(lit - self.lit)]:
             if name in self._pins:
                 self._outputs.set(self._pins[name], name in lit)
-        self._lit = lit
+        self.lit = lit
 
     def close(self) -> None:
         if self._pins:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 
 from edge.mqtt.connection import Acknowledged
@@ -20,7 +21,7 @@ from edge.station.inputs.scanner import ScannerReader, devices_of
 from edge.station.journal.journal import Journal
 from edge.station.journal.upkeep import Upkeep
 from edge.station.lamps import Panel, Signals
-from edge.station.service import Station
+from edge.station.service import Scene, Station
 from edge.station.status import StatusReporter
 from edge.station.updates.model_store import ModelStore
 from edge.station.updates.updater import Updater
@@ -30,7 +31,14 @@ from hw.host import Host
 log = logging.getLogger(__name__)
 
 
-def run_station(config: Config, host: Host, stop: threading.Event, clock: Clock = steady_s) -> None:
+def run_station(
+    config: Config,
+    host: Host,
+    stop: threading.Event,
+    clock: Clock = steady_s,
+    onlooker: Callable[[Scene], None] | None = None,
+) -> None:
+    """`onlooker` is shown the scene after each step, on the main loop's thread."""
     inbox: Inbox[tuple[int, object]] = Inbox()
 
     def deliver(arrival: object) -> None:
@@ -67,4 +75,5 @@ def run_station(config: Config, host: Host, stop: threading.Event, clock: Clock 
         signals = Signals(config.pass_pulse_s)
         stack.callback(panel.show, set())  # on exit this comes first
         log.info("%s is ready, with model %s.", config.station, models.active_name)
-        Station(host, inbox, feed, ids, examiner, upkeep, uplink, updater, status, signals, panel, threads).run(stop)
+        parts = feed, ids, examiner, models, upkeep, uplink, updater, status, signals, panel
+        Station(host, inbox, *parts, threads, onlooker).run(stop)

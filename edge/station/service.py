@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from edge.mqtt.connection import BrokerEvent, Connected
@@ -17,13 +17,27 @@ from edge.station.inputs.id_receiver import CANCELLED, IdReceiver
 from edge.station.journal.upkeep import Upkeep
 from edge.station.lamps import Panel, Signals
 from edge.station.status import StatusReporter
+from edge.station.updates.model_store import ModelStore
 from edge.station.updates.updater import Updater
 from edge.station.uplink.uplink import Uplink
 from hw.host import Host
 from models.errors import InputError
+from models.impact.features.measurement import SizeMm
+from models.impact.model import Model
 
 log = logging.getLogger(__name__)
 TICK_S = 0.05  # half of the shortest beep
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What someone beside the station would know, once everything before `settled_ns` has been dealt with."""
+
+    settled_ns: int
+    lit: set[str]
+    specimen: str | None
+    size_mm: SizeMm | None
+    model: Model | None
 
 
 @dataclass
@@ -33,6 +47,7 @@ class Station:
     feed: Feed
     ids: IdReceiver
     examiner: Examiner
+    models: ModelStore
     upkeep: Upkeep
     uplink: Uplink
     updater: Updater
@@ -40,6 +55,7 @@ class Station:
     signals: Signals
     panel: Panel
     threads: list[Thread]
+    onlooker: Callable[[Scene], None] | None = None
 
     def run(self, stop: threading.Event) -> None:
         """Work until `stop` is set or a thread dies, and then store every test that waits."""
@@ -65,6 +81,11 @@ class Station:
         self._show_lamps()  # before any slow work, so that a blow or a scan clears a pass at once
         self._examine(events, settled_ns)
         self._show_lamps()
+        if self.onlooker:
+            model = self.models.active.model if self.models.active else None
+            self.onlooker(
+                Scene(settled_ns, self.panel.lit, self.examiner.open_specimen, self.examiner.open_size_mm, model)
+            )
         if 0 < settled_ns <= self.feed.last_blow_ns:
             return  # a hit is being recorded, and chores must not be in its way
         with self.upkeep.guard():

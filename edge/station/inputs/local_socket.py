@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
 
@@ -21,23 +21,25 @@ from models.impact.features.measurement import SizeMm
 
 PATIENCE_S = 10
 MAX_COMMAND_BYTES = 65_536
+CONTROL = "control"
+T = TypeVar("T")
 
 
 @contextmanager
-def _address(state_dir: Path) -> Iterator[str]:
+def _address(state_dir: Path, name: str) -> Iterator[str]:
     """Name the socket through its open folder, since a socket's path may have only 107 bytes."""
     folder = os.open(state_dir, os.O_PATH)
     try:
-        yield f"/proc/self/fd/{folder}/control"
+        yield f"/proc/self/fd/{folder}/{name}"
     finally:
         os.close(folder)
 
 
 @dataclass(frozen=True)
-class Call:
+class Call(Generic[T]):
     """A command, and the caller who waits for its answer."""
 
-    command: Command
+    command: T
     caller: socket.socket
 
     def answer(self, ack: Ack) -> bool:
@@ -48,13 +50,15 @@ class Call:
 
 
 class LocalSocket:
-    def __init__(self, state_dir: Path, deliver: Callable[[Call], None]) -> None:
-        self._deliver = deliver
+    def __init__(
+        self, state_dir: Path, deliver: Callable[[Call[Any]], None], name: str = CONTROL, kind: type = Command
+    ) -> None:
+        self._deliver, self._kind = deliver, kind
         self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        (state_dir / "control").unlink(missing_ok=True)
-        with _address(state_dir) as address:
+        (state_dir / name).unlink(missing_ok=True)
+        with _address(state_dir, name) as address:
             self._listener.bind(address)
-        (state_dir / "control").chmod(0o660)
+        (state_dir / name).chmod(0o660)
         self._listener.listen()
         self.thread = Thread("local socket", self._serve)
 
@@ -67,7 +71,7 @@ class LocalSocket:
             with suppress(OSError, ValueError):
                 caller = self._listener.accept()[0]
                 caller.settimeout(1)
-                command = msgspec.json.decode(caller.recv(MAX_COMMAND_BYTES), type=Command)
+                command: object = msgspec.json.decode(caller.recv(MAX_COMMAND_BYTES), type=self._kind)
                 self._deliver(Call(command, caller))
 
 
@@ -76,12 +80,16 @@ def send_local_command(
 ) -> Ack:
     """Give a command to the station on this machine, and return once it is carried out."""
     command = Command(id=uuid.uuid4().hex, token="", action=action, specimen=specimen, size_mm=size_mm)
+    return call_station(state_dir, CONTROL, command, PATIENCE_S)
+
+
+def call_station(state_dir: Path, name: str, command: msgspec.Struct, patience_s: float) -> Ack:
     try:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as channel, _address(state_dir) as address:
-            channel.settimeout(PATIENCE_S)
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as channel, _address(state_dir, name) as address:
+            channel.settimeout(patience_s)
             channel.connect(address)
             channel.send(msgspec.json.encode(command))
-            select.select([channel], [], [], PATIENCE_S)
+            select.select([channel], [], [], patience_s)
             channel.shutdown(socket.SHUT_RD)  # from here on the station cannot answer, and so does nothing
             if not (answer := channel.recv(MAX_COMMAND_BYTES)):
                 raise TimeoutError("it is busy or stopped, and will not carry the command out")

@@ -1,0 +1,31 @@
+"""How `tapstone strike` asks a pretend rig for a blow. A live station has no such socket."""
+
+
+import msgspec
+
+from edge.demo.fault_names import Fault
+from edge.protocol.messages import Ack
+from edge.station.config import Config, SimulatedSettings
+from edge.station.inputs.local_socket import call_station
+from models.errors import InputError
+
+SOCKET = "hammer"
+PATIENCE_S = 90  # longer than the rig itself waits, so that its reason arrives
+
+
+class Blow(msgspec.Struct, frozen=True):
+    """With no label, the block stays as it was for this ID, and a new ID's block is sound."""
+
+    label: str | None = None
+    fault: Fault | None = None
+
+
+def blows_for_a_test(config: Config) -> int:
+    return config.discard_first_hits + config.hits_per_test
+
+
+def ask_for_blow(config: Config, blow: Blow) -> Ack:
+    """Return once the station has heard the blow."""
+    if not isinstance(config.hardware, SimulatedSettings):
+        raise InputError("Only a pretend rig can be struck by command. Set `hardware.backend` to simulated.")
+    return call_station(config.state_dir, SOCKET, blow, PATIENCE_S)

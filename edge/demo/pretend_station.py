@@ -1,0 +1,125 @@
+"""Runs a station on a pretend rig: blows come from `tapstone strike` or the terminal, and lamps are printed."""
+
+import os
+import select
+import sys
+import threading
+import time
+from contextlib import ExitStack, closing
+from typing import get_args
+
+from edge.demo.pretend_rig import PretendRig
+from edge.protocol.messages import Ack
+from edge.runtime.threads import Thread
+from edge.station.config import Config, Lamps
+from edge.demo.blow_requests import SOCKET, Blow, blows_for_a_test
+from edge.demo.fault_names import Fault
+from edge.station.inputs.local_socket import Call, LocalSocket, send_local_command
+from edge.station.launch import run_station
+from edge.station.service import Scene
+from models.errors import InputError
+from models.impact.reasons import Reason
+from models.impact.sizes import parse_size
+from models.simulation.defects import ALL_LABELS
+
+# The heartbeat would fill the screen.
+SHOWN = [name for name in Lamps.__struct_encode_fields__ if name != "heartbeat"]
+KEYS = f"""\
+Type a line, and press Enter:
+  ID, or ID LxWxH   open a test          LxWxH   give the open test its size      x   cancel it
+  s   test a sound block      c   test a cracked block      nothing   strike once more
+  {", ".join(get_args(Fault))}   strike once, badly"""
+PATIENCE_S = 30
+
+
+class PretendStation:
+    def __init__(self, config: Config) -> None:
+        self._rig = PretendRig(config)
+        self._scene: Scene | None = None
+        self._shown: list[str] | None = None
+        self._labelled: tuple[str | None, str] = None, "sound"
+        self._hammer = threading.Lock()
+        self._running = ExitStack()
+
+    def run(self, stop: threading.Event) -> None:
+        with self._running:
+            run_station(self._rig.config, self._rig.host, stop, onlooker=self._see)
+
+    def _see(self, scene: Scene) -> None:
+        is_first, self._scene = self._scene is None, scene
+        if is_first:  # only now is the state folder known to be this station's
+            self._listen()
+        if (shown := [name for name in SHOWN if name in scene.lit]) != self._shown:
+            self._shown = shown
+            print("Lamps:", " ".join(f"[{name.upper()}]" for name in shown) or "all off", flush=True)
+
+    def _listen(self) -> None:
+        self._running.enter_context(closing(LocalSocket(self._rig.config.state_dir, self._answer, SOCKET, Blow)))
+        print("This is a pretend rig, and its results say simulated. `tapstone strike` strikes a block.", flush=True)
+        if sys.stdin and sys.stdin.isatty():
+            print(KEYS, flush=True)
+            self._running.enter_context(closing(Thread("keys", self._read_keys)))
+
+    def _answer(self, call: Call[Blow]) -> None:
+        try:
+            call.answer(Ack(id=None, accepted=True, warning=self._strike(call.command)))
+        except InputError as error:
+            call.answer(Ack.of(None, Reason("no_blow", str(error).rstrip("."))))
+
+    def _strike(self, blow: Blow) -> str | None:
+        """Strike the open test's block, and wait until the station has heard it. Returns any warning."""
+        if blow.label not in (None, *ALL_LABELS):
+            raise InputError(f"{blow.label!r} cannot be simulated. The labels are {', '.join(ALL_LABELS)}.")
+        with self._hammer:
+            scene = self._scene_after(self._rig.host.now_ns())
+            if blow.label or self._labelled[0] != scene.specimen:
+                self._labelled = scene.specimen, blow.label or "sound"
+            self._rig.model = scene.model
+            self._scene_after(self._rig.strike(scene.specimen or "", scene.size_mm, self._labelled[1], blow.fault))
+        return None if scene.specimen or self._rig.config.ids.automatic else "no test was open"
+
+    def _scene_after(self, time_ns: int) -> Scene:
+        """Wait until the station has dealt with every ID, size and blow up to that time."""
+        give_up_s = time.monotonic() + PATIENCE_S
+        while not ((scene := self._scene) and scene.settled_ns > time_ns):
+            if time.monotonic() > give_up_s:
+                raise InputError("The station is not taking blows. Read its log.")
+            time.sleep(0.01)
+        return scene
+
+    def _read_keys(self, stopping: threading.Event) -> None:
+        while not stopping.wait(0.1):
+            # Reading from the background would suspend the station.
+            if select.select([sys.stdin], [], [], 0)[0] and _in_foreground():
+                if not (line := sys.stdin.readline()):
+                    return
+                try:
+                    self._obey(line.strip())
+                except InputError as error:
+                    print(error, flush=True)
+
+    def _obey(self, line: str) -> None:
+        config = self._rig.config
+        if label := {"s": "sound", "c": "crack"}.get(line):
+            for _ in range(blows_for_a_test(config)):
+                self._strike(Blow(label))
+        elif not line or line in get_args(Fault):
+            self._strike(Blow(fault=next((fault for fault in get_args(Fault) if fault == line), None)))
+        elif line == "x":
+            send_local_command(config.state_dir, "cancel")
+        else:
+            *words, last = line.split()
+            try:
+                specimen, size_mm = " ".join(words), parse_size(last)
+            except InputError:
+                specimen, size_mm = line, None
+            if not (specimen := specimen or self._scene_after(self._rig.host.now_ns()).specimen or ""):
+                raise InputError("No test is open. Give the ID first, and then the size.")
+            send_local_command(config.state_dir, "open", specimen, size_mm)
+
+
+def _in_foreground() -> bool:
+    try:
+        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except OSError:  # the terminal does not control this process, so it cannot suspend it
+        return True

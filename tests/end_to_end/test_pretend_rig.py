@@ -1,0 +1,75 @@
+import os
+import pty
+import subprocess
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from edge.demo.fault_names import Fault
+from tests.support.processes import TAPSTONE, eventually, tapstone, write_config
+
+RIG = Path(__file__).parents[2] / "docs/quarry-rig.yaml"
+REAL_PARTS = {
+    "lamps": {"ready": 17, "pass": 16, "buzzer": 12},
+    "ids": {"scanner": {"kind": "keyboard", "device": "no-scanner"}, "keypad": {"device": "no-pad"}},
+    "hits_per_test": 1,
+}
+
+
+def start(site, hardware, **settings):
+    client = site.client(broker := site.broker())
+    station = site.station(broker, None, hardware={"backend": "simulated"} | hardware, **settings)
+    eventually(lambda: "Lamps:" in station.log)
+    return station, client, ("--config", site.folder / "gate-1/station.yaml")
+
+
+def test_a_modal_model_passes_a_sound_block_and_rejects_a_cracked_one(site):
+    labels = ["--label", "sound"] * 3 + ["--label", "crack"]
+    tapstone("simulate", site.folder / "set", "--rig", RIG, *labels, "--blocks", 8)
+    tapstone("train", site.folder / "set/manifest.csv", "-o", site.folder / "model.json", "--rig", RIG)
+    station, client, config = start(site, {}, model=site.folder / "model.json")
+    for specimen, label, verdict in [("B1", "sound", "pass"), ("B2", "crack", "reject")]:
+        tapstone("open", specimen, "--size", "2750x1480x1320", *config)
+        tapstone("strike", "--label", label, *config)
+        (result,) = client.wait("result", specimen=specimen)
+        assert (result["verdict"], result["source"]) == (verdict, "simulated")
+    eventually(lambda: "[REJECT]" in station.log)
+    assert station.stop() == 0
+
+
+@pytest.mark.parametrize(
+    "hardware",
+    [
+        {"device": "hw:CARD=x", "sample_rate_hz": 48_000, "channels": 4, "rig": RIG},
+        {"iepe": True, "start_pin": 27, "sample_rate_hz": 51_200, "trigger": {"kind": "terminal"}},
+        {"speed_hz": 10**7, "reset_pin": 27, "range_v": 10, "trigger": {"kind": "gpio", "pin": 22}},
+    ],
+)
+def test_a_real_configuration_needs_only_its_backend_changed(site, hardware):
+    _, client, config = start(site, hardware, **REAL_PARTS)
+    tapstone("open", "007", *config)
+    tapstone("strike", *config)
+    (result,) = client.wait("result", specimen="007")
+    assert (result["reason_code"], result["source"]) == ("no_model", "simulated")
+
+
+def test_typed_lines_open_a_test_and_each_fault_is_refused_by_name(site):
+    client = site.client(broker := site.broker())
+    config = write_config(site.folder, broker.port, hardware={"backend": "simulated"}, hammer_channel=0)
+    tapstone("check", config, "--strike")
+    keys, terminal = pty.openpty()
+    with subprocess.Popen([TAPSTONE, "run", config], stdin=terminal, stdout=subprocess.DEVNULL) as station:
+        try:
+            os.write(keys, "\n".join(["B 7", "2500x1400x1200", *get_args(Fault), "s\n"]).encode())
+            (result,) = client.wait("result", specimen="B 7", size_mm=[2500, 1400, 1200])
+            assert "sound, hole" in tapstone("strike", "--label", "x", "--config", config, succeeds=False).stderr
+        finally:
+            station.terminate()
+    refusals = [hit["refusal"] and hit["refusal"].split(":")[0] for hit in result["hits"]]
+    assert refusals == [*(fault.replace("-", " ") for fault in get_args(Fault)), None, None, None]
+
+
+def test_a_real_station_cannot_be_struck_by_command(tmp_path):
+    config = write_config(tmp_path, 1, hardware={"backend": "alsa"})
+    assert "Only a pretend rig" in tapstone("strike", "--config", config, succeeds=False).stderr
