@@ -103,9 +103,7 @@ def strike(
     label: Annotated[
         str | None, typer.Option(help="What is inside the block, such as sound or crack. A new ID's block is sound.")
     ] = None,
-    fault: Annotated[
-        Fault | None, typer.Option(help="Strike badly.")
-    ] = None,
+    fault: Annotated[Fault | None, typer.Option(help="Strike badly.")] = None,
     blows: Annotated[
         int | None, typer.Option(min=1, max=200, help="The default is enough for a test, or one with --fault.")
     ] = None,

@@ -1,6 +1,5 @@
 """How `tapstone strike` asks a pretend rig for a blow. A live station has no such socket."""
 
-
 import msgspec
 
 from edge.demo.fault_names import Fault

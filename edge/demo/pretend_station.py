@@ -8,12 +8,12 @@ import time
 from contextlib import ExitStack, closing
 from typing import get_args
 
+from edge.demo.blow_requests import SOCKET, Blow, blows_for_a_test
+from edge.demo.fault_names import Fault
 from edge.demo.pretend_rig import PretendRig
 from edge.protocol.messages import Ack
 from edge.runtime.threads import Thread
 from edge.station.config import Config, Lamps
-from edge.demo.blow_requests import SOCKET, Blow, blows_for_a_test
-from edge.demo.fault_names import Fault
 from edge.station.inputs.local_socket import Call, LocalSocket, send_local_command
 from edge.station.launch import run_station
 from edge.station.service import Scene
