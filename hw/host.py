@@ -2,7 +2,9 @@
 
 import ctypes
 import fcntl
+import glob
 import importlib
+import os
 import time
 from pathlib import Path
 from typing import Any
@@ -28,7 +30,7 @@ class Host:
             return importlib.import_module(name)
         except (ImportError, RuntimeError) as error:  # RPi.GPIO raises RuntimeError off a Pi
             raise HardwareError(
-                f"The {name} library cannot be loaded: {error}. On a Pi, install Tapstone with its `pi` extra."
+                f"The {name} library cannot be loaded: {error}. Install Tapstone with its `pi` extra."
             ) from error
 
     def ioctl(self, descriptor: int, request: int, argument: bytearray) -> None:
@@ -42,6 +44,16 @@ class Host:
     def clock_is_synchronised(self) -> bool:
         """Whether the kernel counts its clock as synchronised, whichever time service is running."""
         return 0 <= _LIBC.adjtimex(ctypes.create_string_buffer(TIMEX_BYTES)) < TIME_ERROR
+
+    def unwritable_files(self, pattern: str) -> list[str]:
+        """The matching files that cannot be opened with O_CREAT, as even root cannot another user's in /tmp."""
+        refused = []
+        for path in sorted(glob.glob(pattern)):  # noqa: PTH207
+            try:
+                os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666))
+            except OSError:
+                refused.append(path)
+        return refused
 
     def spi_buffer_bytes(self) -> int:
         return int(Path("/sys/module/spidev/parameters/bufsiz").read_text())

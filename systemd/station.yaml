@@ -10,9 +10,13 @@ state_dir: /var/lib/tapstone
 # model: model.json
 hammer_channel: 0
 hardware:
-  backend: alsa
-  device: hw:CARD=sndrpihifiberry
+  backend: mcc172
+  inputs: [0, 1, 2, 3, 4, 5, 6, 7]  # the hammer, then each sensor; leave out the spare ones
+  sample_rate_hz: 25600
   trigger: {kind: level, channel: 0, level: 0.05}
+  pre_trigger_ms: 10
+  window_ms: 320  # a full-size block rings for about 0.3 s
+  hold_off_ms: 400
 # ids:
 #   scanner: {kind: keyboard, device: /dev/input/by-id/usb-SCANNER-event-kbd}
-# lamps: {ready: 9, hit_taken: 10, hit_again: 11, pass: 16, reject: 12, review: 13, fault: 23, heartbeat: 25}
+# lamps: {ready: 18, hit_taken: 21, hit_again: 22, pass: 23, reject: 24, fault: 4, heartbeat: 25}

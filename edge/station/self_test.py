@@ -108,12 +108,13 @@ class SelfTest:
         for channel, noise_db in enumerate(_decibels(hit.centred.std(axis=1))):
             problem = ""
             if hit.highs[channel] == hit.lows[channel]:
-                problem = " It is stuck. Check its cable and its conditioner's power."
+                problem = " It is stuck. Check its cable and its conditioner's power, or take it out of `inputs`."
             elif noise_db > NOISY_DB:
                 problem = " It is noisy. Check its shield and earth, and keep it away from mains cables."
             yield Outcome(
                 not problem,
-                f"Channel {channel}: offset {hit.offsets[channel]:+.4f}, noise {noise_db:.0f} dBFS.{problem}",
+                f"Channel {channel}, on input {hardware.inputs[channel]}: "
+                f"offset {hit.offsets[channel]:+.4f}, noise {noise_db:.0f} dBFS.{problem}",
             )
         if isinstance(trigger := hardware.trigger, LevelTrigger) and trigger.level < 2 * hit.peaks[trigger.channel]:
             yield Outcome(False, "Noise comes near the trigger's level. Raise `hardware.trigger.level`.")

@@ -101,4 +101,4 @@ class Ad7606:
         if self._has_crc and DATA_CRC.of(replies).any():
             raise HardwareError(f"Samples from {self._spi.name} fail their CRC. Shorten the wires or lower `speed_hz`.")
         # The first reply was converted before the gap between messages.
-        return replies[1:].view(">i2")[:, : self._settings.channels]
+        return replies[1:].view(">i2")[:, self._settings.inputs]

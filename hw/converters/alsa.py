@@ -1,25 +1,30 @@
-"""A multi-channel sound card through ALSA. A HiFiBerry ADC8x on a Pi 5 is the reference build."""
+"""A sound card through ALSA: a HiFiBerry ADC8x, a USB audio interface or a laptop's own input."""
 
+from contextlib import closing
 from typing import Annotated, Any, ClassVar
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from hw.converters.frame_clock import FrameClock
 from hw.converters.stream import BREAK_NS, Frames
 from hw.errors import HardwareError, reported
 from hw.host import Host
-from hw.settings import Converter
+from hw.settings import MAX_INPUTS, Converter
 
 PERIOD_S, PERIODS = 0.003, 160  # short reads end a hit promptly, and a buffer of 0.48 s outlasts a stall
 I2S_PINS = (18, 19, 20, 22, 24, 26)  # two clocks and four data lines
+# Best first: the bytes that a sample takes up, and how many of them, from the lowest, hold its value.
+FORMATS = {"S32_LE": (4, 4), "S24_3LE": (3, 3), "S24_LE": (4, 3), "S16_LE": (2, 2)}
 MAX_SILENCE_S = 1.0  # converters mute themselves for a moment after starting
 MAX_RESTARTS = 5  # one overrun is bad luck, but this many in a row will not mend
 CLOCK_SLACK_NS = 1e6  # some drivers round their timestamps
-REMEDY = "List the cards with `arecord -l`, and check that the user is in the audio group."
+REMEDY = "List the cards with `arecord -l`, close any program that records, and put the user in the audio group."
 
 
 class AlsaSettings(Converter, frozen=True, kw_only=True, tag="alsa"):
+    max_inputs: ClassVar[int] = MAX_INPUTS
     idle_pause_s: ClassVar[float] = 0.025
 
     device: str = "hw:0"
@@ -32,21 +37,34 @@ class AlsaSettings(Converter, frozen=True, kw_only=True, tag="alsa"):
 
     @property
     def pins(self) -> list[int]:
-        return [*super().pins, *I2S_PINS]
+        on_header = any(word in self.device.lower() for word in ("hifiberry", "sndrpi", "i2s"))
+        return [*super().pins, *(I2S_PINS if on_header else ())]
 
     def open(self, host: Host) -> "Alsa":
         return Alsa(host, self)
 
 
+def decode(raw: bytes, format_name: str) -> NDArray[np.int32]:
+    """Widen a card's samples to 32 bits, so that full scale is the same in every format."""
+    size, used = FORMATS[format_name]
+    if used == 4:
+        return np.frombuffer(raw, "<i4")
+    words = np.zeros((len(raw) // size, 4), np.uint8)
+    words[:, -used:] = np.frombuffer(raw, np.uint8).reshape(-1, size)[:, :used]
+    return words.view("<i4").ravel()
+
+
 class Alsa:
     _clock: FrameClock
     _buffer_frames: int
+    _format_name: str
     _silent_frames: int
     _starting: bool
 
     def __init__(self, host: Host, settings: AlsaSettings) -> None:
         self._host, self._alsa, self._settings = host, host.library("alsaaudio"), settings
         self._name = f"Sound card {settings.device}"
+        self._layout = self._choose_layout()
         self._start()
         try:
             self.read()
@@ -80,35 +98,58 @@ class Alsa:
         timely = self._started_ns - BREAK_NS <= seen_ns <= self._host.now_ns() + CLOCK_SLACK_NS
         if frames <= 0 or not timely or not 0 <= unread <= self._buffer_frames:
             return None
-        codes = np.frombuffer(raw, "<i4").reshape(frames, self._settings.channels)
+        codes = decode(raw, self._format_name).reshape(frames, -1)
         # The card's driver has no codec to ask, so it records happily with the board missing.
         self._silent_frames = self._silent_frames + frames if (codes[:32] == codes[0]).all() else 0
         if self._silent_frames > MAX_SILENCE_S * self._settings.sample_rate_hz:
-            raise HardwareError(f"{self._name} gives constant samples. Check that the board is seated and powered.")
-        chunk = self._clock.stamp(codes, seen_ns, unread)
+            raise HardwareError(
+                f"{self._name} gives constant samples. Check that it is seated, powered and not muted, "
+                "and that no lamp is on its pins."
+            )
+        chunk = self._clock.stamp(codes[:, self._settings.inputs], seen_ns, unread)
         return chunk if self._clock.lateness_ns < BREAK_NS else None
+
+    def _choose_layout(self) -> dict[str, int]:
+        """Ask the card what it offers. Take its best format, and the fewest inputs that hold those in use."""
+        alsa, needed = self._alsa, self._settings.inputs_spanned
+        # Even counts go first, since the Pi's I²S offers odd ones and then refuses them. Each is tried in turn,
+        # because the library's own list of counts takes minutes on a device that has no limit.
+        for count in sorted(range(needed, MAX_INPUTS + 1), key=lambda count: count % 2):
+            with (
+                reported(self._name, REMEDY, alsa.ALSAAudioError),
+                closing(alsa.PCM(type=alsa.PCM_CAPTURE, device=self._settings.device, channels=count)) as pcm,
+            ):
+                given, formats = pcm.info()["channels"], pcm.getformats()
+            if given >= needed:
+                break
+        else:
+            raise HardwareError(f"{self._name} has no input {needed - 1}. List those in use, from 0, as `inputs`.")
+        if not (usable := [formats[name] for name in FORMATS if name in formats]):
+            raise HardwareError(f"{self._name} gives only {', '.join(formats)}. Use a card with {', '.join(FORMATS)}.")
+        return {"channels": given, "format": usable[0]}
 
     def _start(self) -> None:
         alsa, settings = self._alsa, self._settings
         self._started_ns, self._starting, self._silent_frames = self._host.now_ns(), True, 0
-        wanted = {"rate": settings.sample_rate_hz, "channels": settings.channels, "format": alsa.PCM_FORMAT_S32_LE}
         with reported(self._name, REMEDY, alsa.ALSAAudioError):
             self._pcm: Any = alsa.PCM(
                 type=alsa.PCM_CAPTURE,
                 device=settings.device,
                 periodsize=round(PERIOD_S * settings.sample_rate_hz),
                 periods=PERIODS,
-                **wanted,
+                rate=settings.sample_rate_hz,
+                **self._layout,
             )
             self._pcm.set_tstamp_mode()
             self._pcm.set_tstamp_type(alsa.PCM_TSTAMP_TYPE_MONOTONIC)
             given = self._pcm.info()
         # The library swaps what the card cannot do for something near it, and says nothing.
-        if any(given[key] != value for key, value in wanted.items()):
+        usable = given["channels"] >= settings.inputs_spanned and given["format_name"] in FORMATS
+        if given["rate"] != settings.sample_rate_hz or not usable:
             self.close()
             raise HardwareError(
                 f"{self._name} offers {given['channels']} channels of {given['format_name']} at {given['rate']} Hz. "
-                "Set `channels` and `sample_rate_hz` to match, on a card that gives S32_LE."
+                "Set `sample_rate_hz` and `inputs` to match."
             )
-        self._buffer_frames = given["buffer_size"]
+        self._buffer_frames, self._format_name = given["buffer_size"], given["format_name"]
         self._clock = FrameClock(settings.sample_rate_hz, 2**31)

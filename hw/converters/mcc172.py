@@ -1,6 +1,7 @@
 """A stack of MCC 172 boards, which power IEPE sensors and share board 0's clock and trigger."""
 
 import math
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import Annotated, Any, ClassVar
 
@@ -25,6 +26,11 @@ PATIENCE_S = 2.0  # well over the longest window
 # Between finite scans the boards are deaf. Nobody strikes again sooner than this.
 MAX_REARMING_NS = 500e6
 REMEDY = "Check the boards' seating and address jumpers, and run daqhats_read_eeproms."
+LOCK_FILES = "/tmp/.mcc_*lockfile*"  # the vendor's library makes these, and never removes them
+LOCK_REMEDY = (
+    "The vendor's library cannot open its lock files, which another user made: {}. "
+    "Stop every program that uses the boards, remove those files, and run `sudo systemd-tmpfiles --create`."
+)
 
 
 class Mcc172Settings(Converter, frozen=True, kw_only=True, tag="mcc172"):
@@ -41,9 +47,9 @@ class Mcc172Settings(Converter, frozen=True, kw_only=True, tag="mcc172"):
         divisor = TOP_RATE_HZ / self.sample_rate_hz
         if not math.isclose(divisor, round(divisor), rel_tol=1e-4):
             raise ValueError("`sample_rate_hz` must be 51200 divided by a whole number")
-        if not self.finite and self.channels * self.sample_rate_hz > STACK_RATE_HZ:
+        if not self.finite and self.inputs_spanned * self.sample_rate_hz > STACK_RATE_HZ:
             raise ValueError(
-                f"`sample_rate_hz` times `channels` is over the {STACK_RATE_HZ} that a stack can stream; "
+                f"`sample_rate_hz` on {self.inputs_spanned} inputs is over the {STACK_RATE_HZ} that a stack streams; "
                 "lower it, or use `trigger: {kind: terminal}`"
             )
 
@@ -68,11 +74,13 @@ class Mcc172:
         self._host, self._settings = host, settings
         self._rearmed_late = False
         self._hats = hats = host.library("daqhats")
-        count = math.ceil(settings.channels / 2)
+        locks = host.unwritable_files(LOCK_FILES)  # the library reports these as a board that does not answer
+        self._remedy = LOCK_REMEDY.format(", ".join(locks)) if locks else REMEDY
+        count = math.ceil(settings.inputs_spanned / 2)
         found = sorted(hat.address for hat in hats.hat_list(filter_by_id=hats.HatIDs.MCC_172))
         if found[:count] != list(range(count)):
             raise HardwareError(
-                f"{settings.channels} channels need MCC 172 boards at addresses 0 to {count - 1}, "
+                f"Input {max(settings.inputs)} needs MCC 172 boards at addresses 0 to {count - 1}, "
                 f"and those found are {found}. Check that the vendor's libdaqhats is installed. {REMEDY}"
             )
         with ExitStack() as opened, self._reported():
@@ -86,12 +94,11 @@ class Mcc172:
             self.close = opened.pop_all().close
 
     def read(self) -> Frames:
-        self._host.sleep(POLL_S)
         with self._reported():
             return self._read_finite() if self._settings.finite else self._read_continuous()
 
     def _reported(self) -> AbstractContextManager[None]:
-        return reported("MCC 172", REMEDY, self._hats.HatError)
+        return reported("MCC 172", self._remedy, self._hats.HatError)
 
     def _configure(self) -> None:
         sources = self._hats.SourceType
@@ -99,14 +106,18 @@ class Mcc172:
         for address, board in reversed(list(enumerate(self._boards))):
             source = sources.SLAVE if address else sources.MASTER
             for channel in (0, 1):
-                board.iepe_config_write(channel, int(self._settings.iepe))
+                board.iepe_config_write(
+                    channel, int(self._settings.iepe and 2 * address + channel in self._settings.inputs)
+                )
             board.a_in_clock_config_write(source, self._settings.sample_rate_hz)
-        give_up_ns = self._host.now_ns() + PATIENCE_S * 1e9
-        while not (clock := self._boards[0].a_in_clock_config_read()).synchronized:
-            if self._host.now_ns() > give_up_ns:
-                raise HardwareError(f"The MCC 172 boards do not synchronise. {REMEDY}")
-            self._host.sleep(POLL_S)
-        self._rate_hz = clock.sample_rate_per_channel
+        # Starting a scan on a board whose clock has not locked would wait for ever.
+        for _ in self._polls():
+            clocks = [board.a_in_clock_config_read() for board in self._boards]
+            if not (adrift := [address for address, clock in enumerate(clocks) if not clock.synchronized]):
+                break
+        else:
+            raise HardwareError(f"The MCC 172 boards at addresses {adrift} do not synchronise. {REMEDY}")
+        self._rate_hz = clocks[0].sample_rate_per_channel
         for address, board in enumerate(self._boards):
             board.trigger_config(sources.SLAVE if address else sources.MASTER, self._hats.TriggerModes.RISING_EDGE)
         self._delay_ns = FILTER_DELAY_FRAMES * 1e9 / self._rate_hz
@@ -116,7 +127,7 @@ class Mcc172:
         flags, settings = self._hats.OptionFlags, self._settings
         options = flags.EXTTRIGGER | (0 if settings.finite else flags.CONTINUOUS)
         for address, board in enumerate(self._boards):
-            mask = 0b11 if 2 * address + 1 < settings.channels else 0b01
+            mask = 0b11 if 2 * address + 1 < settings.inputs_spanned else 0b01
             board.a_in_scan_start(mask, self._scan_frames, options)
         self._idle_ns = self._host.now_ns()
         if not settings.finite:
@@ -128,12 +139,23 @@ class Mcc172:
                 self._stop()
                 self._start()
 
+    def _polls(self) -> Iterator[None]:
+        """Yield after each short sleep, until patience runs out."""
+        for _ in range(round(PATIENCE_S / POLL_S)):
+            self._host.sleep(POLL_S)
+            yield
+
     def _read_continuous(self) -> Frames:
-        frames = min(board.a_in_scan_status().samples_available for board in self._boards)
-        seen_ns = self._host.now_ns()
-        return self._clock.stamp(self._volts(max(frames, 1)), seen_ns - self._delay_ns)
+        # Each board hands over its samples in bursts of its own. The one with the most tells the time best.
+        for _ in self._polls():
+            available = [board.a_in_scan_status().samples_available for board in self._boards]
+            if min(available):
+                break
+        seen_ns, frames = self._host.now_ns(), max(min(available), 1)
+        return self._clock.stamp(self._volts(frames), seen_ns - self._delay_ns, max(available) - frames)
 
     def _read_finite(self) -> Frames:
+        self._host.sleep(POLL_S)
         period_ns, asked_ns = 1e9 / self._rate_hz, self._host.now_ns()
         late, self._rearmed_late = self._rearmed_late, False
         if not self._boards[0].a_in_scan_status().triggered:
@@ -152,7 +174,7 @@ class Mcc172:
             raise HardwareError("The MCC 172 stack overran and lost samples. Lower `sample_rate_hz` if it recurs.")
         if any(scan.timeout for scan in scans):
             raise HardwareError("The MCC 172 stack sends no samples. Check the wire to board 0's TRIG terminal.")
-        return np.hstack([scan.data.reshape(frames, -1) for scan in scans])
+        return np.hstack([scan.data.reshape(frames, -1) for scan in scans])[:, self._settings.inputs]
 
     def _stop(self) -> None:
         for board in self._boards:

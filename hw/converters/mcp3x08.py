@@ -34,7 +34,7 @@ class Mcp3x08:
     def __init__(self, host: Host, settings: Mcp3208Settings) -> None:
         self._bits, self._channels = settings.bits, settings.channels
         # Placed so that a sampling clock, a null bit and the result end with the third byte.
-        frame = [((START_SINGLE_ENDED | channel) << self._bits + 2).to_bytes(3) for channel in range(self._channels)]
+        frame = [((START_SINGLE_ENDED | each) << self._bits + 2).to_bytes(3) for each in settings.inputs]
         with ExitStack() as opened:
             self._spi = opened.enter_context(closing(Spi(host, settings, 0, settings.speed_hz)))
             # Clocked on, the chip repeats its result backwards, which no floating wire does.

@@ -18,7 +18,7 @@ class Gpiod:
             with reported(self._path, REMEDY), self._gpiod.Chip(self._path) as chip:
                 if chip.get_info().label in HEADER_LABELS:
                     return
-        raise HardwareError("No Raspberry Pi GPIO chip was found. Off a Pi, use `backend: replay`.")
+        raise HardwareError("No Raspberry Pi GPIO chip was found. Off a Pi, remove `lamps` and use a level trigger.")
 
     def edges(self, pin: int, rising: bool) -> "_Edges":
         line = self._line

@@ -1,5 +1,6 @@
 """The daqhats library over a stack of four MCC 172 boards."""
 
+import math
 from enum import IntEnum
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ from hw.mock.bench import Bench, Brickwall, quantise
 STACK_RATE_HZ, FIFO_SAMPLES, FILTER_DELAY_FRAMES = 307_200, 49_152, 39
 LOCAL, MASTER, SLAVE = range(3)
 EXTTRIGGER, CONTINUOUS = 8, 16
+BURST_NS, STAGGER_NS = 27.1e6, 6.3e6  # the library's thread for each board fetches samples on its own beat
 
 
 class Daqhats:
@@ -24,6 +26,9 @@ class Daqhats:
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
         self.present = True
+        self.crystal_error = 0.0
+        self.refused_locks: list[str] = []
+        """Lock files that another user has made."""
         self.boards = [_Board(self, address) for address in range(4)]
         # A finite scan waits for the hammer's contact, which is then wired to TRIG.
         bench.on_edge.append(lambda _: self.trigger_terminal_changed(not self.boards[0].options & CONTINUOUS))
@@ -32,6 +37,8 @@ class Daqhats:
         return self.boards if self.present and filter_by_id == 0x0145 else []
 
     def mcc172(self, address: int) -> "_Board":
+        if self.refused_locks:
+            raise self.HatError(f"Addr {address}: Board not responding")
         return self.boards[address]
 
     def trigger_terminal_changed(self, high: bool) -> None:
@@ -46,7 +53,9 @@ class _Board:
         self._stack, self.address = stack, address
         self.iepe = [0, 0]
         self.clock_source = self.trigger_source = LOCAL
-        self.rate_hz, self.in_step = 51_200.0, True
+        self.rate_hz, self.in_step_ns = 51_200.0, 0.0
+        self.locking_ns = 10e6 * (1 + address)
+        """How long its clock takes to lock to the master's."""
         self.mask = self.options = self._frames_read = self._frames_wanted = 0
         self.triggered_ns: int | None = None
 
@@ -59,19 +68,24 @@ class _Board:
         others = [board for board in self._stack.boards if board is not self]
         self._require(clock_source != MASTER or all(board.clock_source != MASTER for board in others), "Two masters")
         self.clock_source, self.rate_hz = clock_source, 51_200 / round(51_200 / sample_rate_per_channel)
-        self.in_step = False
+        self.in_step_ns = math.inf
         for board in self._stack.boards if clock_source == MASTER else []:
-            board.in_step = board.clock_source != LOCAL
+            board.in_step_ns = math.inf if board.clock_source == LOCAL else self._stack.bench.now_ns + board.locking_ns
 
     def a_in_clock_config_read(self) -> SimpleNamespace:
-        return SimpleNamespace(sample_rate_per_channel=self.rate_hz, synchronized=self.in_step)
+        return SimpleNamespace(
+            sample_rate_per_channel=self.rate_hz, synchronized=self._stack.bench.now_ns >= self.in_step_ns
+        )
 
     def trigger_config(self, trigger_source: int, trigger_mode: int) -> None:
         self.trigger_source = trigger_source
 
     def a_in_scan_start(self, channel_mask: int, samples_per_channel: int, options: int) -> None:
         self._require(not self.mask, "A scan is already active")
-        self._require(self.in_step, "The clock is not synchronised")
+        if channel_mask not in (1, 2, 3):
+            raise ValueError("Invalid channel_mask")
+        if self._stack.bench.now_ns < self.in_step_ns:
+            raise RuntimeError("The real library would wait here, with no timeout, for the board's clock")
         self.mask, self.options, self._frames_wanted = channel_mask, options, samples_per_channel
         self._frames_read, self.triggered_ns = 0, None
 
@@ -82,15 +96,16 @@ class _Board:
     def a_in_scan_read_numpy(self, samples_per_channel: int, timeout: float) -> SimpleNamespace:
         self._require(bool(self.mask), "Scan not active")
         bench = self._stack.bench
-        missing = samples_per_channel - self._available()
-        bench.advance(timeout * 1e9 if self.triggered_ns is None else max(0, missing + 1) * 1e9 / self.rate_hz)
+        give_up_ns = bench.now_ns + timeout * 1e9
+        while self._available() < samples_per_channel and bench.now_ns < give_up_ns:
+            bench.advance(1e6)
         total_hz = sum(board.mask.bit_count() * board.rate_hz for board in self._stack.boards)
         overloaded = total_hz > STACK_RATE_HZ and (self.options & CONTINUOUS or 2 * self._frames_wanted > FIFO_SAMPLES)
         overflowed = self._available() > 100_000
         frames = min(samples_per_channel, self._available())
         places = self._frames_read + np.arange(frames) - FILTER_DELAY_FRAMES
-        inputs = bench.inputs((self.triggered_ns or 0) + places * 1e9 / self.rate_hz, 8, Brickwall(self.rate_hz))
-        own = inputs[:, 2 * self.address :][:, : self.mask.bit_count()]
+        inputs = bench.inputs((self.triggered_ns or 0) + places * self._frame_ns, 8, Brickwall(self.rate_hz))
+        own = inputs[:, [2 * self.address + channel for channel in (0, 1) if self.mask >> channel & 1]]
         self._frames_read += frames
         return SimpleNamespace(
             hardware_overrun=bool(overloaded),
@@ -105,10 +120,16 @@ class _Board:
     def a_in_scan_cleanup(self) -> None:
         self.mask = 0
 
+    @property
+    def _frame_ns(self) -> float:
+        return 1e9 / self.rate_hz * (1 + self._stack.crystal_error)
+
     def _available(self) -> int:
         if self.triggered_ns is None:
             return 0
-        taken = int((self._stack.bench.now_ns - self.triggered_ns) * self.rate_hz / 1e9)
+        since_ns = self._stack.bench.now_ns - self.triggered_ns
+        fetched_ns = since_ns - (since_ns + self.address * STAGGER_NS) % BURST_NS
+        taken = max(0, int(fetched_ns / self._frame_ns))
         return (taken if self.options & CONTINUOUS else min(taken, self._frames_wanted)) - self._frames_read
 
     def _require(self, condition: bool, problem: str) -> None:

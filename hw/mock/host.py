@@ -60,6 +60,9 @@ class MockHost(Host):
     def ioctl(self, descriptor: int, request: int, argument: bytearray) -> None:
         self.spidev.ioctl(request, argument)
 
+    def unwritable_files(self, pattern: str) -> list[str]:
+        return self.daqhats.refused_locks
+
     def spi_buffer_bytes(self) -> int:
         return self.spidev.buffer_bytes
 

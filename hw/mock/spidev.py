@@ -12,6 +12,8 @@ from hw.mock.bench import Bench, Floats
 
 CHIP_SELECT_PAUSE_NS = 10_000  # the kernel's default between transfers
 ALIGNMENT_BYTES = 128  # the kernel rounds each transfer up to this
+# A Pi 5 takes an interrupt for each transfer. These are estimates from its driver's source, not measurements.
+PI_5_TRANSFER_NS, PI_5_JITTER_NS = 30_000, 2000
 
 
 class Chip(Protocol):
@@ -29,6 +31,7 @@ class Spidev:
         self.chip: Chip | None = None
         self.present = True
         self.buffer_bytes = 65536
+        self.pi_5_timing = False
         self.stall_ns = 0
         """Added to every message, as when another process takes the core."""
         self.mode, self.max_speed_hz = 0, 125_000_000
@@ -60,7 +63,8 @@ class Spidev:
         bench = self._bench
         # These two pauses stand for the system call and for the program's own work between messages.
         entry_ns, exit_ns = bench.rng.lognormal(np.log([30_000, 25_000]), 0.1)
-        busy_ns = np.cumsum(lengths * 8e9 / self.max_speed_hz + CHIP_SELECT_PAUSE_NS) - CHIP_SELECT_PAUSE_NS
+        driver_ns = bench.rng.normal(PI_5_TRANSFER_NS, PI_5_JITTER_NS, len(lengths)) if self.pi_5_timing else 0
+        busy_ns = np.cumsum(lengths * 8e9 / self.max_speed_hz + driver_ns + CHIP_SELECT_PAUSE_NS) - CHIP_SELECT_PAUSE_NS
         released_ns = bench.now_ns + entry_ns + busy_ns
         sent = [ctypes.string_at(transfer[0], transfer[2]) for transfer in transfers]
         if self.chip and self.mode in self.chip.modes:

@@ -112,3 +112,30 @@ def test_the_mcc_172_reaches_its_top_rate_on_all_channels_in_finite_scans():
             (capture,) = listen(host, recorder, 0.4)
             check_capture(capture, start_ns, lead_s=39 / 51_200, timing_s=0.006)
     assert [board.iepe for board in host.daqhats.boards] == [[1, 1]] * 4
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_inputs_are_recorded_in_the_order_listed(backend):
+    host, inputs, waveforms = MockHost(backend), [6, 0, 3], np.zeros_like(tones())
+    waveforms[inputs] = tones()[:3]
+    with closing(Recorder(host, settings(backend, inputs=inputs, trigger={"kind": "level", "channel": 2}))) as recorder:
+        start_ns = host.bench.strike(waveforms, RATE_HZ)
+        (capture,) = listen(host, recorder)
+    assert len(capture.samples) == 3
+    check_capture(capture, start_ns)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"inputs": []}, "length >= 1"),
+        ({"inputs": [1, 1]}, "twice"),
+        ({"inputs": [8]}, "0 to 7"),
+        ({"channels": 9}, "0 to 7"),
+        ({"inputs": [0, 2], "channels": 3}, "remove `channels`"),
+        ({"inputs": [0, 2], "trigger": {"kind": "level", "channel": 2}}, "counts channels"),
+    ],
+)
+def test_bad_inputs_are_refused(given, message):
+    with pytest.raises(msgspec.ValidationError, match=message):
+        settings("ad7606", **given)

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -46,7 +47,11 @@ def test_paths_are_relative_to_the_file_and_names_stay_text(tmp_path, encoding):
         ("replay, manifest: hits/manifest.csv", "simulated, devise: hw:0", "`hardware.devise` is not a setting"),
         ("hits_per_test: 3", "lamps: {pass: 14}", "`lamps`.*high while the Pi boots"),
         ("hits_per_test: 3", "lamps: {pass: 16}", "a replay must never signal a pass"),
-        ("replay, manifest: hits/manifest.csv}", "alsa}\nlamps: {ready: 18}", "GPIO 18 is used twice"),
+        (
+            "replay, manifest: hits/manifest.csv}",
+            "alsa, device: 'hw:sndrpihifiberry'}\nlamps: {ready: 18}",
+            "GPIO 18 is used twice",
+        ),
         ("state_dir: state", "", "`state_dir` is missing"),
         ("1883}", "1883", "not valid YAML"),
     ],
@@ -56,9 +61,10 @@ def test_a_bad_setting_is_named(tmp_path, old, new, message):
         read(tmp_path, SMALLEST.replace(old, new))
 
 
-def test_the_installed_example_is_valid_with_its_comments_turned_on(tmp_path):
-    example = (Path(__file__).parents[3] / "systemd/station.yaml").read_text().split("\n", 2)[2]
-    assert read(tmp_path, example.replace("# ", "")).lamps.pins["pass"] == 16
+@pytest.mark.parametrize(("name", "pass_pin"), [("station", 23), ("station-small-pieces", 16)])
+def test_the_examples_are_valid_with_their_comments_turned_on(tmp_path, name, pass_pin):
+    example = (Path(__file__).parents[3] / f"systemd/{name}.yaml").read_text().split("\n", 2)[2]
+    assert read(tmp_path, re.sub(r"(?m)^( *)# ", r"\1", example)).lamps.pins["pass"] == pass_pin
 
 
 def test_an_alias_repeats_its_anchor(tmp_path):

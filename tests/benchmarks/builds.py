@@ -1,0 +1,76 @@
+"""The outside simulator's quarry blocks, recorded through the emulated converters and graded by the modal recipe.
+
+python -m tests.benchmarks.builds DATA [files] [mcc172] [ad7606] [ad7606-4096] [--design]
+
+Each model is trained with no labels on 40 of the 300, recorded through its own back end, and grades 60 of the 400.
+With --design it grades 60 others of the 300, which is for choosing settings.
+"""
+
+import sys
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from edge.station.config import Config
+from hw.converters.ad7606 import Ad7606Settings
+from hw.settings import GpioTrigger
+from models.settings import read_settings
+from tests.benchmarks.common import heading, row
+from tests.benchmarks.quarry import COLUMNS, DESIGNING, quarry, scores, trained
+from tests.support.converters import rerecorded
+
+TRAINING_BLOCKS, TESTED_BLOCKS = 40, 60
+MCC_172 = read_settings(Path(__file__).parents[2] / "systemd/station.yaml", Config).hardware
+AD7606 = Ad7606Settings(
+    trigger=GpioTrigger(),
+    pre_trigger_ms=MCC_172.pre_trigger_ms,
+    window_ms=MCC_172.window_ms,
+    hold_off_ms=MCC_172.hold_off_ms,
+)
+BUILDS = {
+    "files": None,
+    "mcc172": partial(rerecorded, settings=MCC_172),
+    "ad7606": partial(rerecorded, settings=AD7606),
+    "ad7606-4096": partial(rerecorded, settings=AD7606, spi_buffer_bytes=4096),
+}
+
+
+@dataclass
+class HeldTake:
+    path: Path
+    held: list
+
+    def hits(self):
+        return self.held
+
+
+def through(record, specimens, seed):
+    if not record:
+        return specimens
+    return [
+        replace(each, takes=[HeldTake(each.takes[0].path, record(list(each.hits()), seed=(seed, place)))])
+        for place, each in enumerate(specimens)
+    ]
+
+
+def main(data, names):
+    (training, _, rig), (tested, truth, _) = quarry(data, "300"), quarry(data, "300" if DESIGNING else "400")
+    training, tested = (
+        [blocks[at] for at in np.random.default_rng(0).permutation(len(blocks))] for blocks in (training, tested)
+    )
+    heading("Through each converter", "recorded by", "rate", "usable band", "good hits", *COLUMNS)
+    for name in names:
+        grader = trained(through(BUILDS[name], training[:TRAINING_BLOCKS], 0), rig)
+        blocks = through(BUILDS[name], tested[-TESTED_BLOCKS:], 1)
+        hits = [hit for each in blocks for hit in each.hits()]
+        rate_hz, band_hz = np.median([(hit.sample_rate_hz, hit.usable_band_hz) for hit in hits], axis=0)
+        struck = sum(1 for each in tested[-TESTED_BLOCKS:] for _ in each.hits())
+        good = f"{sum(not grader.check(hit) for hit in hits)} of {struck}"
+        judgements = [grader.grade(each.hits(), each.size_mm) for each in blocks]
+        row(name, f"{rate_hz / 1000:.1f} kS/s", f"{band_hz / 1000:.1f} kHz", good, *scores(judgements, blocks, truth))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), [each for each in sys.argv[2:] if each in BUILDS] or BUILDS)
