@@ -110,3 +110,12 @@ def test_start_watchdog_restart_and_clean_stop(machine):
 
     machine("systemctl start tapstone-collector")
     assert machine("systemctl is-active tapstone-collector") == "active", machine("journalctl -u tapstone-collector")
+
+
+def test_the_installer_refuses_a_32_bit_system_on_any_kernel(tmp_path):
+    (tmp_path / "getconf").write_text("#!/bin/sh\necho 32\n")
+    (tmp_path / "getconf").chmod(0o755)
+    path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    # With no such role, it installs nothing even if the check is broken.
+    done = subprocess.run([ROOT / "systemd/install", "no-role"], env=path, capture_output=True, text=True)
+    assert done.returncode == 1 and "Raspberry Pi OS (64-bit)" in done.stderr
