@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from python_calamine import CalamineWorkbook
@@ -74,6 +76,15 @@ def test_results_go_to_a_spreadsheet_and_the_broker_with_ids_as_text(site, model
         ["=1+1", "medium"],
     ]
     assert [(each["id"], each["grade"]) for each in client.wait("assay", 2)] == [("000", "top"), ("=1+1", "medium")]
+
+
+def test_the_brokers_variable_is_used_only_when_asked(site, model):
+    table, client = write_table(site.folder / "new.csv", lab_rows(2, 3)), site.client(broker := site.broker())
+    environment = os.environ | {"TAPSTONE_BROKER": broker.url}
+    tapstone("assay", "grade", model, table, "--lab", "unasked", env=environment)
+    tapstone("assay", "grade", model, table, "--publish", env=environment)
+    client.wait("assay", 2)
+    assert {message.topic for message in client.messages} == {"tapstone/lab/assay"}
 
 
 def test_evaluate_compares_both_variants_and_plots_each_variable(tmp_path):
