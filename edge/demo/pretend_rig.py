@@ -1,7 +1,7 @@
 """What `backend: simulated` puts in place of a station's converter, trigger and scanner."""
 
 import logging
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 import numpy as np
@@ -16,7 +16,7 @@ from hw.errors import HardwareError
 from hw.host import Host
 from hw.mock.bench import Brickwall, quantise
 from hw.mock.host import MockHost
-from hw.settings import Converter, GpioTrigger, LevelTrigger
+from hw.settings import MAX_INPUTS, Converter, GpioTrigger, LevelTrigger
 from models.documents import Floats
 from models.errors import InputError
 from models.impact.features.measurement import SizeMm
@@ -29,11 +29,13 @@ from models.simulation.block import BLOW_AT_S, Block, check_timing
 log = logging.getLogger(__name__)
 CHUNK_S = 0.03  # as long as the bench's notice of a blow allows, so that an idle rig seldom wakes
 BITS = 24
-MAX_CHANNELS, MAX_WINDOW_MS = 8, 450  # as for every converter
+MAX_WINDOW_MS = 450  # as for every converter
 SPARE_MS = 20  # a ring outlasts the window, and a pause the hold-off, by this much
 
 
 class IdealSettings(Converter, frozen=True, kw_only=True, tag="ideal"):
+    max_inputs: ClassVar[int] = MAX_INPUTS
+
     sample_rate_hz: float
 
     def open(self, host: Host) -> "IdealConverter":
@@ -128,13 +130,14 @@ class PretendRig:
 
 def _converter(given: dict[str, Any], rig: Rig, model: Model | None) -> IdealSettings:
     """Keep the keys that shape a recording. Those that are left out suit the model and the rig."""
-    channels = model.channels if model else min(len(rig.points_mm), MAX_CHANNELS)
+    channels = model.channels if model else len(rig.points_mm)
     suited: dict[str, Any] = {
-        "channels": len(given["inputs"]) if given.get("inputs") else channels,
+        "channels": len(given["inputs"]) if given["inputs"] else channels,
         "sample_rate_hz": rig.timing.sample_rate_hz,
         "window_ms": min(rig.timing.window_ms, MAX_WINDOW_MS),
     }
-    kept = {key: given[key] for key in (*suited, "trigger", "pre_trigger_ms", "hold_off_ms") if given[key] is not None}
+    keys = *suited, "inputs", "trigger", "pre_trigger_ms", "hold_off_ms"
+    kept = {key: given[key] for key in keys if given[key] is not None}
     if not isinstance(kept.get("trigger"), LevelTrigger | None):
         kept["trigger"] = GpioTrigger()  # the bench's contact stands in for any pin or terminal
     return IdealSettings(**suited | kept)

@@ -41,7 +41,7 @@ def test_a_modal_model_passes_a_sound_block_and_rejects_a_cracked_one(site):
 @pytest.mark.parametrize(
     "hardware",
     [
-        {"device": "hw:CARD=x", "sample_rate_hz": 48_000, "channels": 4, "rig": RIG},
+        {"device": "hw:CARD=x", "sample_rate_hz": 48_000, "inputs": [0, 2, 3, 11], "rig": RIG},
         {"iepe": True, "start_pin": 27, "sample_rate_hz": 51_200, "trigger": {"kind": "terminal"}},
         {"speed_hz": 10**7, "reset_pin": 27, "range_v": 10, "trigger": {"kind": "gpio", "pin": 22}},
     ],
