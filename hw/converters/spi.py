@@ -18,6 +18,8 @@ TRANSFER = struct.Struct("<QQIIHBBBBBB")  # struct spi_ioc_transfer
 SPI0_PINS = (7, 8, 9, 10, 11)
 MAX_TRANSFERS = 511  # one more overflows the size field of the ioctl's number
 ALIGNMENT_BYTES = 128  # the kernel rounds each transfer up to this before it checks bufsiz
+# Where a message's length varies by more than this, its frames wander by more than the gaps of short messages cost.
+MAX_WANDER_NS, SHORT_MESSAGE_FRAMES = 10e3, 96
 REMEDY = "Set dtparam=spi=on in config.txt, reboot, and put the user in the spi group."
 
 
@@ -74,14 +76,19 @@ class PacedStream:
 
     The bus paces the frames inside a message evenly. Timing a long message and a short one separates
     that period from the system call's overhead. If a message then takes longer than the two predict, the
-    excess may have come before the frames or after them, so half of it is the uncertainty.
+    excess may have come before the frames or after them, so half of it is the uncertainty. Jitter adds up
+    along a message, so a jittery bus, such as the Pi 5's, gets short ones.
     """
 
     def __init__(self, spi: Spi, frame: Sequence[bytes]) -> None:
         self._frames = spi.max_transfers // len(frame)
+        durations_ns = _durations_ns(Message(spi, [*frame] * self._frames))
+        if np.median(np.abs(durations_ns - np.median(durations_ns))) > MAX_WANDER_NS:
+            self._frames = min(self._frames, SHORT_MESSAGE_FRAMES)
         self._message = Message(spi, [*frame] * self._frames)
-        self._duration_ns = _typical_duration_ns(self._message)
-        self._period_ns = (self._duration_ns - _typical_duration_ns(Message(spi, frame))) / (self._frames - 1)
+        self._duration_ns = float(np.median(_durations_ns(self._message)))
+        one_frame_ns = float(np.median(_durations_ns(Message(spi, frame))))
+        self._period_ns = (self._duration_ns - one_frame_ns) / (self._frames - 1)
 
     def read(self, decode: Callable[[Bytes], NDArray[Any]], full_scale: float) -> Frames:
         replies, before_ns, after_ns = self._message.send()
@@ -90,6 +97,6 @@ class PacedStream:
         return Frames(decode(replies), full_scale, first_ns, self._period_ns, uncertainty_ns)
 
 
-def _typical_duration_ns(message: Message) -> float:
+def _durations_ns(message: Message) -> NDArray[np.int64]:
     timings = (message.send() for _ in range(15))
-    return float(np.median([after_ns - before_ns for _, before_ns, after_ns in timings]))
+    return np.array([after_ns - before_ns for _, before_ns, after_ns in timings])

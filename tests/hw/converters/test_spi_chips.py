@@ -75,3 +75,14 @@ def test_rpi_gpio_on_a_new_kernel_says_what_to_do():
     host.libraries["RPi.GPIO"].edge_detection_works = False
     with pytest.raises(HardwareError, match="gpio_library: gpiod"):
         Recorder(host, settings("ad7606", trigger={"kind": "gpio"}, gpio_library="RPi.GPIO"))
+
+
+def test_gaps_between_short_messages_give_a_tone_no_false_neighbours():
+    host = MockHost("ad7606")
+    host.spidev.pi_5_timing, host.spidev.buffer_bytes = True, 4096
+    with closing(Recorder(host, settings("ad7606", channels=1, trigger={"kind": "gpio"}))) as recorder:
+        host.bench.strike(0.5 * np.sin(2 * np.pi * 700 * np.arange(8000) / 1e5)[None], 1e5, edges_s=(0.01,))
+        (capture,) = listen(host, recorder)
+    spectrum = np.abs(np.fft.rfft(capture.samples[0] * np.hanning(capture.samples.shape[1])))
+    far = np.abs(np.arange(len(spectrum)) - spectrum.argmax()) > 5
+    assert spectrum[far].max() < 0.03 * spectrum.max()  # empty gaps give 0.09

@@ -14,6 +14,7 @@ from models.settings import read_settings
 from models.training.dataset import survey
 from models.training.modal.soundness import PHYSICAL_LIMIT, find_sound_blocks
 from models.training.recipes import train
+from tests.benchmarks.builds import BUILDS, through
 from tests.benchmarks.quarry import changed, trained
 from tests.support.toy import outside_data
 
@@ -63,6 +64,12 @@ def test_with_no_labels_sound_blocks_pass_and_cracked_ones_do_not(quarry, grader
 def test_a_slip_is_named_and_passes_no_crack(quarry, grader, slip, code):
     assert [grade(grader, slip(each)).reason_code for each in quarry[0][16:19]] == [code] * 3
     assert "pass" not in [grade(grader, slip(each)).verdict for each in quarry[1][8:11]]
+
+
+@pytest.mark.parametrize("build", ["mcc172", "ad7606-4096"])
+def test_blocks_are_graded_through_an_emulated_converter(quarry, grader, build):
+    blocks = through(BUILDS[build], [quarry[0][16], quarry[1][8]], seed=0)
+    assert [grade(grader, each).verdict for each in blocks] == ["pass", "reject"]
 
 
 def test_hits_from_two_blocks_are_reviewed(quarry, grader):
