@@ -57,8 +57,13 @@ class SelfTest:
         yield Outcome(enough, f"{free_bytes >> 20} MiB free." + ("" if enough else " Free some, or fit a larger card."))
 
     def broker(self) -> Iterator[Outcome]:
-        with Session(self._config.broker):
-            yield Outcome(True, "Connected to {}:{}.".format(*self._config.broker.address))
+        try:
+            with Session(self._config.broker):
+                yield Outcome(True, "Connected to {}:{}.".format(*self._config.broker.address))
+        except InputError as error:
+            raise InputError(
+                f"{error} To set up a broker, or add this station, see docs/set-up-a-broker.md."
+            ) from error
 
     def model(self) -> Iterator[Outcome]:
         models = ModelStore(self._config.state_dir, self._config.model)

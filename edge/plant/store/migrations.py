@@ -32,4 +32,16 @@ CREATE TABLE labels (
 );
 CREATE INDEX labels_by_specimen ON labels (specimen)
 """
-STEPS = (VERSION_1,)
+VERSION_2 = """
+-- A finding is withdrawn by a later row with an empty label.
+ALTER TABLE labels ADD COLUMN person TEXT;
+CREATE TABLE audit_picks (specimen TEXT NOT NULL, result TEXT PRIMARY KEY, chance REAL NOT NULL, time TEXT NOT NULL);
+CREATE TABLE retired (station TEXT PRIMARY KEY, person TEXT NOT NULL, time TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE assays (
+    number INTEGER PRIMARY KEY, lab TEXT NOT NULL, sample TEXT NOT NULL, lot TEXT, day TEXT NOT NULL, grade TEXT,
+    digest TEXT NOT NULL UNIQUE, body BLOB NOT NULL
+);
+CREATE INDEX assays_by_day ON assays (day);
+CREATE INDEX assays_by_lot ON assays (lot, day)
+"""
+STEPS = (VERSION_1, VERSION_2)
