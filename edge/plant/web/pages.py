@@ -8,7 +8,7 @@ from pathlib import Path
 
 import flask
 import msgspec
-from flask import Response, abort, g, render_template, request, url_for
+from flask import Response, abort, render_template, request, url_for
 from matplotlib.dates import DateFormatter
 from matplotlib.figure import Figure
 from werkzeug.exceptions import HTTPException
@@ -18,6 +18,7 @@ from edge.plant.store.overview import DAYS_BACK, days_of, station_views
 from edge.plant.store.search import Search
 from edge.plant.store.store import Store
 from edge.plant.web.certificate import TEMPLATES, certificate_page
+from edge.plant.web.context import close_store, current_store
 from edge.protocol.messages import Result
 from edge.protocol.retests import split_by_block
 from edge.reports.export import RESULT_COLUMNS, result_row
@@ -35,19 +36,8 @@ def make_app(folder: Path) -> flask.Flask:
     app.config["STORE"] = folder
     app.jinja_env.trim_blocks, app.jinja_env.loader = True, TEMPLATES.loader
     app.register_blueprint(pages)
+    app.teardown_request(close_store)
     return app
-
-
-def _store() -> Store:
-    if "store" not in g:
-        g.store = Store.for_reading(flask.current_app.config["STORE"])
-    return g.store
-
-
-@pages.teardown_app_request
-def _close_store(_error: BaseException | None) -> None:
-    if store := g.pop("store", None):
-        store.close()
 
 
 @pages.app_template_filter("local")
@@ -63,20 +53,20 @@ def _problem(error: HTTPException) -> tuple[str, int]:
 
 @pages.get("/")
 def stations() -> str:
-    skipped = _store().skipped_messages()
-    return render_template("stations.html", title="Stations", views=station_views(_store()), skipped=skipped)
+    skipped = current_store().skipped_messages()
+    return render_template("stations.html", title="Stations", views=station_views(current_store()), skipped=skipped)
 
 
 @pages.get("/stations/<name>")
 def station(name: str) -> str:
-    if not (views := [view for view in station_views(_store()) if view.status.station == name]):
+    if not (views := [view for view in station_views(current_store()) if view.status.station == name]):
         abort(404, "No station of this name has been heard from.")
     return render_template("station.html", title=name, view=views[0], days_back=DAYS_BACK)
 
 
 @pages.get("/stations/<name>/drift.svg")
 def drift(name: str) -> Response:
-    days = days_of(_store(), name)
+    days = days_of(current_store(), name)
 
     def draw() -> Figure:
         figure = Figure((6, 4), layout="constrained")
@@ -105,7 +95,7 @@ def _search() -> Search:
 
 @pages.get("/results")
 def results() -> str:
-    rows = list(_search().rows(_store(), PAGE_ROWS + 1))
+    rows = list(_search().rows(current_store(), PAGE_ROWS + 1))
     filters = {key: text for key in ("specimen", "verdict", "station", "from", "to") if (text := request.args.get(key))}
     return render_template(
         "results.html",
@@ -113,13 +103,13 @@ def results() -> str:
         results=[result for _, result in rows[:PAGE_ROWS]],
         filters=filters,
         after=rows[PAGE_ROWS - 1][0] if len(rows) > PAGE_ROWS else None,
-        stations=_store().stations_with_journals(),
+        stations=current_store().stations_with_journals(),
     )
 
 
 @pages.get("/results.csv")
 def download() -> Response:
-    search, folder = _search(), _store().folder
+    search, folder = _search(), current_store().folder
 
     def lines() -> Iterator[str]:
         yield "\N{ZERO WIDTH NO-BREAK SPACE}"  # tells Excel that this is UTF-8
@@ -130,7 +120,7 @@ def download() -> Response:
 
 
 def _results_of_specimen() -> list[Result]:
-    if not (found := _store().results_of(request.args.get("id", ""))):
+    if not (found := current_store().results_of(request.args.get("id", ""))):
         abort(404, "No result has this ID.")
     return found
 
@@ -139,7 +129,7 @@ def _chosen_test(results: list[Result]) -> AuditedTest:
     """Audit the test that is asked for, or else the newest."""
     chosen = next((result for result in results if result.id == request.args.get("result")), results[-1])
     block = next(block for block in split_by_block(results) if chosen in block)
-    return audit_test(_store(), chosen, _store().findings(block))
+    return audit_test(current_store(), chosen, current_store().findings(block))
 
 
 @pages.get("/specimen")
@@ -153,7 +143,7 @@ def specimen() -> str:
         "specimen.html",
         title=test.result.specimen,
         test=test,
-        damaged=_store().damaged,
+        damaged=current_store().damaged,
         results=found[::-1],
         hit_picture=lambda test, place: test.hits[place][1] and link(place),
         deviation_picture=lambda test: (
@@ -175,7 +165,7 @@ def specimen_picture() -> Response:
 def certificate() -> str:
     name = _results_of_specimen()[0].specimen
     with _drawing:
-        return certificate_page(name, audit(_store(), name), _store().damaged)
+        return certificate_page(name, audit(current_store(), name), current_store().damaged)
 
 
 def _picture(draw: Callable[[], Figure | None], keep_s: int) -> Response:
