@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from edge.cli import assay, broker, demo, impact, model, plant, releases, simulate, station, training
+from edge.cli import assay, broker, compare, demo, impact, model, plant, releases, simulate, station, training
 from edge.cli.terminal import guard_output
 from hw.errors import HardwareError
 from models.errors import InputError
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 for group in (demo, training, simulate, impact, station):
     app.add_typer(group.app)
+model.app.command()(compare.compare)
 model.app.add_typer(releases.app)
 plant.app.add_typer(releases.plant_app)
 app.add_typer(assay.app, name="assay")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from edge.cli import options as opt
-from edge.cli.console import check_output, print_table, progress
+from edge.cli.console import check_output, print_table
 
 if TYPE_CHECKING:
     from models.impact.grader import Grader
@@ -84,24 +84,3 @@ def show(file: Path) -> None:
         print(f"Release {contents.number}, for {stations}, whole as key {key_name(key)} signed it.")
         print(f"It has {len(contents.test_hits)} test hits, and revokes {', '.join(contents.revokes) or 'nothing'}.")
     describe(load_grader(file))
-
-
-@app.command()
-def compare(
-    old: Path, new: Path, manifest: Path, sample_rate: opt.SampleRate = None, variable: opt.Variables = None
-) -> None:
-    """List the specimens whose verdict would change. Known defects that the new model passes come first."""
-    from models.files.manifest import read_manifest
-    from models.training.comparison import KINDS, compare
-
-    specimens = read_manifest(manifest, opt.hints(None, sample_rate, variable))
-    found = compare(load_grader(old), load_grader(new), progress(specimens, "Grading"))
-    for kind in KINDS:
-        print(f"{kind}: {sum(change.kind == kind for change in found)}")
-    print(f"Specimens: {len(specimens)}\n")
-    if found:
-        rows = [
-            (each.specimen, each.label, each.old.verdict, each.new.verdict, each.kind, each.new.reason)
-            for each in found
-        ]
-        print_table(["specimen", "label", "old", "new", "kind", "new reason"], rows)

@@ -35,6 +35,7 @@ def labels(
 ) -> None:
     """Import the saw line's findings, from a table with the columns specimen and label."""
     from edge.plant.findings import plan_import
+    from edge.plant.store.findings import add_findings
     from edge.plant.store.store import Store
 
     plan = plan_import(Store.for_reading(store), file)
@@ -43,7 +44,7 @@ def labels(
     question = f"Import {len(plan.changes)} labels?"
     if plan.problems and plan.changes and not (yes or (sys.stdin.isatty() and typer.confirm(question))):
         raise InputError(f"Nothing was changed. Mend the file, or add --yes to import {len(plan.changes)} labels.")
-    Store.for_writing(store).add_findings(plan.changes, file.name)
+    add_findings(Store.for_writing(store).database, plan.changes, file.name)
     print(f"Imported {len(plan.changes)} labels. {plan.unchanged} were there already.")
 
 

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from edge.plant.store.store import DAMAGED, Finding, Store
+from edge.plant.store.findings import Finding
+from edge.plant.store.store import DAMAGED, Store
 from edge.protocol.messages import Result, ResultHit
 from edge.protocol.pass_rules import WITHHELD
 from edge.protocol.retests import split_by_block

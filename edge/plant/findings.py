@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
+from edge.plant.store.findings import add_findings, ids_with_leading_zeros, labels_used
 from edge.plant.store.store import Store
 from edge.protocol.messages import Result
 from edge.protocol.retests import doubt_about, split_by_block
-from models.errors import did_you_mean
+from models.errors import InputError, did_you_mean
 from models.files.tables import Table, read_table, require_one_spelling
 
 
@@ -22,12 +23,28 @@ class Plan:
     unchanged: int = 0
 
 
+def enter_finding(store: Store, block: list[Result], label: str, person: str) -> None:
+    """Record what a person found in a block. The store must be open for writing."""
+    if not 0 < len(label := " ".join(label.split())) <= 100:
+        raise InputError("A finding is a label of 1 to 100 characters, such as sound or crack. Type one.")
+    if doubt := doubt_about(block):
+        raise InputError(f"Two blocks may share this ID: {doubt}. Label its tests in an export.")
+    add_findings(store.database, [(block[0], label)], person=person)
+
+
+def withdraw_finding(store: Store, block: list[Result], person: str) -> None:
+    """Leave a block with no finding. The earlier ones stay in its history."""
+    if not store.label_of(block):
+        raise InputError("This block has no finding to withdraw.")
+    add_findings(store.database, [(block[0], "")], person=person)
+
+
 def plan_import(store: Store, path: Path) -> Plan:
     table, plan = read_table(path, ["specimen", "label"]), Plan()
     require_one_spelling(path, table.column("label"))
     claims: defaultdict[str, list[tuple[int, str, list[Result]]]] = defaultdict(list)
     padded = defaultdict(list)
-    for specimen in store.ids_with_leading_zeros():
+    for specimen in ids_with_leading_zeros(store.database):
         padded[specimen.lstrip("0")].append(specimen)
     # A sheet with any leading zero in it has not lost them.
     keeps_zeros = any(re.fullmatch(r"0\d+", cell) for cell in table.column("specimen"))
@@ -50,7 +67,7 @@ def plan_import(store: Store, path: Path) -> Plan:
             claims[blocks[0][0].id].append((table.lines[row], label, blocks[0]))
             continue
         plan.problems.append((table.lines[row], specimen, *problem))
-    known = store.labels_used()
+    known = set(labels_used(store.database))
     for rows in claims.values():
         _weigh(plan, store, rows, known)
     plan.problems.sort()

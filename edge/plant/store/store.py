@@ -3,16 +3,16 @@
 import hashlib
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
+from edge.plant.store.findings import Finding, findings_of
 from edge.plant.store.migrations import STEPS
-from edge.protocol.messages import Result, Status, utc_text
+from edge.protocol.messages import Result, Status
 from edge.protocol.migrations import decode_result
 from edge.protocol.raw_hits import RawHit
 from edge.protocol.retests import composed, in_order
@@ -27,12 +27,6 @@ _SPELT_AS = "specimen IN (SELECT value FROM json_each(?))"
 _COLUMNS = ["station", "id", "journal", "seq", "specimen", "verdict", "time"]
 # A model is read afresh each time, so that damage is seen, but parsed only once.
 _parse_model = lru_cache(maxsize=4)(Grader)
-
-
-class Finding(NamedTuple):
-    label: str
-    file: str
-    time: str
 
 
 class Store:
@@ -76,27 +70,12 @@ class Store:
         names = {composed(name): name for (name,) in stored}
         return (self.results_of(names[name]) for name in sorted(names))
 
-    def ids_with_leading_zeros(self) -> list[str]:
-        query = "SELECT DISTINCT specimen FROM results WHERE specimen >= '0' AND specimen < '1'"
-        return [specimen for (specimen,) in self.database.execute(query) if specimen.isdecimal()]
-
     def findings(self, block: list[Result]) -> list[Finding]:
-        """One block's findings, oldest first. A later block with the same ID does not inherit them."""
-        query = f"SELECT result, label, file, time FROM labels WHERE {_SPELT_AS} ORDER BY number"
-        rows, own = self.database.execute(query, (self._spellings(block[0].specimen),)), {each.id for each in block}
-        return [Finding(*row) for result, *row in rows if result in own]
+        return findings_of(self.database, block)
 
     def label_of(self, block: list[Result]) -> str | None:
-        return found[-1].label if (found := self.findings(block)) else None
-
-    def labels_used(self) -> set[str]:
-        return {label for (label,) in self.database.execute("SELECT DISTINCT label FROM labels")}
-
-    def add_findings(self, labelled: Iterable[tuple[Result, str]], file: str) -> None:
-        """Record, in one commit, a label for the block of each result. No finding is ever overwritten."""
-        rows = [(composed(result.specimen), result.id, label, file, utc_text()) for result, label in labelled]
-        with self.database:
-            self.database.executemany("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+        """The block's finding, unless it has none or that was withdrawn."""
+        return found[-1].label or None if (found := self.findings(block)) else None
 
     def _spellings(self, specimen: str) -> str:
         """The value for _SPELT_AS that matches this ID, however it was composed."""

@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from edge.plant.findings import plan_import
+from edge.plant.store.findings import add_findings
 from edge.plant.store.intake import Intake
 from edge.plant.store.search import Search
 from edge.plant.store.store import Store
@@ -63,7 +64,7 @@ def test_tests_that_may_be_of_two_blocks_never_share_a_label(store, pair):
     add(store, 2, **pair[1])
     planned = plan(store, "007")
     assert (planned.changes, [problem[2] for problem in planned.problems]) == ([], ["two blocks"])
-    store.add_findings([(first, "sound")], "old.csv")
+    add_findings(store.database, [(first, "sound")], "old.csv")
     names, labels = zip(*exported(store), strict=True)
     assert (len(set(names)), labels) == (2, ("", ""))
 
@@ -79,7 +80,7 @@ def test_ids_match_in_any_composition(store):
     for spelling in (whole, apart, half):
         assert len(store.results_of(spelling)) == len(list(Search(spelling[:-1]).rows(store))) == 4
         assert page.get("/specimen", query_string={"id": spelling}).text.count(">show<") == 3
-    store.add_findings(plan(store, half).changes, "saw.csv")
+    add_findings(store.database, plan(store, half).changes, "saw.csv")
     assert exported(store) == [(whole, "sound")] * 4
 
 

@@ -1,0 +1,52 @@
+"""The findings in the store. None is ever overwritten: a later one corrects it, and an empty label withdraws it."""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from edge.protocol.messages import Result, utc_text
+from edge.protocol.retests import composed
+
+
+class Finding(NamedTuple):
+    """It came from a `file`, or else a `person` entered it."""
+
+    label: str
+    file: str
+    time: str
+    person: str | None
+
+
+def findings_of(database: sqlite3.Connection, block: list[Result]) -> list[Finding]:
+    """One block's findings, oldest first. A later block with the same ID does not inherit them."""
+    spellings = [composed(block[0].specimen), *{result.specimen for result in block}]
+    rows = database.execute(
+        "SELECT result, label, file, time, person FROM labels"
+        " WHERE specimen IN (SELECT value FROM json_each(?)) ORDER BY number",
+        (msgspec.json.encode(spellings).decode(),),
+    )
+    own = {result.id for result in block}
+    return [Finding(*row) for result, *row in rows if result in own]
+
+
+def labels_used(database: sqlite3.Connection) -> list[str]:
+    """Every label that a finding has had, in the order of first use."""
+    query = "SELECT label FROM labels WHERE label != '' GROUP BY label ORDER BY min(number)"
+    return [label for (label,) in database.execute(query)]
+
+
+def add_findings(
+    database: sqlite3.Connection, labelled: Iterable[tuple[Result, str]], file: str = "", person: str | None = None
+) -> None:
+    """Record, in one commit, a label for the block of each result."""
+    rows = [(composed(result.specimen), result.id, label, file, utc_text(), person) for result, label in labelled]
+    with database:
+        query = "INSERT INTO labels (specimen, result, label, file, time, person) VALUES (?, ?, ?, ?, ?, ?)"
+        database.executemany(query, rows)
+
+
+def ids_with_leading_zeros(database: sqlite3.Connection) -> list[str]:
+    query = "SELECT DISTINCT specimen FROM results WHERE specimen >= '0' AND specimen < '1'"
+    return [specimen for (specimen,) in database.execute(query) if specimen.isdecimal()]
