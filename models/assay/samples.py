@@ -13,6 +13,8 @@ from models.files.tables import Table, column_key, read_table, require_one_spell
 
 MAX_VARIABLES, MAX_GRADES, MAX_ROWS = 200, 50, 500_000  # far beyond a lab's table, but they bound time and memory
 ID_COLUMNS = ["id", "sample id", "sample", "sample no", "specimen"]
+LOT_COLUMNS = ["lot", "lot no", "lot number", "lot id", "batch", "batch no", "lote"]
+DATE_COLUMNS = ["date", "sample date", "assay date", "fecha"]
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,16 @@ class Samples:
     groups: list[str]
     id_column: str | None = None
     notes: list[str] = field(default_factory=list)
+    lots: list[str] = field(default_factory=list)
+    dates: list[str] = field(default_factory=list)
+    """As the table has them. A lot or date that it lacks is blank."""
 
     def only(self, rows: Ints) -> "Samples":
         ids, grades, groups = ([each[row] for row in rows] for each in (self.ids, self.grades, self.groups))
+        lots, dates = ([each[row] for row in rows if each] for each in (self.lots, self.dates))
+        values, below = self.values[rows], self.below_limit[rows]
         return replace(
-            self, ids=ids, values=self.values[rows], below_limit=self.below_limit[rows], grades=grades, groups=groups
+            self, ids=ids, values=values, below_limit=below, grades=grades, groups=groups, lots=lots, dates=dates
         )
 
 
@@ -46,7 +53,7 @@ def read_training_samples(
     table = _read(path, list(filter(None, [grade_column, id_column, group_column, *ignore])))
     taken = set(map(column_key, filter(None, [grade_column, group_column])))
     id_column = id_column or next((n for n in ID_COLUMNS if table.has(n) and column_key(n) not in taken), None)
-    taken |= set(map(column_key, filter(None, [id_column, *ignore])))
+    taken |= set(map(column_key, filter(None, [id_column, *ignore, *LOT_COLUMNS, *DATE_COLUMNS])))
     variables, notes = [], []
     # In a fixed order, so that the order of the columns does not change the model.
     for name in sorted((name for name in table.names if name and column_key(name) not in taken), key=column_key):
@@ -77,12 +84,22 @@ def read_training_samples(
 
 
 def read_samples(
-    path: Path, variables: list[str], id_columns: Sequence[str | None], required: Sequence[str] = ()
+    path: Path,
+    variables: list[str],
+    id_columns: Sequence[str | None],
+    required: Sequence[str] = (),
+    lot_column: str | None = None,
+    date_column: str | None = None,
 ) -> Samples:
     """Read rows to grade. IDs come from the first of `id_columns` that is there, or else count rows from 1."""
-    table = _read(path, [*variables, *required])
-    id_column = next((name for name in [*id_columns, *ID_COLUMNS] if name and table.has(name)), None)
-    return _samples(table, variables, id_column, None, None)
+    table = _read(path, [*variables, *required, *filter(None, [lot_column, date_column])])
+    id_column = _first_of(table, [*id_columns, *ID_COLUMNS])
+    lot_column, date_column = lot_column or _first_of(table, LOT_COLUMNS), date_column or _first_of(table, DATE_COLUMNS)
+    return _samples(table, variables, id_column, lot_column=lot_column, date_column=date_column)
+
+
+def _first_of(table: Table, names: Sequence[str | None]) -> str | None:
+    return next((name for name in names if name and table.has(name)), None)
 
 
 def _read(path: Path, required: Sequence[str]) -> Table:
@@ -93,7 +110,13 @@ def _read(path: Path, required: Sequence[str]) -> Table:
 
 
 def _samples(
-    table: Table, variables: list[str], id_column: str | None, grade_column: str | None, group_column: str | None
+    table: Table,
+    variables: list[str],
+    id_column: str | None,
+    grade_column: str | None = None,
+    group_column: str | None = None,
+    lot_column: str | None = None,
+    date_column: str | None = None,
 ) -> Samples:
     first = [table.column(name)[0] for name in variables]
     is_blank_sample = id_column and table.column(id_column)[0] and NOT_MEASURED.issuperset(map(str.casefold, first))
@@ -112,12 +135,17 @@ def _samples(
     ids = table.column(id_column) if id_column else numbers
     # Repeat assays of one sample stay together too.
     groups = table.column(group_column) if group_column else ids
+    grades, lots, dates = (
+        table.column(name) if name else [""] * len(ids) for name in (grade_column, lot_column, date_column)
+    )
     return Samples(
         ids=ids,
         variables=variables,
         values=cells[:, :, 0],
         below_limit=cells[:, :, 1] > 0,
-        grades=table.column(grade_column) if grade_column else [""] * len(ids),
+        grades=grades,
         groups=[group or f"row {number}" for group, number in zip(groups, numbers, strict=True)],
         id_column=id_column,
+        lots=lots,
+        dates=dates,
     )
