@@ -7,7 +7,20 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from edge.cli import assay, broker, compare, demo, impact, model, plant, releases, simulate, station, training
+from edge.cli import (
+    assay,
+    broker,
+    compare,
+    decisions,
+    demo,
+    impact,
+    model,
+    plant,
+    releases,
+    simulate,
+    station,
+    training,
+)
 from edge.cli.terminal import guard_output
 from hw.errors import HardwareError
 from models.errors import InputError
@@ -23,6 +36,7 @@ for group in (demo, training, simulate, impact, station):
     app.add_typer(group.app)
 model.app.command()(compare.compare)
 model.app.add_typer(releases.app)
+plant.app.add_typer(decisions.app)
 plant.app.add_typer(releases.plant_app)
 app.add_typer(assay.app, name="assay")
 app.add_typer(broker.app, name="broker")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from edge.cli import options as opt
-from edge.cli.console import check_output, print_table, start_logging, stop_signal
+from edge.cli.console import print_table, start_logging, stop_signal
 from models.errors import InputError
 
 app = typer.Typer(help="Keep the plant's records: results, labels, audits and the page.", no_args_is_help=True)
@@ -63,30 +63,6 @@ def export(
     opened = Store.for_reading(store)
     records = Records(opened.results_by_specimen, opened.hit, opened.damaged, opened.label_of)
     print(export(records, folder, source or ["live"], station))
-    ask_again(opened)
-
-
-@app.command()
-def audit(
-    specimen: str,
-    store: StoreFolder = STORE,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="The default is certificate-ID.html.")] = None,
-) -> None:
-    """Recompute a specimen's verdicts, and write its certificate."""
-    from urllib.parse import quote
-
-    from edge.plant.audit import audit
-    from edge.plant.store.intake import ask_again
-    from edge.plant.store.store import Store
-    from edge.plant.web.certificate import certificate_page
-    from edge.reports.export import listing
-
-    check_output(output := output or Path(f"certificate-{quote(specimen, safe='')[:200]}.html"))
-    tests = audit(opened := Store.for_reading(store), specimen)
-    output.write_text(certificate_page(specimen, tests, opened.damaged), "utf-8")
-    rows = [(test.result.time, test.result.station, test.result.verdict, test.check) for test in tests]
-    print_table(["time", "station", "verdict", "check"], rows)
-    print(f"Wrote {output}.{listing('Damaged', opened.damaged)}")
     ask_again(opened)
 
 

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from edge.plant.store.blocks import Block, blocks_of
 from edge.plant.store.findings import Finding
-from edge.plant.store.store import DAMAGED, Store
+from edge.plant.store.records import DAMAGED
+from edge.plant.store.store import Store
 from edge.protocol.messages import Result, ResultHit
 from edge.protocol.pass_rules import WITHHELD
-from edge.protocol.retests import split_by_block
 from models.errors import InputError
 from models.impact.features.measurement import Measurement
 from models.impact.grader import Grader
@@ -30,12 +31,18 @@ class AuditedTest:
     check: str
 
 
-def audit(store: Store, specimen: str) -> list[AuditedTest]:
-    """Audit each of an ID's tests, the newest first."""
-    if not (results := store.results_of(specimen)):
+def known_blocks(store: Store, specimen: str) -> list[Block]:
+    """The blocks that have borne an ID, oldest first. Raises InputError if none has."""
+    if not (blocks := blocks_of(store, specimen)):
         raise InputError(f"No result has the ID {specimen!r}. IDs are text, so 007 is not 7.")
-    blocks = split_by_block(results)
-    return [audit_test(store, result, store.findings(block)) for block in blocks for result in block][::-1]
+    return blocks
+
+
+def audit(store: Store, block: Block | str) -> list[AuditedTest]:
+    """Audit each of one block's tests, the newest first. An ID stands for the latest block to bear it."""
+    results = (known_blocks(store, block)[-1] if isinstance(block, str) else block).results
+    findings = store.findings(results)
+    return [audit_test(store, result, findings) for result in reversed(results)]
 
 
 def audit_test(store: Store, result: Result, findings: list[Finding]) -> AuditedTest:

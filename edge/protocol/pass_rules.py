@@ -22,6 +22,11 @@ def doubts_the_block(judgement: Judgement) -> bool:
     return judgement.verdict in ("reject", "review") and judgement.reason_code not in NOT_THE_BLOCKS_FAULT
 
 
+def raises_a_doubt(judgement: Judgement) -> bool:
+    """Whether it doubts the block afresh, and does not merely repeat an earlier doubt."""
+    return doubts_the_block(judgement) and judgement.reason_code not in (REJECTED_BEFORE.code, DOUBTED_BEFORE.code)
+
+
 def conclude(judgement: Judgement, model: Model, source: Source, rejected: bool, doubted: bool) -> Judgement:
     if source == "live" and model.simulated:
         return judgement.doubted(SIMULATED)

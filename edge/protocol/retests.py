@@ -1,7 +1,8 @@
-"""The rules for which tests are of the same block.
+"""The rule that tells a retest from a re-used ID.
 
-Both err towards safety. A station withholds a pass on the loose `specimen_key`, however old the doubt. The plant
-joins tests only on the strict `composed` ID and within a time, so that no finding lands on another block.
+IDs match by `specimen_key`, at stations and at the plant. Tests are joined into one block only within a time, so that
+no finding or certificate lands on another block. A hold has no such limit: it stays on the ID until a person releases
+the ID's latest block, since what looks like a new block may be the old one, back from the yard.
 """
 
 import heapq
@@ -66,6 +67,8 @@ def doubt_about(tests: Sequence[Result]) -> str | None:
 
 def _continues(tests: list[Result], result: Result) -> bool:
     """Whether a result is of the same block. A long gap counts only if no wrong clock could have made it."""
+    if _time(result) - _time(tests[-1]) <= LONGEST_RETEST_GAP:  # the usual case needs no search
+        return True
     latest = max(tests, key=_time)
     if _time(result) - _time(latest) <= LONGEST_RETEST_GAP:
         return True

@@ -6,11 +6,13 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import get_args
 
-from edge.plant.store.store import DAMAGED, Store
+from edge.plant.store.blocks import refresh
+from edge.plant.store.records import DAMAGED
+from edge.plant.store.store import Store
 from edge.protocol.messages import Receipt, Result, Status, utc_text
 from edge.protocol.parcels import Chunk
 from edge.protocol.raw_hits import RawHit
-from edge.protocol.retests import composed
+from edge.protocol.retests import composed, specimen_key
 from models.documents import sync_folder, write_durably
 from models.impact.grader import Grader
 from models.impact.verdict import Verdict
@@ -36,17 +38,27 @@ class Intake:
     def add_result(self, result: Result, body: bytes) -> None:
         """Store a result once. Results are told apart by ID, since a restored card repeats its numbers."""
         place = (result.station, result.journal, result.seq)
-        row = (*place, result.id, composed(result.specimen), result.verdict, result.time, body)
-        columns = "station, journal, seq, id, specimen, verdict, time, body"
-        if not self._execute(f"INSERT OR IGNORE INTO results ({columns}) VALUES (?,?,?,?,?,?,?,?)", row).rowcount:
+        row = (
+            *place,
+            result.id,
+            composed(result.specimen),
+            result.verdict,
+            result.time,
+            body,
+            specimen_key(result.specimen),
+        )
+        columns = "station, journal, seq, id, specimen, verdict, time, body, key"
+        if not self._execute(f"INSERT OR IGNORE INTO results ({columns}) VALUES (?,?,?,?,?,?,?,?,?)", row).rowcount:
             own = "WHERE id = ? AND station = ?"
             if next(self._store.numbered_results(own, result.id, result.station))[1].reason_code == DAMAGED.code:
                 self._execute(f"UPDATE results SET body = ? {own}", (body, result.id, result.station))
+                refresh(self._store, result.specimen)
                 self._want_parcels(result)
             return
         sharing = self._execute("SELECT count(*) FROM results WHERE station = ? AND journal = ? AND seq = ?", place)
         self._note_journal(*place, stored=1, forked=sharing.fetchone()[0] > 1)
         self._tally(result)
+        refresh(self._store, result.specimen)
         self._want_parcels(result)
 
     def add_status(self, status: Status, body: bytes) -> Receipt | None:

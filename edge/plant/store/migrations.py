@@ -1,5 +1,10 @@
 """The store's tables, as one step for each version of the format. A released step is never edited."""
 
+import msgspec
+
+from edge.plant.store.records import blocks_from, holds_from, stored_result
+from edge.protocol.retests import specimen_key
+
 VERSION_1 = """
 CREATE TABLE results (
     number INTEGER PRIMARY KEY, station TEXT NOT NULL, id TEXT NOT NULL, journal TEXT NOT NULL, seq INTEGER NOT NULL,
@@ -42,6 +47,66 @@ CREATE TABLE assays (
     digest TEXT NOT NULL UNIQUE, body BLOB NOT NULL
 );
 CREATE INDEX assays_by_day ON assays (day);
-CREATE INDEX assays_by_lot ON assays (lot, day)
+CREATE INDEX assays_by_lot ON assays (lot, day);
+-- The columns from `verdict` to `time` are those of the test that decided the block's issued verdict.
+CREATE TABLE blocks (
+    number INTEGER PRIMARY KEY, specimen TEXT NOT NULL, key TEXT NOT NULL, first_time TEXT NOT NULL,
+    last_time TEXT NOT NULL, standing TEXT NOT NULL, is_held INTEGER NOT NULL, conflict INTEGER NOT NULL,
+    verdict TEXT NOT NULL, station TEXT NOT NULL, model TEXT, source TEXT NOT NULL, time TEXT NOT NULL,
+    version TEXT NOT NULL, is_published INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE decisions (
+    number INTEGER PRIMARY KEY, key TEXT NOT NULL, action TEXT NOT NULL, person TEXT NOT NULL, comment TEXT NOT NULL,
+    time TEXT NOT NULL, tests TEXT NOT NULL
+);
+CREATE INDEX decisions_by_key ON decisions (key);
+CREATE TRIGGER decision_edited BEFORE UPDATE ON decisions BEGIN SELECT raise(ABORT, 'decisions are final'); END;
+CREATE TRIGGER decision_deleted BEFORE DELETE ON decisions BEGIN SELECT raise(ABORT, 'decisions are final'); END;
+-- What stations are told, in order. A restored store repeats numbers, so a station keeps its place by the random mark.
+CREATE TABLE holds (
+    number INTEGER PRIMARY KEY, mark TEXT NOT NULL UNIQUE DEFAULT (hex(randomblob(8))), key TEXT NOT NULL,
+    source TEXT NOT NULL, bar TEXT, released TEXT NOT NULL
+);
+CREATE INDEX holds_by_key ON holds (key, source);
+ALTER TABLE results ADD COLUMN key TEXT;
+ALTER TABLE results ADD COLUMN block INTEGER;
+CREATE TEMP TABLE found AS SELECT specimen_key(specimen) AS key, blocks_and_holds(json_group_array(
+    json_array(number, hex(body), station, id, journal, seq, specimen, verdict, time)
+)) AS parts FROM results GROUP BY 1;
+INSERT INTO blocks SELECT
+    json_extract(value, '$[0]'), json_extract(value, '$[1]'), found.key, json_extract(value, '$[3]'),
+    json_extract(value, '$[4]'), json_extract(value, '$[5]'), json_extract(value, '$[6]'), json_extract(value, '$[7]'),
+    json_extract(value, '$[8]'), json_extract(value, '$[9]'), json_extract(value, '$[10]'),
+    json_extract(value, '$[11]'), json_extract(value, '$[12]'), json_extract(value, '$[13]'), 1
+    FROM found, json_each(parts, '$.blocks');
+INSERT INTO holds (key, source, bar, released)
+    SELECT found.key, json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')
+    FROM found, json_each(parts, '$.holds');
+CREATE TEMP TABLE links (result INTEGER PRIMARY KEY, key TEXT, block INTEGER);
+INSERT INTO links SELECT json_extract(value, '$[0]'), found.key, json_extract(value, '$[1]')
+    FROM found, json_each(parts, '$.links');
+UPDATE results SET (key, block) = (SELECT key, block FROM links WHERE result = number);
+DROP TABLE found;
+DROP TABLE links;
+CREATE INDEX results_by_key ON results (key);
+CREATE INDEX blocks_by_key ON blocks (key);
+CREATE INDEX blocks_by_time ON blocks (source, time, station, model, verdict);
+CREATE INDEX blocks_held ON blocks (conflict, last_time) WHERE is_held;
+CREATE INDEX blocks_unpublished ON blocks (number) WHERE NOT is_published
 """
 STEPS = (VERSION_1, VERSION_2)
+
+
+def blocks_and_holds(rows: str) -> str:
+    """The rows that one ID's results give the new tables. It takes and returns JSON, so that SQL can call it."""
+    arrived = sorted(msgspec.json.decode(rows))
+    blocks = blocks_from([(number, stored_result(bytes.fromhex(body), kept)) for number, body, *kept in arrived])
+    parts = {
+        "blocks": [[*block.row(), block.version] for block in blocks],
+        "links": [(number, block.number) for block in blocks for number in block.result_numbers],
+        "holds": holds_from(blocks),
+    }
+    return msgspec.json.encode(parts).decode()
+
+
+FUNCTIONS = (specimen_key, blocks_and_holds)

@@ -11,20 +11,17 @@ from pathlib import Path
 import msgspec
 
 from edge.plant.store.findings import Finding, findings_of
-from edge.plant.store.migrations import STEPS
+from edge.plant.store.migrations import FUNCTIONS, STEPS
+from edge.plant.store.records import DAMAGED, KEPT_COLUMNS, stored_result
 from edge.protocol.messages import Result, Status
-from edge.protocol.migrations import decode_result
 from edge.protocol.raw_hits import RawHit
-from edge.protocol.retests import composed, in_order
+from edge.protocol.retests import composed, in_order, specimen_key
 from edge.runtime.database import open_database, read_database
 from models.impact.grader import Grader
 from models.impact.hit import Hit
-from models.impact.reasons import Reason
 
 FILE_NAME = "store.sqlite"
-DAMAGED = Reason("damaged_record", "its stored record is damaged")
-_SPELT_AS = "specimen IN (SELECT value FROM json_each(?))"
-_COLUMNS = ["station", "id", "journal", "seq", "specimen", "verdict", "time"]
+OF_KEY = "WHERE key = ? ORDER BY number"
 # A model is read afresh each time, so that damage is seen, but parsed only once.
 _parse_model = lru_cache(maxsize=4)(Grader)
 
@@ -40,35 +37,31 @@ class Store:
 
     @classmethod
     def for_writing(cls, folder: Path) -> "Store":
-        return cls(folder, open_database(folder / FILE_NAME, *STEPS))
+        return cls(folder, open_database(folder / FILE_NAME, *STEPS, functions=FUNCTIONS))
 
     @classmethod
     def for_reading(cls, folder: Path) -> "Store":
-        return cls(folder, read_database(folder / FILE_NAME, *STEPS))
+        return cls(folder, read_database(folder / FILE_NAME, *STEPS, functions=FUNCTIONS))
 
     def close(self) -> None:
         self.database.close()
 
     def numbered_results(self, clauses: str, *values: object) -> Iterator[tuple[int, Result]]:
         """The results that SQL clauses choose. A damaged one keeps its place and verdict, so no reject is hidden."""
-        query = f"SELECT number, CAST(body AS BLOB), {', '.join(_COLUMNS)} FROM results {clauses}"
+        query = f"SELECT number, CAST(body AS BLOB), {', '.join(KEPT_COLUMNS)} FROM results {clauses}"
         for number, body, *columns in self.database.execute(query, values):
-            try:
-                result = decode_result(body)
-            except ValueError:
-                result = _stand_in(dict(zip(_COLUMNS, columns, strict=True)))
+            if (result := stored_result(body, columns)).reason_code == DAMAGED.code:
                 self.damaged.add(f"result {result.id} of {result.specimen!r}")
             yield number, result
 
     def results_of(self, specimen: str) -> list[Result]:
         """One ID's results, in the order of the tests."""
-        rows = self.numbered_results(f"WHERE {_SPELT_AS} ORDER BY number", self._spellings(specimen))
+        rows = self.numbered_results(OF_KEY, specimen_key(specimen))
         return in_order([result for _, result in rows])
 
     def results_by_specimen(self) -> Iterator[list[Result]]:
-        stored = self.database.execute("SELECT DISTINCT specimen FROM results ORDER BY specimen")
-        names = {composed(name): name for (name,) in stored}
-        return (self.results_of(names[name]) for name in sorted(names))
+        stored = self.database.execute("SELECT specimen FROM blocks GROUP BY key ORDER BY key").fetchall()
+        return (self.results_of(specimen) for (specimen,) in stored)
 
     def findings(self, block: list[Result]) -> list[Finding]:
         return findings_of(self.database, block)
@@ -76,12 +69,6 @@ class Store:
     def label_of(self, block: list[Result]) -> str | None:
         """The block's finding, unless it has none or that was withdrawn."""
         return found[-1].label or None if (found := self.findings(block)) else None
-
-    def _spellings(self, specimen: str) -> str:
-        """The value for _SPELT_AS that matches this ID, however it was composed."""
-        name = composed(specimen)
-        others = [] if specimen.isascii() else self.uncomposed.get(name, [])
-        return msgspec.json.encode([name, *others]).decode()
 
     @cached_property
     def uncomposed(self) -> dict[str, list[str]]:
@@ -130,9 +117,3 @@ class Store:
                     return grader
             self.damaged.add(f"model {name} in {path.relative_to(self.folder)}")
         return None
-
-
-def _stand_in(columns: dict[str, object]) -> Result:
-    unknown = dict.fromkeys(["label", "posterior", "model"]) | dict.fromkeys(["attempt", "hits_per_test"], 0)
-    assumed = {"clock_synchronised": False, "rejected_before": False, "source": "live", "hits": []}
-    return msgspec.convert(columns | unknown | assumed | {"reason": DAMAGED.text, "reason_code": DAMAGED.code}, Result)

@@ -1,0 +1,80 @@
+"""tapstone plant held, decide and audit"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from edge.cli.console import check_output, print_table
+from edge.cli.plant import STORE, StoreFolder
+from models.errors import InputError
+
+app = typer.Typer()
+
+
+@app.command()
+def held(
+    store: StoreFolder = STORE,
+    limit: Annotated[int, typer.Option(min=1, max=10**6, help="List at most this many.")] = 50,
+) -> None:
+    """List the blocks that wait for a decision or a retest: conflicts first, and then the newest."""
+    from edge.plant.store.blocks import held_blocks
+    from edge.plant.store.store import Store
+
+    blocks, total = held_blocks(Store.for_reading(store), limit)
+    rows = [(each.specimen, each.number, each.results[-1].time, each.standing.sentence) for each in blocks]
+    if rows:
+        print_table(["specimen", "block", "last test", "standing"], rows)
+    print(f"Blocks held: {total}." + " Raise --limit to see them all." * (total > limit))
+
+
+@app.command()
+def decide(
+    specimen: str,
+    action: Literal["release", "downgrade", "scrap"],
+    by: Annotated[str, typer.Option(help="The name of the person who decides.")],
+    comment: Annotated[str, typer.Option(help="Why.")],
+    block: Annotated[int | None, typer.Option(help="The block's number, where several have borne the ID.")] = None,
+    store: StoreFolder = STORE,
+) -> None:
+    """Release, downgrade or scrap a block. A later decision replaces it, and both stay on record."""
+    from edge.plant.audit import known_blocks
+    from edge.plant.store import blocks
+    from edge.plant.store.store import Store
+
+    known = known_blocks(Store.for_reading(store), specimen)
+    waiting = [each for each in known if each.standing.is_held] or known
+    chosen = waiting if block is None else [each for each in known if each.number == block]
+    if len(chosen) != 1:
+        choices = ", ".join(f"{each.number} ({each.results[0].time[:10]}, {each.standing.state})" for each in known)
+        raise InputError(f"Nothing was decided. Say which {specimen!r} you mean, with --block: {choices}.")
+    decided = blocks.decide(Store.for_writing(store), chosen[0].number, action, by, comment, chosen[0].version)
+    print_table(["specimen", "block", "standing"], [(decided.specimen, decided.number, decided.standing.sentence)])
+
+
+@app.command()
+def audit(
+    specimen: str,
+    store: StoreFolder = STORE,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The default is certificate-ID.html.")] = None,
+) -> None:
+    """Recompute a specimen's verdicts, and write its certificate. Earlier blocks with the ID get a file each."""
+    from urllib.parse import quote
+
+    from edge.plant.audit import audit, known_blocks
+    from edge.plant.store.intake import ask_again
+    from edge.plant.store.store import Store
+    from edge.plant.web.certificate import certificate_page
+    from edge.reports.export import listing
+
+    check_output(output := output or Path(f"certificate-{quote(specimen, safe='')[:200]}.html"))
+    blocks = known_blocks(opened := Store.for_reading(store), specimen)
+    for block in reversed(blocks):
+        file = output if block is blocks[-1] else output.with_stem(f"{output.stem}.block-{block.number}")
+        tests = audit(opened, block)
+        file.write_text(certificate_page(block.specimen, tests, opened.damaged), "utf-8")
+        print_table(["block", "standing", ""], [(block.number, block.standing.state, block.standing.sentence)])
+        rows = [(test.result.time, test.result.station, test.result.verdict, test.check) for test in tests]
+        print_table(["time", "station", "verdict", "check"], rows)
+        print(f"Wrote {file}.{listing('Damaged', opened.damaged)}")
+    ask_again(opened)
