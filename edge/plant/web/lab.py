@@ -1,0 +1,26 @@
+"""The page of the lab's grades."""
+
+from datetime import date
+
+from flask import Blueprint, abort, render_template, request
+
+from edge.plant.store.assays import find_assays
+from edge.plant.web.context import current_store
+
+PAGE_ROWS = 50  # a few screens of a phone
+MAX_SKIP = 2**62  # what SQLite can count to, with room for a page
+pages = Blueprint("lab", __name__)
+
+
+@pages.get("/lab")
+def grades() -> str:
+    filters = {name: text for name in ("lot", "from", "to") if (text := request.args.get(name, "").strip())}
+    skip = min(max(request.args.get("skip", 0, type=int), 0), MAX_SKIP)
+    try:
+        first = date.fromisoformat(filters.get("from", date.min.isoformat()))
+        last = date.fromisoformat(filters.get("to", date.max.isoformat()))
+    except ValueError:
+        abort(400, "Write each date as 2027-01-31.")
+    found = find_assays(current_store(), filters.get("lot", ""), first, last, PAGE_ROWS + 1, skip)
+    more = skip + PAGE_ROWS if len(found) > PAGE_ROWS else None
+    return render_template("lab.html", title="Lab", assays=found[:PAGE_ROWS], filters=filters, more=more)
