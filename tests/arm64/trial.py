@@ -43,7 +43,7 @@ class Trial:
         self.offer = None
 
     def build(self, stage):
-        print(f"Stage: {stage}", flush=True)
+        print(f"Stage: {stage}")
         subprocess.run([HERE / "build", stage, self.cache], check=True)
 
     def prepare(self):
@@ -136,8 +136,8 @@ class Trial:
         results = {result["id"]: result for result in stored["results"]}
         assert stored["integrity"] == "ok", stored["integrity"]
         for result in announced:
-            kept = results.get(result["id"], {})
-            assert all(kept.get(key) == result[key] for key in ("seq", "specimen", "verdict", "model")), result
+            assert (kept := results.get(result["id"])), f"An announced result was lost: {result}"
+            assert all(kept[key] == result[key] for key in ("seq", "specimen", "verdict", "model")), (kept, result)
         for seq, result in enumerate(results.values(), start=1):
             assert (result["journal"], result["seq"]) == (announced[0]["journal"], seq), result
             assert result["verdict"] in ("ungraded", VERDICTS[self.labels[result["specimen"]]]), result
@@ -154,7 +154,7 @@ class Trial:
             machine.shell("tapstone model install /etc/tapstone/2.release")
             for label in VERDICTS:
                 self.take_block(machine, label)
-        print("The released station took a release and graded both blocks.", flush=True)
+        print("The released station took a release and graded both blocks.")
 
     def use_upgraded_station(self):
         """Return how many writes the card takes during an update."""
@@ -173,7 +173,7 @@ class Trial:
     def cut_power(self, after_writes):
         """Audit the station, and then cut its power as it works. Return how many writes the card forgot."""
         with self.boot() as machine:
-            print(f"  It started with release {self.audit(machine)}, and had lost nothing.", flush=True)
+            print(f"  It started with release {self.audit(machine)}, and had lost nothing.")
             machine.shell("sync")
             machine.card.fatal_write = machine.card.writes + after_writes
             with suppress(PowerCut):
@@ -192,7 +192,7 @@ class Trial:
             told = "announced" if self.announced_release() == self.offer.number else "not announced"
             print(f"Cut {cut}: at write {after_writes}, {forgotten} unflushed; release {self.offer.number} {told}.")
         with self.boot() as machine:
-            print(f"  It started with release {self.audit(machine)}, and had lost nothing.", flush=True)
+            print(f"  It started with release {self.audit(machine)}, and had lost nothing.")
             self.work_through_update(machine)
         results = {result["id"] for result in self.client.on("result")}
         print(f"Passed: {cuts} cuts with seed {seed}, and {len(results)} results announced.")
