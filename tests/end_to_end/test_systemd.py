@@ -111,6 +111,11 @@ def test_start_watchdog_restart_and_clean_stop(machine):
     machine("systemctl start tapstone-collector")
     assert machine("systemctl is-active tapstone-collector") == "active", machine("journalctl -u tapstone-collector")
 
+    machine("systemctl start tapstone-page")
+    eventually(lambda: "The page is at http://127.0.0.1:8080" in machine("journalctl -u tapstone-page"))
+    page = machine("systemctl show tapstone-page --value --property=MainPID")
+    assert machine(f"nsenter -t {page} -m findmnt -no OPTIONS -T /var/lib/tapstone-collector").startswith("rw")
+
 
 def test_the_installer_refuses_a_32_bit_system_on_any_kernel(tmp_path):
     (tmp_path / "getconf").write_text("#!/bin/sh\necho 32\n")
