@@ -9,6 +9,7 @@ import typer
 
 from edge.cli import (
     assay,
+    backup,
     broker,
     compare,
     decisions,
@@ -38,6 +39,7 @@ model.app.command()(compare.compare)
 model.app.add_typer(releases.app)
 plant.app.add_typer(decisions.app)
 plant.app.add_typer(releases.plant_app)
+plant.app.add_typer(backup.app)
 app.add_typer(assay.app, name="assay")
 app.add_typer(broker.app, name="broker")
 app.add_typer(model.app, name="model")

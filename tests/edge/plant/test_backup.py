@@ -1,0 +1,85 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from edge.plant import backup
+from edge.plant.store.findings import add_findings
+from edge.plant.store.store import FILE_NAME, Store
+from models.errors import InputError
+from tests.support.processes import tapstone
+from tests.support.records import fill_store, result
+
+
+def contents(folder):
+    with closing(sqlite3.connect(folder / FILE_NAME)) as database:
+        rows = list(database.iterdump())
+    files = [path for path in folder.rglob("*") if path.is_file() and FILE_NAME not in path.name]
+    return rows, {path.relative_to(folder): path.read_bytes() for path in files if path.name != backup.MARKER}
+
+
+@pytest.fixture
+def store(tmp_path):
+    """A store that is open, with a finding that is so far only in SQLite's log."""
+    folder = fill_store(tmp_path / "store", [rejected := result(verdict="reject", reason="cracked")])
+    (folder / "hits/ab").mkdir(parents=True)
+    (folder / "hits/ab/ab.hit").write_bytes(b"ring")
+    (folder / "mapping.yaml").write_text("one")
+    with closing(Store.for_writing(folder)) as opened:
+        add_findings(opened.database, [(rejected, "crack")], "saw.csv")
+        yield opened
+
+
+def test_a_running_store_is_restored_whole(tmp_path, store):
+    tapstone("plant", "decide", "007", "scrap", "--by", "Ana", "--comment", "open crack", "--store", store.folder)
+    said = tapstone("plant", "backup", tmp_path / "copy", "--store", store.folder).stdout
+    assert "1 results, 1 findings, 1 decisions" in said
+    tapstone("plant", "restore", tmp_path / "copy", "--store", tmp_path / "new")
+    assert contents(tmp_path / "new") == contents(store.folder)
+    with closing(Store.for_writing(tmp_path / "new")) as restored:
+        assert restored.label_of(restored.results_of("007")) == "crack"
+
+
+def test_an_interrupted_backup_leaves_the_last_one_and_the_next_finishes(tmp_path, store, monkeypatch):
+    backup.back_up(store.folder, copy := tmp_path / "copy")
+    before = contents(copy)
+    fill_store(store.folder, [result(seq=2)])
+    (store.folder / "mapping.yaml").write_text("two")
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(backup, "write_durably", interrupt)
+        backup.back_up(store.folder, copy)
+    assert contents(copy) == before
+    (copy / backup.PARTIAL).write_text("what a power cut leaves")
+    assert backup.back_up(store.folder, copy).new_files == 1
+    assert contents(copy) == contents(store.folder)
+
+
+def test_neither_a_store_nor_a_fuller_backup_is_written_over(tmp_path, store):
+    backup.back_up(store.folder, copy := tmp_path / "copy")
+    before, other = contents(copy), fill_store(tmp_path / "other", [result(), result(seq=2)])
+    for work, source, target, problem in [
+        (backup.back_up, other, copy, "holds records that"),
+        (backup.back_up, copy, store.folder, "is no backup"),
+        (backup.back_up, store.folder, store.folder / "inside", "overlap"),
+        (backup.restore, copy, other, "already holds a store"),
+        (backup.restore, tmp_path / "absent", tmp_path / "new", "no store or finished backup"),
+    ]:
+        with pytest.raises(InputError, match=problem):
+            work(source, target)
+    assert contents(copy) == before
+
+
+def test_a_damaged_store_does_not_replace_its_backup(tmp_path, store):
+    backup.back_up(store.folder, copy := tmp_path / "copy")
+    before, damaged = contents(copy), shutil.copytree(copy, tmp_path / "damaged")
+    with (damaged / FILE_NAME).open("r+b") as file:
+        file.seek(8192)
+        file.write(b"\xff" * 4096)
+    with pytest.raises((InputError, sqlite3.DatabaseError)):
+        backup.back_up(damaged, copy)
+    assert contents(copy) == before
