@@ -55,10 +55,21 @@ class Confusion:
 
     @property
     def macro_f_interval(self) -> tuple[float, float]:
-        """The 95 % interval of the macro F score, by resampling the answers."""
-        total = self.counts.sum()
-        draws = np.random.default_rng(0).multinomial(total, self.counts.ravel() / total, 400)
-        low, high = np.quantile([_macro_f(draw.reshape(self.counts.shape)) for draw in draws], [0.025, 0.975])
+        """The 95 % interval of the macro F score, by a Bayesian bootstrap of the answers.
+
+        As in Clopper and Pearson's interval, the low end allows for one more wrong answer and the high end for one more
+        right one. So a few answers that are all right do not prove a perfect score.
+        """
+        counts = np.pad(self.counts, (0, len(self.labels) == 1))  # a lone label needs another to be mistaken for
+        true, same, rng = (
+            counts.sum(axis=1, keepdims=True) > 0,
+            np.eye(len(counts), dtype=bool),
+            np.random.default_rng(0),
+        )
+        low, high = (
+            np.quantile([_macro_f(rng.gamma(counts + extra / extra.sum())) for _ in range(2000)], level)
+            for extra, level in ((true & ~same, 0.025), (true & same, 0.975))
+        )
         return float(low), float(high)
 
     @property
@@ -66,11 +77,11 @@ class Confusion:
         return float(np.nanmean([self.recall(place).value for place in range(len(self.labels))]))
 
 
-def _f_scores(counts: Ints) -> Floats:
-    return 2 * counts.diagonal() / np.maximum(counts.sum(axis=0) + counts.sum(axis=1), 1)
+def _f_scores(counts: Ints | Floats) -> Floats:
+    return 2 * counts.diagonal() / np.maximum(counts.sum(axis=0) + counts.sum(axis=1), 1e-12)
 
 
-def _macro_f(counts: Ints) -> float:
+def _macro_f(counts: Ints | Floats) -> float:
     return float(_f_scores(counts)[counts.any(axis=1)].mean())
 
 

@@ -10,6 +10,7 @@ from edge.cli.console import check_output, print_table
 
 if TYPE_CHECKING:
     from models.impact.grader import Grader
+    from models.training.options import TradeOff
 
 app = typer.Typer(help="Tune, sign and roll out models.", no_args_is_help=True)
 
@@ -22,6 +23,16 @@ def load_grader(path: Path) -> "Grader":
 
     text = read_document(path)
     return Grader(bytes(open_release(text, path, trusted=None)[1].model) if format_of(text) == FORMAT else text, path)
+
+
+def tuned(grader: "Grader", trade_off: "TradeOff") -> "Grader":
+    """The model with this trade-off. If that changes nothing, it is the same one, and keeps its name."""
+    from models.documents import encode_document
+    from models.impact.grader import Grader
+    from models.training import tuning
+
+    model = tuning.tune(grader.model, trade_off)
+    return grader if model.policy == grader.model.policy else Grader(encode_document(model))
 
 
 def describe(grader: "Grader") -> None:
@@ -62,14 +73,20 @@ def tune(
     merge: opt.Merge = None,
 ) -> None:
     """Change a model's trade-off, or merge its labels. It is not trained again."""
-    from models.documents import encode_document, write_durably
-    from models.impact.grader import Grader
-    from models.training import tuning
+    from models.documents import write_durably
 
     check_output(output, model)
-    tuned = tuning.tune(load_grader(model).model, opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge))
-    write_durably(output, text := encode_document(tuned))
-    describe(Grader(text))
+    before = load_grader(model)
+    after = tuned(before, opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge))
+    write_durably(output, after.text)
+    old, new = (each.model.held_out.passing(each.model.policy.pass_evidence) for each in (before, after))
+    if after is before:
+        print(f"Nothing changed: the model already has this trade-off and these labels. {output} is the same model.")
+    elif before.model.held_out.sound and old == new:
+        print(f"Wrote {output}. Its settings differ, but nothing changed in which held-out blocks would pass.")
+    else:
+        print(f"Wrote {output}.")
+    describe(after)
 
 
 @app.command()

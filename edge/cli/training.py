@@ -7,7 +7,7 @@ import typer
 
 from edge.cli import options as opt
 from edge.cli.console import check_output, print_json, print_table, progress, say
-from edge.cli.model import describe
+from edge.cli.model import describe, load_grader, tuned
 
 if TYPE_CHECKING:
     from models.files.manifest import Specimen
@@ -70,7 +70,9 @@ def evaluate(
     hammer_channel: opt.HammerChannel = None,
     sample_rate: opt.SampleRate = None,
     variable: opt.Variables = None,
-    sound: opt.Sound = "sound",
+    sound: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The manifest's label for blocks that may pass.")
+    ] = None,
     miss_rate: opt.MissRate = None,
     false_reject_rate: opt.FalseRejectRate = None,
     defect_rate: opt.DefectRate = None,
@@ -79,33 +81,36 @@ def evaluate(
     jobs: opt.Jobs = None,
 ) -> None:
     """Print how well unseen blocks are graded. It trains and tests in folds that keep groups apart."""
-    from models.documents import encode_document
     from models.files.manifest import read_manifest
     from models.impact.features.modal.features import Modal
-    from models.impact.grader import Grader
     from models.training import evaluation
     from models.training.modal.study import fit_blocks
     from models.training.recipes import shared_study
-    from models.training.tuning import tune
 
     if report:
         from edge.reports.evaluation import evaluation_page
 
         check_output(report, manifest)
     trade_off = opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge)
-    given = tune(Grader.load(model).model, trade_off) if model else None
-    options = opt.training(recipe, rig, given.sound_label if given else sound, seed, jobs, trade_off)
+    grader = tuned(load_grader(model), trade_off) if model else None
+    given = grader.model if grader else None
+    options = opt.training(recipe, rig, given.sound_label if given else sound or "sound", seed, jobs, trade_off)
     specimens = read_manifest(
         manifest, opt.hints(given.hammer_channel if given else hammer_channel, sample_rate, variable)
     )
-    dataset = _survey(specimens)
     if given:
-        found = evaluation.evaluate_model(Grader(encode_document(given)), progress(specimens, "Grading"))
-        modal = given.features if report and isinstance(given.features, Modal) else None
+        specimens = evaluation.in_the_models_words(specimens, given, sound)
+    dataset = _survey(specimens)
+    if grader:
+        found = evaluation.evaluate_model(grader, progress(specimens, "Grading"))
+        modal = grader.model.features if report and isinstance(grader.model.features, Modal) else None
         study = fit_blocks(dataset, modal, options.jobs, progress) if modal else None
     else:
         study = shared_study(dataset, options, progress)
         found = evaluation.cross_validate(specimens, dataset, options, folds, progress, study)
+    print(found.conclusion())
+    if found.missed:
+        print(f"Defective blocks that passed: {', '.join(found.missed)}.")
     print(*found.notes, "Ranges are 95 % intervals.\n")
     print_table([], found.summary().items())
     print()

@@ -1,5 +1,6 @@
 """One blow, as recorded."""
 
+import hashlib
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,6 +43,11 @@ class Hit:
             return self.sample_rate_hz / 2
         # Uneven samples were interpolated, which is faithful to about a third of the rate.
         return min(self.sample_rate_hz / 3, PHASE_ERROR_LIMIT / (2 * math.pi * self.timing_error_s))
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells this recording from others, whatever its file or specimen is called."""
+        return hashlib.sha256(self.samples.astype("<f4").tobytes()).hexdigest()[:12]
 
     @cached_property
     def offsets(self) -> Floats:

@@ -37,6 +37,8 @@ class Training(msgspec.Struct, frozen=True, kw_only=True):
     """The classes that lean on simulated pieces. No limit or held-out figure does."""
     notes: list[str] = []
     examples: list[Example] = []
+    fingerprints: list[str] = []
+    """A short hash of each hit, by which `evaluate` knows the model's own blocks."""
 
 
 class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

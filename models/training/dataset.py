@@ -39,13 +39,14 @@ class Entry:
     ring_s: float
     usable_band_hz: float
     simulated: bool
+    fingerprint: str
 
     @classmethod
     def of(cls, hit: Hit, take: int, place: int) -> "Entry":
         # Uneven timing varies from hit to hit, so a model must not ask for all that this one had.
         band_hz = hit.usable_band_hz * (0.8 if hit.timing_error_s else 1)
         rate_hz = hit.sample_rate_hz
-        return cls(take, place, rate_hz, hit.onset / rate_hz, hit.ring_s, band_hz, hit.simulated)
+        return cls(take, place, rate_hz, hit.onset / rate_hz, hit.ring_s, band_hz, hit.simulated, hit.fingerprint)
 
 
 @dataclass(frozen=True)

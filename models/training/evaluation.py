@@ -11,6 +11,7 @@ from models.errors import InputError
 from models.files.manifest import Specimen
 from models.folds import group_folds
 from models.impact.grader import Grader
+from models.impact.model import Model
 from models.impact.verdict import Judgement
 from models.metrics import Confusion, Share, calibration_error
 from models.training.dataset import Dataset, Progress, quietly
@@ -38,6 +39,9 @@ class Evaluation:
     judgements: list[Judgement]
     sound_label: str
     notes: list[str]
+    ids: Sequence[str] = ()
+    subject: str = "The model"
+    on_own_blocks: bool = False
 
     @cached_property
     def graded(self) -> list[tuple[str, str, dict[str, float]]]:
@@ -63,19 +67,53 @@ class Evaluation:
         found = [j.verdict == verdict for truth, j in pairs if sound in (None, truth == self.sound_label)]
         return Share(sum(found), len(found))
 
+    @property
+    def missed(self) -> list[str]:
+        """The ID and finding of each defective block that passed."""
+        return [
+            f"{self.ids[place]} ({truth})"
+            for place, (truth, judgement) in enumerate(zip(self.truths, self.judgements, strict=True))
+            if judgement.verdict == "pass" and truth != self.sound_label
+        ]
+
+    def conclusion(self) -> str:
+        """What the figures do and do not show, in a few sentences."""
+        misses, passed = self.share("pass", sound=False), self.share("pass", sound=True)
+        counts = f"{misses.count} of {misses.total} defective blocks and {passed.count} of {passed.total} sound ones"
+        if self.on_own_blocks:
+            return (
+                f"{self.subject} was trained on all of these blocks, so this says nothing about new ones. It passed "
+                f"{counts}. For fair figures, give it new blocks, or leave out --model."
+            )
+        if misses.total < MIN_DEFECTIVE:
+            meaning = "That is too few defective blocks to say how often one would pass."
+        else:
+            meaning = f"Of defective blocks like these, up to {misses.interval[1]:.1%} may pass."
+        if passed.value < 0.5:
+            meaning += " It holds back most sound blocks."
+        return f"{self.subject} passed {counts}. {meaning}"
+
+    def _stated(self, share: Share) -> str:
+        # Training blocks are no sample of new ones, so they give counts and no rates.
+        return f"{share.count} of {share.total}" if self.on_own_blocks else str(share)
+
     def summary(self) -> dict[str, str]:
         misses, confusion = self.share("pass", sound=False), self.confusion
-        miss_text = str(misses)
+        miss_text = self._stated(misses)
         if misses.total < MIN_DEFECTIVE:
             miss_text = f"{misses.count} of {misses.total}: too few defective blocks to state a miss rate"
-        elif misses.total < DEFECTIVE_FOR_ONE_PERCENT:
+        elif misses.total < DEFECTIVE_FOR_ONE_PERCENT and not self.on_own_blocks:
             miss_text += f"; showing under 1 % takes at least {DEFECTIVE_FOR_ONE_PERCENT}"
-        return {
+        verdicts = {
             "Misses (defective, passed)": miss_text,
-            "False rejects (sound, rejected)": str(self.share("reject", sound=True)),
-            "Sound, passed": str(self.share("pass", sound=True)),
-            "Review rate": str(self.share("review")),
-            "Ungraded (no good hit)": str(self.share("ungraded")),
+            "False rejects (sound, rejected)": self._stated(self.share("reject", sound=True)),
+            "Sound, passed": self._stated(self.share("pass", sound=True)),
+            "Review rate": self._stated(self.share("review")),
+            "Ungraded (no good hit)": self._stated(self.share("ungraded")),
+        }
+        if self.on_own_blocks:
+            return verdicts
+        return verdicts | {
             "Macro F": "{:.1%} ({:.1%} to {:.1%})".format(confusion.macro_f, *confusion.macro_f_interval),
             "Balanced accuracy": f"{confusion.balanced_accuracy:.1%}",
             "Expected calibration error": f"{calibration_error(*self.confidences):.3f}",
@@ -83,24 +121,67 @@ class Evaluation:
 
     def class_rows(self) -> list[tuple[str, str, str, str]]:
         """Label, precision, recall and F."""
-        confusion = self.confusion
+        confusion, stated = self.confusion, self._stated
+        scores = ["" if self.on_own_blocks else f"{score:.1%}" for score in confusion.f_scores]
         return [
-            (label, str(confusion.precision(place)), str(confusion.recall(place)), f"{confusion.f_scores[place]:.1%}")
+            (label, stated(confusion.precision(place)), stated(confusion.recall(place)), scores[place])
             for place, label in enumerate(confusion.labels)
         ]
 
 
+def in_the_models_words(specimens: Sequence[Specimen], model: Model, sound_label: str | None) -> list[Specimen]:
+    """Give the model's sound label to the specimens labelled `sound_label`. Refuse labels that leave it in doubt."""
+    labels, own = {each.label for each in specimens if each.label}, model.sound_label
+    if sound_label and sound_label not in labels:
+        raise InputError(f"No specimen is labelled {sound_label!r}; the labels are {sorted(labels)}. Check --sound.")
+    unknown = labels - {sound_label, *model.labels, *model.policy.merged.values()}
+    looks_sound = {label.casefold() for label in unknown} & {own.casefold(), "sound"}
+    if looks_sound or (unknown and not labels & {sound_label, own}):
+        raise InputError(
+            f"The model calls sound blocks {own!r}, and does not know the manifest's {sorted(unknown)}, so sound "
+            "blocks could be counted as defective. Name the manifest's label for sound blocks with --sound, "
+            "or add some if it has none."
+        )
+    return [replace(each, label=own) if sound_label and each.label == sound_label else each for each in specimens]
+
+
 def evaluate_model(grader: Grader, specimens: Iterable[Specimen]) -> Evaluation:
-    merged = grader.model.policy.merged
-    answers = [
-        (merged.get(each.label, each.label), grader.grade(each.hits(), each.size_mm))
-        for each in specimens
-        if each.label
-    ]
-    if not any(judgement.label for _, judgement in answers):
+    """Judge a model on the labelled specimens that it was not trained on, or on its own if there are no others."""
+    model, known = grader.model, set(grader.model.training.fingerprints)
+    new: list[tuple[Specimen, Judgement]] = []
+    own: list[tuple[Specimen, Judgement]] = []
+    simulated = []
+    for specimen in (each for each in specimens if each.label):
+        hits = list(specimen.hits())
+        is_own = any(hit.fingerprint in known for hit in hits)
+        (own if is_own else new).append((specimen, grader.grade(hits, specimen.size_mm)))
+        simulated += [hit.simulated for hit in hits]
+    counted = new or own
+    if not any(judgement.label for _, judgement in counted):
         raise InputError("No labelled specimen has a hit that this model can grade. See `tapstone classify` for why.")
-    note = "The figures hold only if the model was not trained on these specimens."
-    return Evaluation([truth for truth, _ in answers], [each for _, each in answers], grader.model.sound_label, [note])
+    labels = [specimen.label or "" for specimen, _ in counted]
+    notes = _simulation_notes(simulated) + ["The model was trained only on simulation."] * model.simulated
+    if new and own:
+        notes.append(f"Left out {len(own)} specimens that the model was trained on.")
+    if not known:
+        notes.append("The model does not record its training blocks. The figures hold only if these are new to it.")
+    if unknown := sorted(set(labels) - {*model.labels, *model.policy.merged.values()}):
+        notes.append(f"The model does not know {', '.join(unknown)}, and such blocks are counted as defective.")
+    return Evaluation(
+        [model.policy.merged.get(label, label) for label in labels],
+        [judgement for _, judgement in counted],
+        model.sound_label,
+        notes,
+        ids=[specimen.id for specimen, _ in counted],
+        subject=f"Model {grader.name}",
+        on_own_blocks=not new,
+    )
+
+
+def _simulation_notes(simulated: Sequence[bool]) -> list[str]:
+    if all(simulated):
+        return ["These recordings are simulated."]
+    return ["Some of these recordings are simulated, and the figures count them with the real ones."] * any(simulated)
 
 
 def cross_validate(
@@ -138,11 +219,9 @@ def cross_validate(
         notes.append("Simulated pieces helped to train, and none is counted.")
     if len(set(groups)) < len(groups):
         notes.append("The intervals count specimens as independent, so with few groups they are too narrow.")
-    if all(entry.simulated for entry in dataset.entries):
-        notes.append("These recordings are simulated.")
-    elif any(entry.simulated for entry in dataset.entries):
-        notes.append("Some of these recordings are simulated, and the figures count them with the real ones.")
-    return Evaluation(truths, [judgements[place] for place in range(len(labelled))], options.sound_label, notes)
+    notes += _simulation_notes([entry.simulated for entry in dataset.entries])
+    in_order, ids = [judgements[place] for place in range(len(labelled))], [specimen.id for specimen in labelled]
+    return Evaluation(truths, in_order, options.sound_label, notes, ids, f"The {options.recipe} recipe")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Training a model from a data set."""
 
+from msgspec.structs import replace
+
 from models.errors import InputError
 from models.impact.model import Model
 from models.training.auto import train_auto
@@ -21,10 +23,13 @@ def train(
     """Train a model. A `study` of these blocks, among others, saves the modal recipe nearly all its work."""
     dataset = _usable(dataset, options)
     if options.recipe != "modal":
-        return tune(SPECTRAL_RECIPES[options.recipe](dataset, options, progress), options.trade_off)
-    if not (study and study.covers(dataset)):
-        study = study_blocks(dataset, options, progress)
-    return tune(train_modal(dataset, options, study), options.trade_off)
+        model = SPECTRAL_RECIPES[options.recipe](dataset, options, progress)
+    else:
+        if not (study and study.covers(dataset)):
+            study = study_blocks(dataset, options, progress)
+        model = train_modal(dataset, options, study)
+    training = replace(model.training, fingerprints=sorted({entry.fingerprint for entry in dataset.entries}))
+    return tune(replace(model, training=training), options.trade_off)
 
 
 def shared_study(dataset: Dataset, options: Options, progress: Progress = quietly) -> Study | None:
