@@ -31,21 +31,39 @@ def collect(broker: opt.BrokerUrl, store: StoreFolder = STORE) -> None:
 def labels(
     file: Path,
     store: StoreFolder = STORE,
+    mapping: Annotated[
+        Path | None, typer.Option(help="A YAML file that says how to read the sheet. The store remembers it.")
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Import, though there are problems.")] = False,
 ) -> None:
-    """Import the saw line's findings, from a table with the columns specimen and label."""
-    from edge.plant.findings import plan_import
+    """Import the saw line's findings from a table, and name each escape."""
+    from edge.plant.sheet_import import plan_import
+    from edge.plant.sheet_mapping import SheetMapping, remember_mapping
     from edge.plant.store.findings import add_findings
     from edge.plant.store.store import Store
+    from models.settings import read_settings
 
-    plan = plan_import(Store.for_reading(store), file)
+    plan = plan_import(Store.for_reading(store), file, read_settings(mapping, SheetMapping) if mapping else None)
+    if plan.sheets_left_out:
+        print(f"Sheets that were not read: {', '.join(plan.sheets_left_out)}.")
     if plan.problems:
         print_table(["line", "specimen", "problem", ""], plan.problems)
+    if not plan.matched_blocks:
+        raise InputError(
+            f"No row of {file} gives a finding for a block in {store}. Check the IDs and the store; "
+            "for the IDs of slabs, set slab_id in a mapping."
+        )
     question = f"Import {len(plan.changes)} labels?"
     if plan.problems and plan.changes and not (yes or (sys.stdin.isatty() and typer.confirm(question))):
         raise InputError(f"Nothing was changed. Mend the file, or add --yes to import {len(plan.changes)} labels.")
     add_findings(Store.for_writing(store).database, plan.changes, file.name)
+    if mapping:
+        remember_mapping(store, mapping)
     print(f"Imported {len(plan.changes)} labels. {plan.unchanged} were there already.")
+    if plan.escapes:
+        print(f"\nEscapes, which passed and were found defective: {len(plan.escapes)}.")
+        rows = [(each.specimen, label, each.time, each.station, each.model) for each, label in plan.escapes]
+        print_table(["specimen", "finding", "passed", "station", "model"], rows)
 
 
 @app.command()

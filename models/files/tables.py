@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -26,6 +27,15 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
+def label_key(label: str) -> str:
+    """What is left of a label without its case and spacing."""
+    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
+
+
+class MissingColumnError(InputError):
+    """The file can be read, but lacks a column or sheet that was asked for."""
+
+
 @dataclass(frozen=True)
 class Table:
     """A table whose cells are all text. `lines` gives each row's number as an editor or spreadsheet shows it."""
@@ -34,6 +44,7 @@ class Table:
     names: list[str]
     rows: list[list[str]]
     lines: list[int]
+    sheet: str = ""
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:
@@ -53,15 +64,51 @@ class Table:
         return [row[places[0]] if places else "" for row in self.rows]
 
     def error(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
+        sheet = f", sheet {self.sheet}" * bool(self.sheet)
+        return InputError(f"{self.path}{sheet}, line {self.lines[row]}: {problem}")
 
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
     """Read a table. Its header is the row that names most of the `required` columns, and rows above are titles."""
+    grids = _grids(path, required)
+    if len(holding := _holding(grids, required)) > 1:
+        raise InputError(f"{path}: sheets {holding} all have the columns. Save the one to read on its own.")
+    return _with_rows(path, [_table(path, grids.values(), required)])[0]
+
+
+def read_tables(path: Path, required: Sequence[str], sheets: Sequence[str] = ()) -> tuple[list[Table], list[str]]:
+    """Read the sheets whose names match a pattern, or else all that have the columns.
+
+    Also returns the names of the sheets that hold something and were left out.
+    """
+    grids = _grids(path, required)
+    if sheets and path.suffix.lower() in SPREADSHEETS:
+        chosen = [name for name in grids if any(fnmatchcase(name.casefold(), each.casefold()) for each in sheets)]
+        if not chosen:
+            raise MissingColumnError(f"{path} has no sheet {' or '.join(sheets)}. It has: {', '.join(grids)}.")
+    else:
+        chosen = _holding(grids, required)
+    tables = [_table(path, [grids[name]], required, name) for name in chosen if grids[name]]
+    left_out = [name for name, grid in grids.items() if grid and name not in chosen]
+    return _with_rows(path, tables if chosen else [_table(path, grids.values(), required)]), left_out
+
+
+def _holding(grids: dict[str, Grid], required: Sequence[str]) -> list[str]:
     wanted = set(map(column_key, required))
+    return [name for name, grid in grids.items() if _max_named((row for _, row in grid), wanted) == len(wanted)]
+
+
+def _with_rows(path: Path, tables: list[Table]) -> list[Table]:
+    if not any(table.rows for table in tables):
+        raise InputError(f"{path} has a header and no rows. Add at least one.")
+    return tables
+
+
+def _table(path: Path, grids: Iterable[Grid], required: Sequence[str], sheet: str = "") -> Table:
+    wanted, where = set(map(column_key, required)), f"{path}, sheet {sheet}" if sheet else path
     candidates = [
         (len(wanted & set(map(column_key, row))), place, grid)
-        for grid in _grids(path, wanted)
+        for grid in grids
         for place, (_, row) in enumerate(grid[:MAX_TITLE_ROWS])
     ]
     if not candidates:
@@ -69,23 +116,23 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
     _, header, grid = max(candidates, key=lambda c: (c[0], sum(map(bool, c[2][c[1]][1]))))
     (_, names), body = grid[header], grid[header + 1 :]
     _require_at_most(path, len(names) * len(body), MAX_CELLS, f"cells under its header of {len(names):,} columns")
-    table = Table(path, names, [], [])
+    table = Table(path, names, [], [], sheet)
     for name in required:
         if not table.has(name):
             found = ", ".join(filter(None, names))[:300]
-            raise InputError(f"{path} has no column {name!r}. Its columns are: {found}.{did_you_mean(name, names)}")
+            raise MissingColumnError(
+                f"{where} has no column {name!r}. Its columns are: {found}.{did_you_mean(name, names)}"
+            )
     for line, row in body:
         if any(row[len(names) :]):
             raise InputError(
-                f"{path}, line {line}: {len(row)} cells under a header of {len(names)}. "
+                f"{where}, line {line}: {len(row)} cells under a header of {len(names)}. "
                 "Put quotes round cells that hold the separator, such as decimal commas."
             )
         if row != names:
             row[len(names) :] = [""] * (len(names) - len(row))  # cuts or pads it, with no second copy
             table.rows.append(row)
             table.lines.append(line)
-    if not table.rows:
-        raise InputError(f"{path} has a header and no rows. Add at least one.")
     return table
 
 
@@ -101,7 +148,7 @@ def require_one_spelling(path: Path, labels: Iterable[str]) -> None:
     """Refuse labels that differ only in case or spacing, since Sound and sound would be two classes."""
     spellings: dict[str, str] = {}
     for label in labels:
-        if (first := spellings.setdefault(" ".join(label.casefold().split()), label)) != label:
+        if (first := spellings.setdefault(label_key(label), label)) != label:
             raise InputError(f"{path} has both {first!r} and {label!r}. Spell them alike, or name them apart.")
 
 
@@ -126,9 +173,9 @@ def _require_at_most(path: Path, count: int, limit: int, things: str) -> None:
         raise InputError(f"{path} has {count:,} {things}, and the limit is {limit:,}. Remove some, or split the file.")
 
 
-def _grids(path: Path, wanted: set[str]) -> list[Grid]:
+def _grids(path: Path, required: Sequence[str]) -> dict[str, Grid]:
     if path.suffix.lower() not in SPREADSHEETS:
-        return [_text_grid(path, wanted)]
+        return {"": _text_grid(path, set(map(column_key, required)))}
     from models.files.spreadsheets import read_sheets
 
     _require_at_most_bytes(path, MAX_TABLE_BYTES)
@@ -137,10 +184,7 @@ def _grids(path: Path, wanted: set[str]) -> list[Grid]:
         for _, row in grid:
             row[:] = map(_tidy, row)
         grid[:] = [(line, row) for line, row in grid if any(row)]
-    holding = [name for name, grid in sheets.items() if _max_named((row for _, row in grid), wanted) == len(wanted)]
-    if len(holding) > 1:
-        raise InputError(f"{path}: sheets {holding} all have the columns. Save the one to read on its own.")
-    return list(sheets.values())
+    return sheets
 
 
 def _text_grid(path: Path, wanted: set[str]) -> Grid:

@@ -6,7 +6,7 @@ from contextlib import closing
 import msgspec
 import pytest
 
-from edge.plant.findings import plan_import
+from edge.plant.sheet_import import plan_import
 from edge.plant.store.findings import add_findings
 from edge.plant.store.intake import Intake
 from edge.plant.store.search import Search

@@ -1,0 +1,85 @@
+"""How to read the saw line's own sheet: its columns, words, dates and slab IDs."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from models.documents import write_durably
+from models.files.tables import label_key
+from models.settings import read_settings
+
+FILE_NAME = "saw-mapping.yaml"
+DATE_FORMATS = {
+    "day-month-year": ["%d %m %Y", "%d %m %y"],
+    "month-day-year": ["%m %d %Y", "%m %d %y"],
+    "year-month-day": ["%y %m %d"],
+}
+
+
+class Columns(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The sheet's own headers. An optional column that is named here must be there."""
+
+    specimen: str = "specimen"
+    label: str = "label"
+    tested: str | None = None
+    sawn: str | None = None
+    slab: str | None = None
+
+    @property
+    def required(self) -> list[str]:
+        return list(filter(None, msgspec.structs.astuple(self)))
+
+
+class SheetMapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`labels` gives each label the sheet's words for it, with the worst defect first."""
+
+    columns: Columns = Columns()
+    sheets: list[str] = []
+    labels: dict[str, list[str]] = {}
+    sound: str | None = None
+    date_order: Literal["day-month-year", "month-day-year", "year-month-day"] | None = None
+    slab_id: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.slab_id is not None and not re.fullmatch(
+            r"[^{}]*(\{block\}[^{}]+\{slab\}|\{slab\}[^{}]+\{block\})[^{}]*", self.slab_id
+        ):
+            raise ValueError('`slab_id` needs {block} and {slab} with something between, as in "{block}-{slab}"')
+        meanings: dict[str, str] = {}
+        for label, words in self.labels.items():
+            for word in (label, *words):
+                if (first := meanings.setdefault(label_key(word), label)) != label:
+                    raise ValueError(f"{word!r} is under both {first} and {label}. Remove one")
+
+    def block_of(self, slab_id: str) -> str | None:
+        """The block's ID within a slab's, if the text has that form."""
+        pattern = re.escape(self.slab_id or "").replace(r"\{block\}", "(.+)").replace(r"\{slab\}", r"[^\W_]+")
+        return found[1] if self.slab_id and (found := re.fullmatch(pattern, slab_id)) else None
+
+    def day_of(self, cell: str) -> date:
+        """Read a date, which may be followed by a time. One that can be read in two ways is a ValueError."""
+        with suppress(ValueError):
+            return date.fromisoformat(cell[:10])
+        numbers, readings = re.sub(r"[./-]", " ", cell.split()[0]), set()
+        for order in [self.date_order] if self.date_order else DATE_FORMATS:
+            for form in ["%Y %m %d", *DATE_FORMATS[order]]:
+                with suppress(ValueError):
+                    readings.add(datetime.strptime(numbers, form).date())
+        if len(readings) > 1:
+            days = " or ".join(map(str, sorted(readings)))
+            raise ValueError(f"{cell!r} may be {days}. Set date_order in a mapping, or write it as YYYY-MM-DD.")
+        if not readings:
+            raise ValueError(f"{cell!r} is not a {self.date_order or 'known form of'} date. Write it as YYYY-MM-DD.")
+        return readings.pop()
+
+
+def remembered_mapping(store_folder: Path) -> SheetMapping:
+    return read_settings(path, SheetMapping) if (path := store_folder / FILE_NAME).exists() else SheetMapping()
+
+
+def remember_mapping(store_folder: Path, file: Path) -> None:
+    write_durably(store_folder / FILE_NAME, file.read_bytes())
