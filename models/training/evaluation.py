@@ -158,7 +158,8 @@ def evaluate_model(grader: Grader, specimens: Iterable[Specimen]) -> Evaluation:
         simulated += [hit.simulated for hit in hits]
     counted = new or own
     if not any(judgement.label for _, judgement in counted):
-        raise InputError("No labelled specimen has a hit that this model can grade. See `tapstone classify` for why.")
+        why = f"For {counted[0][0].id!r}: {counted[0][1].reason}." if counted else "Fill in the column `label`."
+        raise InputError(f"No labelled specimen has a hit that this model can grade. {why}")
     labels = [specimen.label or "" for specimen, _ in counted]
     notes = _simulation_notes(simulated) + ["The model was trained only on simulation."] * model.simulated
     if new and own:
@@ -263,7 +264,8 @@ def overview(dataset: Dataset, options: Options, study: Study | None = None) -> 
     means = np.array([np.mean(each, axis=0) for each in vectors])
     left, sizes, _ = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)
     labels = [s.specimen.label and merged_name(s.specimen.label, options.trade_off.merge) for s in dataset.samples]
-    return Overview(left[:, :2] * sizes[:2], labels, list(gain.items()))
+    points = np.pad(left * sizes, ((0, 0), (0, 1)))[:, :2]  # a lone specimen has only one component
+    return Overview(points, labels, list(gain.items()))
 
 
 def _modal_vectors(dataset: Dataset, study: Study) -> tuple[Dataset, list[Floats], MixtureChoice]:
