@@ -8,9 +8,11 @@ Role = Literal["station", "controller", "collector", "reader", "engineer", "lab"
 LEAVES: dict[Role, tuple[str, str]] = {
     "station": ("result status hit ack parcel update", "status command receipt release/#"),
     "controller": ("command", "status ack result"),
-    "collector": ("receipt", "result status parcel"),
-    "reader": ("", "result status hit update assay"),
+    "collector": ("receipt standing", "result status parcel assay"),
+    "reader": ("", "result status hit update assay standing"),
     "engineer": ("release/#", "release/# status update"),
     "lab": ("assay", ""),
 }
+# What a role also reads below tapstone/_all/, whichever stations it is limited to.
+SHARED_LEAF: dict[Role, str] = {"station": "release/#", "controller": "standing"}
 UNDER_OWN_NAME: set[Role] = {"station", "lab"}

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from edge.mqtt.connection import BrokerEvent, Connected, Connection, Disconnected, Received
+from edge.mqtt.connection import Acknowledged, BrokerEvent, Connected, Connection, Disconnected, Received
 from edge.mqtt.settings import BrokerSettings
+from edge.plant.announcer import Announcer
+from edge.plant.store.assays import add_assay
 from edge.plant.store.intake import Intake
 from edge.plant.store.store import Store
 from edge.protocol.messages import Receipt, Status, topic
@@ -37,10 +39,12 @@ class Collector:
         self._broker_problem: str | None = None
         with ExitStack() as opened:
             opened.enter_context(locked(folder, "collector"))
-            self._intake = Intake(opened.enter_context(closing(Store.for_writing(folder))))
-            topics = [topic("+", "result"), topic("+", "status")]
+            self._store = opened.enter_context(closing(Store.for_writing(folder)))
+            self._intake = Intake(self._store)
+            topics = [topic("+", "result"), topic("+", "status"), topic("+", "assay")]
             self._connection = opened.enter_context(closing(Connection(broker, topics, self._messages.put)))
             opened.enter_context(closing(Connection(broker, [topic("+", "parcel")], self._chunk_arrived)))
+            self._announcer = Announcer(self._store, self._connection)
             self._resources = opened.pop_all()
 
     def run(self, stop: threading.Event) -> None:
@@ -51,6 +55,7 @@ class Collector:
                 self._messages.wait(0.2)
                 self._store_all(self._messages.take())
                 self._store_all([event for event in self._chunks.take() if isinstance(event, Received)])
+                self._announcer.pump()
                 notifier.feed_watchdog()
 
     def _chunk_arrived(self, event: BrokerEvent) -> None:
@@ -70,6 +75,8 @@ class Collector:
                         reason = "from another station" if isinstance(error, _ForeignMessage) else "malformed"
                         log.warning("Skipped a message on %r, %s: %s", event.topic, reason, error)
                         self._intake.count_skipped(reason, f"{event.topic}: {error}")
+                elif isinstance(event, Acknowledged):
+                    self._announcer.acknowledged(event)
                 elif isinstance(event, Connected):
                     self._broker_problem = None
                     log.info("Connected to the broker.")
@@ -78,10 +85,18 @@ class Collector:
                     log.warning("No connection to the broker: %s.", event.reason)
         for station, own in receipts.items():
             for receipt in _merged(own):
-                # One that is lost costs only a repeat.
-                self._connection.publish(topic(station, "receipt"), msgspec.json.encode(receipt), qos=0)
+                self._send(topic(station, "receipt"), receipt)
+
+    def _send(self, to: str, receipt: Receipt) -> None:
+        """Send a receipt, with as many of its holds as the broker will take. One that is lost costs only a repeat."""
+        while len(payload := msgspec.json.encode(receipt)) > self._connection.room_bytes(to) and receipt.holds:
+            receipt = msgspec.structs.replace(receipt, holds=receipt.holds[: len(receipt.holds) // 2])
+        self._connection.publish(to, payload, qos=0)
 
     def _store_one(self, station: str, leaf: str, payload: bytes) -> Receipt | None:
+        if leaf == "assay":
+            add_assay(self._store, station, payload)
+            return None
         if leaf == "parcel":
             chunk = msgspec.msgpack.decode(payload, type=Chunk)
             if not chunk.offset:  # a parcel that is sent again may be cut differently

@@ -99,6 +99,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     online: bool
     model: ModelName | None
     release: int = 0
+    software: str | None = None
     time: Time | None = None
     token: str | None = None
     specimen: str | None = None
@@ -116,6 +117,18 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     dropped_hits: int = 0
     overruns: int = 0
     sensors: list[Sensor] = []
+    holds_read: str | None = None
+    """The `mark` of the last hold that it took, or empty. A station that cannot take holds leaves this out."""
+
+
+class Hold(msgspec.Struct, frozen=True):
+    """Whether an ID may pass, by its `specimen_key`. `released` names the results whose doubts have been released."""
+
+    mark: Identifier
+    key: str
+    source: Source
+    is_barred: bool
+    released: list[str]
 
 
 class Receipt(msgspec.Struct, frozen=True, kw_only=True):
@@ -133,6 +146,9 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     wanted_hits: list[str] = []
     wanted_models: list[ModelName] = []
     forked_journals: list[str] = []
+    holds: list[Hold] = []
+    holds_after: str | None = None
+    """The status's `holds_read`. A station that has read on since then ignores these holds."""
 
 
 class Command(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -13,6 +13,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from edge.protocol.messages import Result
+from edge.protocol.pass_rules import HELD
 
 LONGEST_RETEST_GAP = timedelta(hours=24)
 # An ID that is back within so few of a station's tests is hardly on a new block.
@@ -55,10 +56,9 @@ def doubt_about(tests: Sequence[Result]) -> str | None:
     defects = {result.label for result in tests if result.verdict == "reject"}
     if defects and any(result.verdict == "pass" for result in tests):
         return "it both passed and was rejected"
-    # A station holds back the pass of an ID that it has rejected.
-    if defects and any(
-        each.rejected_before and each.verdict == "review" and each.label not in defects for each in tests
-    ):
+    # A station holds back the pass of an ID that has been rejected.
+    withheld = [each for each in tests if each.rejected_before or each.reason_code == HELD.code]
+    if defects and any(each.verdict == "review" and each.label not in defects for each in withheld):
         return "it was rejected, and then rang differently"
     if any(abs(_time(a) - _time(b)) > LONGEST_RETEST_GAP and not _are_near(a, b) for a, b in pairwise(tests)):
         return "its tests are days apart, by a clock that cannot be trusted"

@@ -10,6 +10,7 @@ import msgspec
 
 from edge.protocol import messages
 from edge.protocol.assay_results import AssayResult
+from edge.protocol.standing import StandingReport
 from edge.releases.release import Contents, Release
 from edge.station.config import Config
 from models.assay.model import AssayModel
@@ -23,6 +24,7 @@ TYPES = {
     "command": messages.Command,
     "ack": messages.Ack,
     "receipt": messages.Receipt,
+    "standing": StandingReport,
     "offer": messages.Offer,
     "update": messages.Update,
     "assay": AssayResult,

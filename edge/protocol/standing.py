@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from edge.protocol.messages import Result
+from edge.protocol.messages import Result, Source
 from edge.protocol.pass_rules import doubts_the_block, raises_a_doubt
 
 Action = Literal["release", "downgrade", "scrap"]
@@ -31,6 +31,18 @@ class Standing(msgspec.Struct, frozen=True):
     """A station passed it when it should have been held, and nobody has decided on it since."""
     bars_pass: bool = False
     """No retest may pass it."""
+
+
+class StandingReport(msgspec.Struct, frozen=True, kw_only=True):
+    """On `_all/standing`, at QoS 1, whenever a block is tested or decided on."""
+
+    version: Literal[1] = 1
+    specimen: str
+    block: int
+    source: Source
+    standing: Standing
+    last_result: str
+    decision: Decision | None
 
 
 def standing_of(results: Sequence[Result], decisions: Sequence[Decision] = (), id_is_barred: bool = False) -> Standing:

@@ -30,13 +30,14 @@ SAME_SIDE_SHARE = 0.02  # two tapings of one side agree within this
 class Records:
     """A station's journal or the plant's store. `by_specimen` gives each ID's results, in the order of its tests.
 
-    `damaged` names what could not be read so far.
+    `damaged` names what could not be read so far. Only the store knows a block's `standing`.
     """
 
     by_specimen: Callable[[], Iterable[list[Result]]]
     hit: Callable[[str, str], Hit | None]
     damaged: Collection[str]
     label: Callable[[list[Result]], str | None] = lambda _: None
+    standing: Callable[[list[Result]], str] | None = None
 
 
 def result_row(result: Result) -> list[object]:
@@ -51,16 +52,13 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
     if any(folder.iterdir()):
         raise InputError(f"{folder} is not empty, and labels typed into it could be lost. Name a new folder.")
     (folder / "hits").mkdir()
-    write_table(
-        folder / "results.csv",
-        RESULT_COLUMNS,
-        (result_row(each) for own in records.by_specimen() for each in own if station in (None, each.station)),
-    )
+    columns = [RESULT_COLUMNS[0], *["standing"] * bool(records.standing), *RESULT_COLUMNS[1:], "finding"]
+    write_table(folder / "results.csv", columns, _result_rows(records, station))
     counts = dict.fromkeys(["written", "labelled", "from other sources", NOT_STORED, "mixed up", SLIPPED, RESIZED], 0)
     doubtful: list[str] = []
 
-    def blocks() -> Iterator[tuple[str, str | None, list[Result]]]:
-        """A name, a label and the tests, for each block."""
+    def blocks() -> Iterator[tuple[str, str, str | None, list[Result]]]:
+        """An ID, a name, a label and the tests, for each block."""
         for own in records.by_specimen():
             specimen, found = composed(own[0].specimen), split_by_block(own)
             for block in found:
@@ -68,13 +66,14 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
                 if doubt_about(block):
                     doubtful.append(repr(name))
                     yield from (
-                        (f"{name} (test {at}, {each.verdict})", None, [each]) for at, each in enumerate(block, 1)
+                        (specimen, f"{name} (test {at}, {each.verdict})", None, [each])
+                        for at, each in enumerate(block, 1)
                     )
                 else:
-                    yield name, records.label(block), block
+                    yield specimen, name, records.label(block), block
 
     def rows() -> Iterator[list[object]]:
-        for name, label, tests in blocks():
+        for group, name, label, tests in blocks():
             counted = _counted_hits(tests, station)
             size_mm = _last_size([result for result, _ in counted if result.source in sources])
             for result, hit_id in counted:
@@ -88,7 +87,7 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
                     counts["written"] += 1
                     counts["labelled"] += bool(label)
                     write_hit(folder / (file := f"hits/{counts['written']:07d}.wav"), hit)
-                    group, sides = composed(result.specimen), _sides(size_mm).values()
+                    sides = _sides(size_mm).values()
                     yield [file, name, label, group, hit.hammer_channel, result.source, *sides]
                 else:
                     counts[NOT_STORED] += 1
@@ -104,6 +103,14 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
         + listing("IDs that two blocks may share, whose tests are listed apart and unlabelled", doubtful)
         + listing("Damaged", records.damaged)
     )
+
+
+def _result_rows(records: Records, station: str | None) -> Iterator[list[object]]:
+    for own in records.by_specimen():
+        for block in split_by_block(own):
+            standing, finding = [records.standing(block)] if records.standing else [], records.label(block)
+            for specimen, *rest in (result_row(each) for each in block if station in (None, each.station)):
+                yield [specimen, *standing, *rest, finding]
 
 
 def listing(heading: str, names: Collection[str]) -> str:

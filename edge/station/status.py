@@ -2,12 +2,14 @@
 
 import logging
 from dataclasses import dataclass, field
+from importlib.metadata import version
 
 from edge.protocol.messages import Status, utc_text
 from edge.runtime.clock import Clock
 from edge.station.grading.examiner import Examiner
 from edge.station.inputs.feed import Feed
 from edge.station.inputs.id_receiver import IdReceiver
+from edge.station.journal.holds import holds_mark
 from edge.station.journal.journal import Journal
 from edge.station.journal.upkeep import Upkeep
 from edge.station.updates.model_store import ModelStore
@@ -16,6 +18,7 @@ from models.impact.reasons import NO_SIZE, Reason
 
 log = logging.getLogger(__name__)
 STATUS_EVERY_S = 2.0
+SOFTWARE = version("tapstone")
 
 
 @dataclass
@@ -51,7 +54,9 @@ class StatusReporter:
     def publish(self) -> None:
         self._due_s = self.clock() + STATUS_EVERY_S
         journals, backlog, warnings, pruner = {}, 0, self._warnings, self.upkeep.pruner
+        holds_read = None
         with self.upkeep.guard():
+            holds_read = holds_mark(self.journal.database)
             journals, backlog = self.journal.positions(), self.journal.backlog()
             warnings = list(filter(None, [self.models.warning, pruner.warning, *self.uplink.warnings]))
         warnings = [each for each in warnings if each != NO_SIZE] + [NO_SIZE] * self.examiner.lacks_size
@@ -64,6 +69,7 @@ class StatusReporter:
             online=True,
             model=self.models.active_name,
             release=self.models.state.number,
+            software=SOFTWARE,
             time=utc_text(),
             token=self.ids.issue_token(),
             specimen=self.examiner.open_specimen,
@@ -81,5 +87,6 @@ class StatusReporter:
             dropped_hits=self.feed.dropped,
             overruns=self.feed.overruns,
             sensors=problems.sensors,
+            holds_read=holds_read,
         )
         self.uplink.publish(status)

@@ -1,18 +1,20 @@
 """Keeps each block's standing up to date, and records what people decide."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import msgspec
 
-from edge.plant.store.records import BLOCK_COLUMNS, Block, blocks_from, holds_from
+from edge.plant.store.records import BLOCK_COLUMNS, blocks_from, holds_from
+from edge.plant.store.records import Block as Block
 from edge.plant.store.store import OF_KEY, Store
-from edge.protocol.messages import Result, utc_text
+from edge.protocol.messages import Hold, Result, utc_text
 from edge.protocol.retests import specimen_key
 from edge.protocol.standing import STATE_AFTER, Action, Decision
 from models.errors import InputError
 
-__all__ = ["Block", "Queue", "StaleView", "block_numbered", "block_of", "blocks_of", "decide", "held_blocks", "refresh"]
 LONGEST_NAME, LONGEST_COMMENT = 100, 1000  # so that a standing fits a small MQTT packet
+LONGEST_KEY = 1000  # far beyond any ID that a station takes
 
 
 class StaleView(InputError):
@@ -89,9 +91,35 @@ def refresh(store: Store, specimen: str) -> None:
             )
     store.database.executemany("DELETE FROM blocks WHERE number = ?", zip(stored))
     for source, *hold in holds_from(blocks):
-        query = "SELECT bar, released FROM holds WHERE key = ? AND source = ? ORDER BY number DESC"
+        query = "SELECT is_barred, released FROM holds WHERE key = ? AND source = ? ORDER BY number DESC"
         if execute(query, (key, source)).fetchone() != tuple(hold):
-            execute("INSERT INTO holds (key, source, bar, released) VALUES (?, ?, ?, ?)", (key, source, *hold))
+            execute("INSERT INTO holds (key, source, is_barred, released) VALUES (?, ?, ?, ?)", (key, source, *hold))
+
+
+def holds_after(store: Store, mark: str, limit: int) -> list[Hold]:
+    """The holds that follow a mark and still stand. A mark that the store lacks, as after a restore, starts afresh."""
+    rows = store.database.execute(
+        "SELECT mark, key, source, is_barred, released FROM holds AS this "
+        "WHERE number > coalesce((SELECT number FROM holds WHERE mark = ?), 0) AND NOT EXISTS "
+        "(SELECT 1 FROM holds WHERE key = this.key AND source = this.source AND number > this.number) "
+        "AND length(key) <= ? ORDER BY number LIMIT ?",
+        (mark, LONGEST_KEY, limit),
+    )
+    return [Hold(mark, key, source, bool(barred), msgspec.json.decode(ids)) for mark, key, source, barred, ids in rows]
+
+
+def unpublished(store: Store, limit: int) -> Iterator[Block]:
+    """The blocks whose standing has changed since it was last published."""
+    query = "SELECT number FROM blocks WHERE NOT is_published ORDER BY number LIMIT ?"
+    return (block_numbered(store, number) for (number,) in store.database.execute(query, (limit,)).fetchall())
+
+
+def mark_published(store: Store, block: Block) -> None:
+    """Note that a standing has been published, unless the block has changed since."""
+    store.database.execute("UPDATE blocks SET is_published = 1 WHERE number = ?", (block.number,))
+    # Checked after the write, which has locked other processes out.
+    if block_numbered(store, block.number).version != block.version:
+        store.database.execute("UPDATE blocks SET is_published = 0 WHERE number = ?", (block.number,))
 
 
 def _decisions(store: Store, key: str) -> list[Decision]:

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import get_args
 
-from edge.plant.store.blocks import refresh
+from edge.plant.store.blocks import holds_after, refresh
 from edge.plant.store.records import DAMAGED
 from edge.plant.store.store import Store
 from edge.protocol.messages import Receipt, Result, Status, utc_text
@@ -19,7 +19,7 @@ from models.impact.verdict import Verdict
 
 log = logging.getLogger(__name__)
 # These keep a receipt within a small MQTT packet. The next receipt asks for the rest.
-GAPS_IN_A_RECEIPT, PARCELS_IN_A_RECEIPT = 20, 40
+GAPS_IN_A_RECEIPT, PARCELS_IN_A_RECEIPT, HOLDS_IN_A_RECEIPT = 20, 40, 100
 SEQS_AT_ONCE = 20_000  # so that checking a long journal does not hold up other stations
 # With a status every 2 s, this reads back 170,000 of a station's tests a day.
 CHECKED_AT_ONCE = 4
@@ -80,6 +80,8 @@ class Intake:
             wanted_hits=self._wanted(status.station, "hit"),
             wanted_models=self._wanted(status.station, "model"),
             forked_journals=[journal for (journal,) in forked.fetchall() if journal in status.journals],
+            holds=[] if status.holds_read is None else holds_after(self._store, status.holds_read, HOLDS_IN_A_RECEIPT),
+            holds_after=status.holds_read,
         )
 
     def add_parcel(self, station: str, chunk: Chunk, content: bytes) -> None:

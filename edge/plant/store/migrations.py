@@ -65,7 +65,7 @@ CREATE TRIGGER decision_deleted BEFORE DELETE ON decisions BEGIN SELECT raise(AB
 -- What stations are told, in order. A restored store repeats numbers, so a station keeps its place by the random mark.
 CREATE TABLE holds (
     number INTEGER PRIMARY KEY, mark TEXT NOT NULL UNIQUE DEFAULT (hex(randomblob(8))), key TEXT NOT NULL,
-    source TEXT NOT NULL, bar TEXT, released TEXT NOT NULL
+    source TEXT NOT NULL, is_barred INTEGER NOT NULL, released TEXT NOT NULL
 );
 CREATE INDEX holds_by_key ON holds (key, source);
 ALTER TABLE results ADD COLUMN key TEXT;
@@ -79,7 +79,7 @@ INSERT INTO blocks SELECT
     json_extract(value, '$[8]'), json_extract(value, '$[9]'), json_extract(value, '$[10]'),
     json_extract(value, '$[11]'), json_extract(value, '$[12]'), json_extract(value, '$[13]'), 1
     FROM found, json_each(parts, '$.blocks');
-INSERT INTO holds (key, source, bar, released)
+INSERT INTO holds (key, source, is_barred, released)
     SELECT found.key, json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')
     FROM found, json_each(parts, '$.holds');
 CREATE TEMP TABLE links (result INTEGER PRIMARY KEY, key TEXT, block INTEGER);

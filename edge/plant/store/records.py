@@ -1,5 +1,6 @@
 """Turns stored rows into results and blocks, and blocks into rows. Intake and the migrations share it."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import msgspec
 
 from edge.protocol.messages import Result, Source
 from edge.protocol.migrations import decode_result
-from edge.protocol.pass_rules import raises_a_doubt
+from edge.protocol.pass_rules import doubts_the_block
 from edge.protocol.retests import composed, in_order, specimen_key, split_by_block
 from edge.protocol.standing import Decision, Standing, deciding_test, standing_of
 from models.impact.reasons import Reason
@@ -34,7 +35,7 @@ class Block:
     @property
     def version(self) -> str:
         """Changes whenever there is something new for a person to weigh."""
-        return f"{len(self.results)}-{len(self.decisions)}-{self.standing.state}"
+        return f"{len(self.results)}-{len(self.decisions)}-{zlib.crc32(msgspec.json.encode(self.standing)):x}"
 
     @property
     def source(self) -> Source:
@@ -76,12 +77,13 @@ def blocks_from(arrived: Sequence[tuple[int, Result]], decisions: Sequence[Decis
     return blocks
 
 
-def holds_from(blocks: Sequence[Block]) -> list[tuple[Source, str | None, str]]:
-    """What stations must know of one ID: for each source, the state that bars it, and the doubts that are released."""
+def holds_from(blocks: Sequence[Block]) -> list[tuple[Source, bool, str]]:
+    """What stations must know of one ID: for each source, whether it is barred, and the doubts that are released."""
+    if not any(block.decisions or block.standing.bars_pass for block in blocks):
+        return []
+    doubts = [test for block in blocks for test in block.results if doubts_the_block(test)]
     holds = []
-    for source, block in {block.source: block for block in blocks}.items():
-        doubts = [test.id for each in blocks for test in each.results if test.source == source and raises_a_doubt(test)]
-        bar = block.standing.state if block.standing.bars_pass else None
-        if bar or doubts or any(each.decisions or each.standing.bars_pass for each in blocks):
-            holds.append((source, bar, msgspec.json.encode([] if bar else doubts).decode()))
+    for source, is_barred in {block.source: block.standing.bars_pass for block in blocks}.items():
+        released = [test.id for test in doubts if test.source == source and not is_barred]
+        holds.append((source, is_barred, msgspec.json.encode(released).decode()))
     return holds

@@ -196,7 +196,7 @@ class Examiner:
         journal, last_seq = self._journal.position()
         history = self._journal.history(test.specimen, test.source)
         if grader := self._models.active:
-            judgement = conclude(judgement, grader.model, test.source, history.rejected, history.doubted)
+            judgement = conclude(judgement, grader.model, test.source, history)
         if judgement.verdict == "pass" and self._journal.may_have_forgotten:
             judgement = judgement.doubted(RECORDS_LOST)
         return Result(

@@ -6,16 +6,16 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import msgspec
 
 from edge.protocol.messages import Result, ResultHit, Source, utc_text
-from edge.protocol.pass_rules import doubts_the_block
+from edge.protocol.pass_rules import History
 from edge.protocol.raw_hits import RawHit
-from edge.protocol.retests import specimen_key
 from edge.runtime.clock import Clock, steady_s
 from edge.runtime.database import damage, is_damage, open_database
+from edge.station.journal.holds import add_to_history, read_history
 from edge.station.journal.migrations import FUNCTIONS, STEPS
 from edge.station.journal.rescue import readable_records
 from models.impact.features.measurement import SizeMm
@@ -40,14 +40,6 @@ class Unfinished(msgspec.Struct):
     model: str | None
     hits: list[ResultHit]
     size_mm: SizeMm | None = None
-
-
-class History(NamedTuple):
-    """What earlier tests at this station said of an ID."""
-
-    tests: int = 0
-    rejected: bool = False
-    doubted: bool = False
 
 
 def read_raw_hit(database: sqlite3.Connection, hit_id: str) -> bytes | None:
@@ -116,9 +108,7 @@ class Journal:
         return dict(self.database.execute(query, (self.station,)))
 
     def history(self, specimen: str, source: Source) -> History:
-        query = "SELECT tests, rejected, doubted FROM histories WHERE key = ? AND source = ?"
-        row = self.database.execute(query, (specimen_key(specimen), source)).fetchone()
-        return History(row[0], bool(row[1]), bool(row[2])) if row else History()
+        return read_history(self.database, specimen, source)
 
     def unfinished(self) -> Unfinished | None:
         with suppress(ValueError, TypeError):  # there is none, or it is torn
@@ -146,11 +136,7 @@ class Journal:
         if not execute(query, (result.seq, result.journal)).rowcount:  # a rescued journal goes before all others
             query = "INSERT INTO journals SELECT min(number) - 1, ?, ?, '', ? FROM journals"
             execute(query, (result.journal, result.station, result.seq))
-        execute(
-            "INSERT INTO histories VALUES (?, ?, 1, ?, ?) ON CONFLICT DO UPDATE SET tests = tests + 1, "
-            "rejected = max(rejected, excluded.rejected), doubted = max(doubted, excluded.doubted)",
-            (specimen_key(result.specimen), result.source, result.verdict == "reject", doubts_the_block(result)),
-        )
+        add_to_history(self.database, result)
 
     def remember_command(self, command_id: str) -> bool:
         """Record a command's ID, and return whether it is new."""

@@ -33,16 +33,23 @@ CREATE TABLE hits (
 CREATE INDEX hits_by_confirmation ON hits (confirmed, number, bytes);
 CREATE TABLE samples (number INTEGER PRIMARY KEY, body BLOB NOT NULL)
 """
-# Doubts outlast a retest, and delivery no longer goes by the wall clock.
+# Doubts outlast a retest, the plant's holds are kept, and delivery no longer goes by the wall clock.
 VERSION_2 = """
 CREATE TABLE histories (
-    key TEXT NOT NULL, source TEXT NOT NULL, tests INTEGER NOT NULL, rejected INTEGER NOT NULL,
-    doubted INTEGER NOT NULL, PRIMARY KEY (key, source)
+    key TEXT NOT NULL, source TEXT NOT NULL, tests INTEGER NOT NULL, PRIMARY KEY (key, source)
 ) WITHOUT ROWID;
-INSERT INTO histories
-    SELECT specimen_key(specimen), source, count(*), max(verdict = 'reject'),
-        max(CASE verdict WHEN 'review' THEN is_doubt(body) ELSE verdict = 'reject' END)
-    FROM results GROUP BY 1, 2;
+INSERT INTO histories SELECT specimen_key(specimen), source, count(*) FROM results GROUP BY 1, 2;
+CREATE TABLE doubts (
+    key TEXT NOT NULL, source TEXT NOT NULL, result TEXT NOT NULL, is_reject INTEGER NOT NULL,
+    PRIMARY KEY (key, source, result)
+) WITHOUT ROWID;
+INSERT INTO doubts SELECT specimen_key(specimen), source, id, verdict = 'reject' FROM results
+    WHERE CASE verdict WHEN 'review' THEN is_doubt(body) ELSE verdict = 'reject' END;
+CREATE TABLE released (result TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE holds (
+    key TEXT NOT NULL, source TEXT NOT NULL, is_barred INTEGER NOT NULL, PRIMARY KEY (key, source)
+) WITHOUT ROWID;
+CREATE TABLE holds_read AS SELECT '' AS mark;
 DROP INDEX results_by_specimen;
 ALTER TABLE results RENAME COLUMN sent_time TO sent_run;
 ALTER TABLE results ADD COLUMN sent_round INTEGER NOT NULL DEFAULT 0

@@ -11,6 +11,7 @@ from edge.mqtt.connection import Acknowledged, BrokerEvent, Connected, Connectio
 from edge.protocol.messages import EVERY_STATION, Ack, HitReport, Receipt, Result, Status, Update, topic
 from edge.runtime.clock import Clock
 from edge.station.config import Config
+from edge.station.journal.holds import learn_holds
 from edge.station.journal.journal import Journal
 from edge.station.updates.model_store import ModelStore
 from edge.station.uplink.parcel_sender import ParcelSender
@@ -80,6 +81,7 @@ class Uplink:
                     self._note_sender(receipt.as_of)
                 self._results.received(receipt)
                 self._parcels.received(receipt)
+                learn_holds(self._journal.database, receipt)
 
     def publish(self, message: Result | HitReport | Ack | Status | Update) -> None:
         payload = msgspec.json.encode(message)
