@@ -27,13 +27,13 @@ def at(stations, leaves):
 
 
 ONE, BOTH = ["gate-1"], ["gate-1", "gate-2"]
-TOPICS = at(BOTH, LEAVES) | RELEASES | {"lab/assay"}
+TOPICS = at(BOTH, LEAVES) | RELEASES | {"lab/assay", "_all/standing"}
 # What each may write, and what each may read.
 ROLES = {
     "gate-1": (at(ONE, OWN), at(ONE, ["command", "receipt", "status", "release/x"]) | RELEASES),
-    "controller": (at(ONE, ["command"]), at(ONE, ["status", "ack", "result"])),
-    "collector": (at(BOTH, ["receipt"]), at(BOTH, ["result", "status", "parcel"])),
-    "reader": (set(), at(BOTH, ["result", "status", "hit", "update"]) | {"lab/assay"}),
+    "controller": (at(ONE, ["command"]), at(ONE, ["status", "ack", "result"]) | {"_all/standing"}),
+    "collector": (at(BOTH, ["receipt"]) | {"_all/standing"}, at(BOTH, ["result", "status", "parcel"]) | {"lab/assay"}),
+    "reader": (set(), at(BOTH, ["result", "status", "hit", "update"]) | {"lab/assay", "_all/standing"}),
     "engineer": (at(BOTH, ["release/x"]) | RELEASES, at(BOTH, ["release/x", "status", "update"]) | RELEASES),
     "lab": ({"lab/assay"}, set()),
 }
