@@ -17,6 +17,7 @@ from edge.cli import (
     impact,
     model,
     plant,
+    quality,
     releases,
     simulate,
     station,
@@ -40,6 +41,7 @@ model.app.add_typer(releases.app)
 plant.app.add_typer(decisions.app)
 plant.app.add_typer(releases.plant_app)
 plant.app.add_typer(backup.app)
+plant.app.add_typer(quality.app)
 app.add_typer(assay.app, name="assay")
 app.add_typer(broker.app, name="broker")
 app.add_typer(model.app, name="model")

@@ -1,24 +1,57 @@
 """tapstone model compare"""
 
+from datetime import date, datetime
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from edge.cli import options as opt
 from edge.cli.console import print_table, progress
 from edge.cli.model import load_grader
+from edge.cli.plant import STORE, StoreFolder
+from edge.cli.quality import OneSource
+from models.errors import InputError
+
+DAY = ["%Y-%m-%d"]
 
 
 def compare(
-    old: Path, new: Path, manifest: Path, sample_rate: opt.SampleRate = None, variable: opt.Variables = None
+    old: Path,
+    new: Path,
+    manifest: Annotated[Path | None, typer.Argument(help="Without one, the store's blocks are used.")] = None,
+    store: StoreFolder = STORE,
+    first: Annotated[datetime | None, typer.Option("--from", formats=DAY, help="The store's first UTC day.")] = None,
+    last: Annotated[datetime | None, typer.Option("--to", formats=DAY, help="The store's last UTC day.")] = None,
+    source: OneSource = "live",
+    sample_rate: opt.SampleRate = None,
+    variable: opt.Variables = None,
 ) -> None:
     """List the specimens whose verdict would change. Known defects that the new model passes come first."""
+    from edge.plant.store.quality import blocks_between
+    from edge.plant.store.store import Store
+    from edge.plant.stored_specimens import stored_cases
     from models.files.manifest import read_manifest
-    from models.training.comparison import KINDS, compare
+    from models.training.comparison import KINDS, Case, compare
 
-    specimens = read_manifest(manifest, opt.hints(None, sample_rate, variable))
-    found = compare(load_grader(old), load_grader(new), progress(specimens, "Grading"))
+    if manifest and (first or last):
+        raise InputError("--from and --to choose blocks in the store. Give them or a manifest, not both.")
+    before, after = load_grader(old), load_grader(new)
+    if manifest:
+        specimens = read_manifest(manifest, opt.hints(None, sample_rate, variable))
+        wanted, cases = len(specimens), iter(map(Case.of, progress(specimens, "Grading")))
+    else:
+        days = first.date() if first else date.min, last.date() if last else date.max
+        numbers = blocks_between(opened := Store.for_reading(store), source, *days)
+        wanted, cases = len(numbers), stored_cases(opened, progress(numbers, "Grading"), after.model.sound_label)
+    found, compared = compare(before, after, cases)
+    if not compared:
+        raise InputError(f"{store} has no {source} block with its hits on those days. Check --from, --to and --source.")
     for kind in KINDS:
         print(f"{kind}: {sum(change.kind == kind for change in found)}")
-    print(f"Specimens: {len(specimens)}\n")
+    if compared < wanted:
+        print(f"Left out, since their hits are not in the store: {wanted - compared}")
+    print(f"Specimens: {compared}\n")
     if found:
         rows = [
             (each.specimen, each.label, each.old.verdict, each.new.verdict, each.kind, each.new.reason)

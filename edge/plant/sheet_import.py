@@ -15,6 +15,7 @@ from edge.plant.store.store import Store
 from edge.plant.vocabulary import Vocabulary
 from edge.protocol.messages import Result
 from edge.protocol.retests import doubt_about, split_by_block
+from edge.protocol.standing import deciding_test
 from models.errors import did_you_mean
 
 
@@ -138,9 +139,8 @@ def _weigh(
         # One block's slabs can fall in two months' files.
         object_that("conflict", f"Skipped. These slabs are {label}, but it was found {last}, which stands.")
         return
-    verdicts = {result.verdict: result for result in block if result.verdict != "ungraded"}
-    if set(verdicts) == {"pass"} and not vocabulary.is_sound(label):
-        plan.escapes.append((verdicts["pass"], label))
+    if (test := deciding_test(block)).verdict == "pass" and not vocabulary.is_sound(label):
+        plan.escapes.append((test, label))
     if last == label:
         plan.unchanged += 1
         return

@@ -4,10 +4,27 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from models.files.manifest import Specimen
+from models.files.tables import label_key
+from models.impact.features.measurement import SizeMm
 from models.impact.grader import Grader
+from models.impact.hit import Hit
 from models.impact.verdict import Judgement
 
 KINDS = ["Known defects that the new model passes", "Others that it newly passes", "Other changes"]
+
+
+@dataclass(frozen=True)
+class Case:
+    """A specimen with its hits at hand, and its finding if it has one."""
+
+    specimen: str
+    label: str | None
+    hits: list[Hit]
+    size_mm: SizeMm | None
+
+    @classmethod
+    def of(cls, specimen: Specimen) -> "Case":
+        return cls(specimen.id, specimen.label, list(specimen.hits()), specimen.size_mm)
 
 
 @dataclass(frozen=True)
@@ -19,14 +36,17 @@ class Change:
     new: Judgement
 
 
-def compare(old: Grader, new: Grader, specimens: Iterable[Specimen]) -> list[Change]:
-    """List the changed verdicts, the most dangerous first. Every known defect that the new model passes is listed."""
-    changes = []
-    for each in specimens:
-        specimen, label, hits = each.id, each.label, list(each.hits())
+def compare(old: Grader, new: Grader, cases: Iterable[Case]) -> tuple[list[Change], int]:
+    """The changed verdicts, the most dangerous first, and the number of cases.
+
+    Every known defect that the new model passes is listed, changed or not.
+    """
+    changes, count = [], 0
+    for each in cases:
+        specimen, label, hits, count = each.specimen, each.label, each.hits, count + 1
         before, after = old.grade(hits, each.size_mm), new.grade(hits, each.size_mm)
-        if after.verdict == "pass" and label not in (None, new.model.sound_label):
+        if after.verdict == "pass" and label and label_key(label) != label_key(new.model.sound_label):
             changes.append(Change(KINDS[0], specimen, label, before, after))
         elif after.verdict != before.verdict:
             changes.append(Change(KINDS[1 if after.verdict == "pass" else 2], specimen, label, before, after))
-    return sorted(changes, key=lambda change: KINDS.index(change.kind))
+    return sorted(changes, key=lambda change: KINDS.index(change.kind)), count

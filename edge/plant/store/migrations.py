@@ -3,6 +3,7 @@
 import msgspec
 
 from edge.plant.store.records import blocks_from, holds_from, stored_result
+from edge.plant.store.tallies import TALLIES
 from edge.protocol.retests import specimen_key
 
 VERSION_1 = """
@@ -94,7 +95,7 @@ CREATE INDEX blocks_by_time ON blocks (source, time, station, model, verdict);
 CREATE INDEX blocks_held ON blocks (conflict, last_time) WHERE is_held;
 CREATE INDEX blocks_unpublished ON blocks (number) WHERE NOT is_published
 """
-STEPS = (VERSION_1, VERSION_2)
+STEPS = (VERSION_1, VERSION_2 + TALLIES)
 
 
 def blocks_and_holds(rows: str) -> str:

@@ -1,0 +1,120 @@
+"""The quality report: how the verdicts that were issued turned out, in blocks."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from edge.plant.store.quality import Outcome, Tally, escapes, picks_to_saw, tallies
+from edge.plant.store.store import Store
+from edge.plant.vocabulary import Vocabulary
+from models.errors import InputError
+from models.metrics import Share
+
+LISTED_BLOCKS = 100  # two printed pages
+TREND_MONTHS = 12
+
+
+class Rates:
+    """The rates of some blocks. Those that need a finding count only the blocks that have one."""
+
+    def __init__(self, counted: Iterable[Tally], defects: set[str]) -> None:
+        issued, sound, defective = Counter[str](), Counter[str](), Counter[str]()
+        for tally in counted:
+            for group in [tally.verdict, *["picked"] * (tally.verdict == "reject" and tally.chance > 0)]:
+                issued[group] += tally.blocks
+                if tally.finding:
+                    (defective if tally.finding in defects else sound)[group] += tally.blocks
+        found = sound + defective
+        self.passed, self.rejected, self.picked = issued["pass"], issued["reject"], issued["picked"]
+        self.graded, self.ungraded = self.passed + self.rejected + issued["review"], issued["ungraded"]
+        self.escapes = Share(defective["pass"], found["pass"])
+        self.false_rejects = Share(sound["reject"], found["reject"])
+        self.audited_false_rejects = Share(sound["picked"], found["picked"])
+        self.reviews = Share(issued["review"], self.graded)
+
+
+@dataclass(frozen=True)
+class Report:
+    """`tables` has the rates by month, station and model. `months` are all those that a report can be had for."""
+
+    source: str
+    month: str
+    months: list[str]
+    total: Rates
+    tables: dict[str, dict[str, Rates]]
+    cautions: list[str]
+    notes: list[str]
+    escapes: list[Outcome]
+    picks_to_saw: list[Outcome]
+
+    @property
+    def title(self) -> str:
+        return f"Quality in {self.month or 'all months'}" + f", of {self.source} blocks" * (self.source != "live")
+
+
+def checked_month(text: str) -> str:
+    if not re.fullmatch(r"[0-9]{4}-(0[1-9]|1[0-2])", text):
+        raise InputError(f"{text!r} is not a month. Write it as YYYY-MM.")
+    return text
+
+
+def quality_report(store: Store, month: str = "", source: str = "live") -> Report:
+    """The report for one UTC month, or else for all."""
+    month, vocabulary, everything = month and checked_month(month), Vocabulary(store), tallies(store)
+    defects = {label for label in {each.finding for each in everything} if label and not vocabulary.is_sound(label)}
+    own = [each for each in everything if each.source == source]
+    chosen = [each for each in own if each.month.startswith(month)]
+    months = sorted({each.month for each in own}, reverse=True)
+    trend = [each for each in months if each <= month][:TREND_MONTHS] if month else months
+
+    def rates_by(name_of: Callable[[Tally], str], counted: list[Tally]) -> dict[str, Rates]:
+        groups = defaultdict(list)
+        for tally in counted:
+            groups[name_of(tally)].append(tally)
+        return {name: Rates(groups[name], defects) for name in sorted(groups)}
+
+    tables = {
+        "month": rates_by(lambda each: each.month, [each for each in own if each.month in trend]),
+        "station": rates_by(lambda each: each.station, chosen),
+        "model": rates_by(lambda each: each.model or "no model", chosen),
+    }
+    total = Rates(chosen, defects)
+    others = sum(each.blocks for each in everything if each.source != source and each.month.startswith(month))
+    notes = [
+        "Each block counts once, under the UTC month, station and model of its verdict. Brackets hold 95% intervals.",
+        f"A finding of {' or '.join(vocabulary.sound)} is sound, and any other is a defect.",
+        f"Left out: {total.ungraded} ungraded blocks, and {others} that were not {source}.",
+    ]
+    escaped = escapes(store, defects, source, month, LISTED_BLOCKS) if total.escapes.count else []
+    picks = picks_to_saw(store, source, month, LISTED_BLOCKS)
+    return Report(source, month, months, total, tables, _cautions(total, chosen), notes, escaped, picks)
+
+
+def _cautions(total: Rates, counted: list[Tally]) -> list[str]:
+    """Says where the blocks with findings cannot stand for the rest."""
+    cautions, audited = [], total.audited_false_rejects.total
+    if 0 < total.escapes.total < total.passed:
+        cautions.append(
+            f"The escape rate may be biased: only {total.escapes.total} of the {total.passed} passed blocks have a "
+            "finding. It is too high if the saw line reports mainly the bad ones."
+        )
+    if audited < total.false_rejects.total < total.rejected:
+        cautions.append(
+            f"The false-reject rate rests on a biased sample: {total.false_rejects.total} of the {total.rejected} "
+            "rejected blocks have a finding, and they were not all picked at random. "
+            + ("Go by the audit's rate." if audited else "An audit sample gives a fair rate.")
+        )
+    if 0 < audited < total.picked:
+        cautions.append(
+            f"The audit's rate may be biased until all its blocks are sawn: {audited} of {total.picked} are."
+        )
+    rejects = [each for each in counted if each.verdict == "reject"]
+    picked = [each for each in rejects if each.chance]
+    if audited and (
+        len({each.chance for each in picked}) > 1 or {each.month for each in rejects} - {each.month for each in picked}
+    ):
+        cautions.append(
+            "The audit's rate may be biased: some months have no picks, or the chance of a pick has varied."
+        )
+    return cautions

@@ -1,0 +1,84 @@
+"""What the store knows of how its verdicts turned out. A period is the start of a UTC time, such as 2027-01."""
+
+from collections.abc import Collection, Sequence
+from datetime import date
+from typing import NamedTuple
+
+import msgspec
+
+from edge.plant.store.store import Store
+from edge.protocol.messages import utc_text
+
+
+class Tally(NamedTuple):
+    """How many blocks are alike. `finding` is empty for none, and `chance` is 0 unless the audit picked them."""
+
+    source: str
+    month: str
+    station: str
+    model: str
+    verdict: str
+    finding: str
+    chance: float
+    blocks: int
+
+
+class Outcome(NamedTuple):
+    """One block. `result` is the ID of one of its results."""
+
+    specimen: str
+    time: str
+    station: str
+    model: str
+    finding: str
+    result: str
+
+
+_OUTCOME = ", ".join(f"outcomes.{name}" for name in Outcome._fields[:-1]) + ", results.id"
+_TO_OUTCOMES = "CROSS JOIN results ON results.id = result CROSS JOIN outcomes ON outcomes.number = results.block"
+
+
+def tallies(store: Store) -> list[Tally]:
+    query = f"SELECT {', '.join(Tally._fields)} FROM tallies WHERE blocks"
+    return [Tally(*row) for row in store.database.execute(query)]
+
+
+def escapes(store: Store, defects: Collection[str], source: str, period: str, limit: int) -> list[Outcome]:
+    """The passed blocks whose finding is one of the defects, the latest found first."""
+    query = f"""SELECT {_OUTCOME} FROM labels NOT INDEXED {_TO_OUTCOMES}
+        WHERE label IN (SELECT value FROM json_each(?)) AND outcomes.verdict = 'pass' AND source = ?
+        AND outcomes.time GLOB ? AND finding = label ORDER BY labels.number DESC LIMIT ?"""
+    rows = store.database.execute(query, (msgspec.json.encode(list(defects)).decode(), source, f"{period}*", limit))
+    return list({row[:-1]: Outcome(*row) for row in rows}.values())
+
+
+def picks_to_saw(store: Store, source: str, period: str, limit: int = -1) -> list[Outcome]:
+    """The audit's blocks that have no finding yet, the latest picked first."""
+    query = f"""SELECT {_OUTCOME} FROM audit_picks {_TO_OUTCOMES}
+        WHERE source = ? AND outcomes.time GLOB ? AND finding = '' ORDER BY audit_picks.rowid DESC LIMIT ?"""
+    return [Outcome(*row) for row in store.database.execute(query, (source, f"{period}*", limit))]
+
+
+def rejects(store: Store, source: str, period: str) -> list[tuple[str, str]]:
+    """Each rejected block's own ID, and that of its first result."""
+    query = """SELECT blocks.specimen, results.id FROM blocks CROSS JOIN results USING (number)
+        WHERE source = ? AND blocks.time GLOB ? AND blocks.verdict = 'reject'"""
+    return store.database.execute(query, (source, f"{period}*")).fetchall()
+
+
+def add_picks(store: Store, picks: Sequence[tuple[str, str]], chance: float) -> None:
+    """Record picks from `rejects`. One that was picked before keeps the greater chance."""
+    with store.database:
+        store.database.executemany(
+            "UPDATE audit_picks SET chance = max(chance, ?) WHERE result = ?", [(chance, result) for _, result in picks]
+        )
+        store.database.executemany(
+            "INSERT INTO audit_picks SELECT ?1, ?2, ?3, ?4 WHERE ?2 NOT IN (SELECT result FROM audit_picks)",
+            [(*pick, chance, utc_text()) for pick in picks],
+        )
+
+
+def blocks_between(store: Store, source: str, first: date, last: date) -> list[int]:
+    """The numbers of the blocks whose verdict was issued on these UTC days."""
+    query = "SELECT number FROM blocks WHERE source = ? AND time BETWEEN ? AND ? ORDER BY time"
+    return [number for (number,) in store.database.execute(query, (source, str(first), f"{last}T24"))]

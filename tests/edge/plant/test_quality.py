@@ -1,0 +1,120 @@
+import random
+from collections import Counter
+from contextlib import closing
+
+import pytest
+
+from edge.plant.audit_sample import draw_sample
+from edge.plant.findings import enter_finding, withdraw_finding
+from edge.plant.quality import quality_report
+from edge.plant.store.blocks import blocks_of, decide
+from edge.plant.store.findings import add_findings
+from edge.plant.store.quality import tallies
+from edge.plant.store.store import Store
+from edge.protocol.messages import ResultHit
+from edge.protocol.standing import deciding_test
+from models.errors import InputError
+from models.metrics import Share
+from tests.edge.plant.test_records import add
+from tests.support.processes import tapstone
+from tests.support.records import fill_store, result
+
+MARCH, MAY = "2026-03-01T10:00:00.000Z", "2026-05-01T10:00:00.000Z"
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Store.for_writing(fill_store(tmp_path / "store", []))) as opened:
+        yield opened
+
+
+def fill(store, *tests):
+    fill_store(store.folder, [result(**{"seq": 100 * seq, "time": MARCH} | each) for seq, each in enumerate(tests)])
+
+
+def find(store, **findings):
+    for specimen, label in findings.items():
+        enter_finding(store, store.results_of(specimen), label, "Ana")
+
+
+def test_rates_count_blocks_by_the_verdicts_that_were_issued(store):
+    fill(
+        store,
+        *[{"specimen": "thrice"}] * 3,
+        {"specimen": "escape", "station": "gate-2", "model": "a" * 12, "time": MAY},
+        {"specimen": "unsawn"},
+        {"specimen": "wronged", "verdict": "reject"},
+        {"specimen": "doubted", "verdict": "review"},
+        {"specimen": "collected", "verdict": "ungraded"},
+        {"specimen": "pretend", "source": "simulated"},
+    )
+    (store.folder / "saw-mapping.yaml").write_text("sound: sano")
+    find(store, thrice="Sano", escape="grieta", wronged="sano", pretend="grieta", collected="grieta")
+    decide(store, blocks_of(store, "wronged")[0].number, "release", "Ana", "It looks fine.")
+    report = quality_report(store)
+    total = report.total
+    assert (total.escapes, total.false_rejects, total.reviews) == (Share(1, 2), Share(1, 1), Share(1, 5))
+    assert [each.specimen for each in report.escapes] == ["escape"]
+    for table, name in [("month", "2026-05"), ("station", "gate-2"), ("model", "a" * 12)]:
+        assert report.tables[table][name].escapes == Share(1, 1)
+    assert "only 2 of the 3 passed" in report.cautions[0]
+    assert quality_report(store, "2026-03").total.escapes == Share(0, 1)
+    withdraw_finding(store, store.results_of("escape"), "Luis")
+    assert quality_report(store).total.escapes == Share(0, 1)
+    with pytest.raises(InputError, match="YYYY-MM"):
+        quality_report(store, "2026-13")
+
+
+def test_the_audit_is_fair_and_cannot_be_drawn_again(store):
+    fill(store, *({"specimen": f"R{n}", "id": f"{n:032x}", "verdict": "reject"} for n in range(200)))
+    picked, rejected = draw_sample(store, "live", "2026-03", 0.1)
+    assert rejected == 200 and 8 <= picked <= 35
+    picks = [each.specimen for each in quality_report(store).picks_to_saw]
+    draw_sample(store, "live", "2026-03", 0.1)
+    assert [each.specimen for each in quality_report(store).picks_to_saw] == picks
+    find(store, **{next(f"R{n}" for n in range(200) if f"R{n}" not in picks): "sound"})
+    assert "biased sample" in quality_report(store).cautions[0]
+    find(store, **{picks[0]: "sound"})
+    assert "until all its blocks are sawn" in quality_report(store).cautions[1]
+    find(store, **dict.fromkeys(picks[1:], "crack"))
+    report = quality_report(store)
+    assert (report.total.audited_false_rejects, len(report.cautions)) == (Share(1, picked), 1)
+    assert draw_sample(store, "live", "2026-03", 0.5)[0] > picked
+    assert {each.chance for each in tallies(store)} == {0, 0.5}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_kept_counts_match_a_fresh_count_whatever_arrives_when(store, seed):
+    rng, names = random.Random(seed), ["A", "B", "C"]
+    for seq in rng.sample(range(0, 4000, 100), 40):
+        time, verdict = f"2026-03-{1 + seq // 300:02}T10:00:00.000Z", rng.choice(["pass"] * 4 + ["reject", "review"])
+        fill(store, {"specimen": (name := rng.choice(names)), "seq": seq, "time": time, "verdict": verdict})
+        if rng.random() < 0.4:
+            add_findings(store.database, [(rng.choice(store.results_of(name)), rng.choice(["sound", "crack", ""]))])
+        draw_sample(store, "live", "2026-03", 0.5)
+        kept = Counter()
+        for tally in tallies(store):
+            kept[tally.verdict, tally.finding] += tally.blocks
+        blocks = [block.results for name in names for block in blocks_of(store, name)]
+        assert dict(kept) == Counter((deciding_test(each).verdict, store.label_of(each) or "") for each in blocks)
+
+
+@pytest.mark.slow
+def test_the_commands_report_and_draw(store):
+    fill(store, {"specimen": "B1"}, {"specimen": "R1", "verdict": "reject"})
+    find(store, B1="crack")
+    assert "R1" in tapstone("plant", "sample", "--store", store.folder, "--month", "2026-03", "--chance", "1").stdout
+    said = tapstone("plant", "quality", "--store", store.folder).stdout
+    assert "1 of 1, 100.0% (2.5% to 100.0%)" in said and "B1" in said and "R1" in said
+
+
+@pytest.mark.slow
+def test_models_are_compared_on_the_stores_blocks_between_two_days(store, toy_model):
+    add(store, 1, specimen="early", time=MARCH)
+    add(store, 2, specimen="late", time=MAY)
+    fill(store, {"specimen": "pruned", "time": MAY, "hits": [ResultHit("gone", "counted", None)]})
+    find(store, early="crack", late="crack")
+    command = ["model", "compare", toy_model, toy_model, "--store", store.folder, "--from"]
+    said = tapstone(*command, "2026-05-01", "--to", "2026-05-01").stdout
+    assert "Specimens: 1" in said and "not in the store: 1" in said and "late" in said and "early" not in said
+    assert "no live block" in tapstone(*command, "2026-06-01", succeeds=False).stderr
