@@ -1,5 +1,6 @@
 """tapstone model compare"""
 
+from collections.abc import Iterable
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated
@@ -37,9 +38,10 @@ def compare(
     if manifest and (first or last):
         raise InputError("--from and --to choose blocks in the store. Give them or a manifest, not both.")
     before, after = load_grader(old), load_grader(new)
+    cases: Iterable[Case]
     if manifest:
         specimens = read_manifest(manifest, opt.hints(None, sample_rate, variable))
-        wanted, cases = len(specimens), iter(map(Case.of, progress(specimens, "Grading")))
+        wanted, cases = len(specimens), map(Case.of, progress(specimens, "Grading"))
     else:
         days = first.date() if first else date.min, last.date() if last else date.max
         numbers = blocks_between(opened := Store.for_reading(store), source, *days)

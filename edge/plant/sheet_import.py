@@ -96,7 +96,7 @@ class _BlockFinder:
             days = ", ".join(block[0].time[:10] for block in blocks)
             raise _UnplacedError("re-used", f"It was tested on {days}; say which in a column named tested.")
         if doubt := doubt_about(blocks[0]):
-            raise _UnplacedError("two blocks", f"Two blocks may share this ID: {doubt}. Label its tests in an export.")
+            raise _UnplacedError("two blocks", f"Two blocks may share this ID: {doubt}. If not, enter it on the page.")
         return blocks[0]
 
     def _specimen(self, cell: str) -> str:

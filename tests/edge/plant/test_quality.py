@@ -41,7 +41,7 @@ def test_rates_count_blocks_by_the_verdicts_that_were_issued(store):
     fill(
         store,
         *[{"specimen": "thrice"}] * 3,
-        {"specimen": "escape", "station": "gate-2", "model": "a" * 12, "time": MAY},
+        {"specimen": "escape", "station": "gate-2", "model": "a" * 16, "time": MAY},
         {"specimen": "unsawn"},
         {"specimen": "wronged", "verdict": "reject"},
         {"specimen": "doubted", "verdict": "review"},
@@ -55,7 +55,7 @@ def test_rates_count_blocks_by_the_verdicts_that_were_issued(store):
     total = report.total
     assert (total.escapes, total.false_rejects, total.reviews) == (Share(1, 2), Share(1, 1), Share(1, 5))
     assert [each.specimen for each in report.escapes] == ["escape"]
-    for table, name in [("month", "2026-05"), ("station", "gate-2"), ("model", "a" * 12)]:
+    for table, name in [("month", "2026-05"), ("station", "gate-2"), ("model", "a" * 16)]:
         assert report.tables[table][name].escapes == Share(1, 1)
     assert "only 2 of the 3 passed" in report.cautions[0]
     assert quality_report(store, "2026-03").total.escapes == Share(0, 1)
