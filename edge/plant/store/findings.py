@@ -21,14 +21,10 @@ class Finding(NamedTuple):
 
 def findings_of(database: sqlite3.Connection, block: list[Result]) -> list[Finding]:
     """One block's findings, oldest first. A later block with the same ID does not inherit them."""
-    spellings = [composed(block[0].specimen), *{result.specimen for result in block}]
-    rows = database.execute(
-        "SELECT result, label, file, time, person FROM labels"
-        " WHERE specimen IN (SELECT value FROM json_each(?)) ORDER BY number",
-        (msgspec.json.encode(spellings).decode(),),
-    )
-    own = {result.id for result in block}
-    return [Finding(*row) for result, *row in rows if result in own]
+    query = """SELECT label, file, time, person FROM labels
+        WHERE result IN (SELECT value FROM json_each(?)) ORDER BY number"""
+    rows = database.execute(query, (msgspec.json.encode([result.id for result in block]).decode(),))
+    return [Finding(*row) for row in rows]
 
 
 def labels_used(database: sqlite3.Connection) -> list[str]:
