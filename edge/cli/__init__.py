@@ -16,6 +16,7 @@ from edge.cli import (
     demo,
     impact,
     model,
+    people,
     plant,
     quality,
     releases,
@@ -39,6 +40,7 @@ for group in (demo, training, simulate, impact, station):
 model.app.command()(compare.compare)
 model.app.add_typer(releases.app)
 plant.app.add_typer(decisions.app)
+plant.app.add_typer(people.app, name="person")
 plant.app.add_typer(releases.plant_app)
 plant.app.add_typer(backup.app)
 plant.app.add_typer(quality.app)

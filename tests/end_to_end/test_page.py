@@ -71,7 +71,7 @@ def test_from_an_empty_page_to_a_specimens_certificate(site, toy_model):
             "--yes",
         )
         browser.find_element("name", "verdict").send_keys("reject")
-        browser.find_element("tag name", "button").click()
+        browser.find_element("css selector", "main button").click()
         eventually(lambda: "verdict=reject" in browser.current_url and f"{ODD}001" in text())
         assert f"{ODD}000" not in text()
         check_layout()
@@ -86,6 +86,50 @@ def test_from_an_empty_page_to_a_specimens_certificate(site, toy_model):
         follow("gate-1")
         check_layout()
         assert browser.get_log("browser") == []
+
+
+def test_a_person_decides_from_a_phone_and_the_page_keeps_up(site):
+    folder = fill_store(
+        site.folder / "store", [result(specimen="B044", verdict="reject", reason="it rings like crack")]
+    )
+    tapstone("plant", "person", "add", "Ana", "--store", folder, input="correct horse\n")
+    address = site.page()
+    with chromium() as browser:
+
+        def shown(words):
+            return eventually(lambda: words in browser.execute_script("return document.body?.innerText ?? ''"))
+
+        def find(selector):
+            return browser.find_element("css selector", selector)
+
+        set_width(browser, 360)
+        browser.get(f"{address}/sign-in")
+        find("[name=name]").send_keys("Ana")
+        find("[name=password]").send_keys("correct horse\n")
+        shown("1 block is held")
+        find("summary").click()
+        find("textarea").send_keys("Only a vein")
+        fill_store(folder, [result(specimen="B044", station="gate-2")])
+        shown("passed at gate-2")
+        assert find("textarea").get_property("value") == "Only a vein"
+        find("[value=release]").click()
+        shown("Nothing was decided")
+
+        browser.get(f"{address}/specimen?id=B044")
+        assert find(".verdict").text == "reject"
+        find("summary").click()
+        find("textarea").send_keys("Only a vein")
+        find("[value=release]").click()
+        shown("Released by Ana: Only a vein.")
+        fill_store(folder, [result(specimen="B044", seq=2, verdict="reject", reason="it rings like void")])
+        eventually(lambda: browser.execute_script("return document.querySelector('.verdict').innerText") == "reject")
+
+        # An answer that never comes, as from a server that hangs.
+        browser.execute_cdp_cmd("Fetch.enable", {})
+        shown("out of date")
+        where = "scrollTo(0, 9999); return [scrollY > 0, document.getElementById('stale').getBoundingClientRect().top]"
+        set_width(browser, 360, 400)
+        assert browser.execute_script(where) == [True, 0]
 
 
 @pytest.fixture(scope="module")

@@ -3,14 +3,17 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime, timedelta
+from typing import Literal, get_args
 
+from edge.plant.heartbeat import Beat, last_beat
 from edge.plant.store.store import Store
-from edge.protocol.messages import Status
+from edge.protocol.messages import Status, utc_text
 
 DAYS_BACK = 30  # long enough to show a drift
-# A station sends its status every few seconds. If none arrives, it or the collector is down.
+# A station sends its status every few seconds. So does the collector its heartbeat.
 SILENT_AFTER = timedelta(seconds=30)
 RESULTS_UNDER_WAY = 5  # so many may be between broker and store, and not lost
+State = Literal["fault", "offline", "warning", "not known", "online", "retired"]  # the most urgent first
 
 
 @dataclass(frozen=True)
@@ -39,15 +42,28 @@ _COLUMNS = [field.name for field in fields(Tally)]
 
 @dataclass(frozen=True)
 class StationView:
+    """`listened_for` says whether the collector would have heard the station. `retired` has a person and a time."""
+
     status: Status
     seen: str
     today: Tally
     before: Tally
     missing: int
+    listened_for: bool
+    retired: tuple[str, str] | None
 
     @property
     def online(self) -> bool:
-        return self.status.online and datetime.now(UTC) - datetime.fromisoformat(self.seen) < SILENT_AFTER
+        return self.status.online and _is_recent(self.seen)
+
+    @property
+    def state(self) -> State:
+        if self.online:
+            broken = self.status.faults or any(each.problem for each in self.status.sensors)
+            return "fault" if broken else "warning" if self.problems else "online"
+        if self.retired:
+            return "retired"
+        return "offline" if self.listened_for else "not known"
 
     @property
     def problems(self) -> list[str]:
@@ -58,8 +74,18 @@ class StationView:
         return [*status.faults, *sensors, *status.warnings, *missing]
 
 
-def station_views(store: Store) -> list[StationView]:
+@dataclass(frozen=True)
+class Overview:
     """Every station that has been heard from, with those that need attention first."""
+
+    stations: list[StationView]
+    collector_problem: str | None
+
+    def named(self, state: State) -> list[str]:
+        return [view.status.station for view in self.stations if view.state == state]
+
+
+def overview_of(store: Store) -> Overview:
     today, execute = date.today(), store.database.execute
 
     def tallies(first: date, last: date) -> dict[str, Tally]:
@@ -69,11 +95,40 @@ def station_views(store: Store) -> list[StationView]:
 
     now, before = tallies(today, today), tallies(today - timedelta(DAYS_BACK), today - timedelta(1))
     missing = Counter(dict(execute("SELECT station, sum(max(0, last_seq - stored)) FROM journals GROUP BY 1")))
-    views = [
-        StationView(status, seen, now[status.station], before[status.station], missing[status.station])
-        for status, seen in store.statuses()
-    ]
-    return sorted(views, key=lambda view: view.online and not view.problems)
+    retired = {row[0]: row[1:] for row in execute("SELECT station, person, time FROM retired")}
+    beat = last_beat(store.folder)
+    problem = collector_problem(beat)
+    listening = bool(beat and not problem)
+    # A collector that has only just connected may yet hear from a station whose last word was "online".
+    settled = bool(beat and not _is_recent(beat.since))
+    views = []
+    for status, seen in store.statuses():
+        name, listened_for = status.station, listening and (settled or not status.online)
+        # A station that is heard from again is back in service.
+        retirement = retired[name] if name in retired and seen <= retired[name][1] else None
+        views.append(StationView(status, seen, now[name], before[name], missing[name], listened_for, retirement))
+    return Overview(sorted(views, key=lambda view: get_args(State).index(view.state)), problem)
+
+
+def retire(store: Store, station: str, person: str) -> None:
+    with store.database:
+        store.database.execute("INSERT OR REPLACE INTO retired VALUES (?, ?, ?)", (station, person, utc_text()))
+
+
+def reinstate(store: Store, station: str) -> None:
+    with store.database:
+        store.database.execute("DELETE FROM retired WHERE station = ?", (station,))
+
+
+def collector_problem(beat: Beat | None) -> str | None:
+    if not (beat and _is_recent(beat.time)):
+        return "The collector is not running"
+    return beat.broker_problem and f"The collector cannot reach the broker ({beat.broker_problem})"
+
+
+def _is_recent(time: str) -> bool:
+    # A time far ahead was written before the clock was set back.
+    return abs(datetime.now(UTC) - datetime.fromisoformat(time)) < SILENT_AFTER
 
 
 def days_of(store: Store, station: str) -> dict[date, Tally]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import takewhile
 from typing import Annotated
 
 import msgspec
@@ -9,9 +10,12 @@ import msgspec
 from edge.plant.store.store import Store
 from edge.protocol.messages import Result, utc_text
 from edge.protocol.retests import composed
+from edge.protocol.standing import State
 from models.impact.verdict import Verdict
 
 FEW = 10_000  # results; so many are sorted in milliseconds
+_NOT_ASCII = "length(specimen) < length(CAST(specimen AS BLOB))"
+_LAST_FINDINGS = "SELECT block, label, max(labels.number) FROM labels CROSS JOIN results ON id = result GROUP BY block"
 
 
 class Search(msgspec.Struct, frozen=True, rename={"first_day": "from", "last_day": "to"}):
@@ -19,6 +23,8 @@ class Search(msgspec.Struct, frozen=True, rename={"first_day": "from", "last_day
 
     specimen: str = ""
     verdict: Verdict | None = None
+    standing: State | None = None
+    finding: str = ""
     station: str = ""
     first_day: date | None = None
     last_day: date | None = None
@@ -44,13 +50,17 @@ class Search(msgspec.Struct, frozen=True, rename={"first_day": "from", "last_day
             probe = f"SELECT 1 FROM results INDEXED BY results_{index} WHERE {' AND '.join(filters) or 1}"
             if store.database.execute(f"{probe} LIMIT 1 OFFSET {FEW}", [*filters.values()]).fetchone():
                 index = "for_search"
+        # The index ignores the case of ASCII letters only. The rest of a start is checked on each ID that is not ASCII.
         start = composed(self.specimen)
-        # The index cannot find an ID that is stored in another composition.
-        name = "composed(specimen)" if not start.isascii() and store.uncomposed else "specimen"
+        indexed = "".join(takewhile(str.isascii, start))
+        store.database.create_function("folded", 1, _folded, deterministic=True)
         key = ", ".join(keys)
         conditions = filters | _given({
-            f"{name} COLLATE NOCASE >= ?": start,
-            f"{name} COLLATE NOCASE < ?": start and start + "\U0010ffff",
+            "specimen COLLATE NOCASE >= ?": indexed,
+            "specimen COLLATE NOCASE < ?": indexed and indexed + "\U0010ffff",
+            f"{_NOT_ASCII} AND instr(folded(specimen), ?) = 1": start != indexed and _folded(start),
+            "(SELECT standing FROM blocks WHERE blocks.number = results.block) = ?": self.standing,
+            f"block IN (SELECT block FROM ({_LAST_FINDINGS}) WHERE label = ?)": self.finding,
             f"({key}) {beyond} (SELECT {key} FROM results WHERE number = ?)": self.after,
         })  # fmt: skip
         clauses = (
@@ -62,6 +72,10 @@ class Search(msgspec.Struct, frozen=True, rename={"first_day": "from", "last_day
 
 def _given(conditions: dict[str, object]) -> dict[str, object]:
     return {condition: value for condition, value in conditions.items() if value}
+
+
+def _folded(specimen: str) -> str:
+    return composed(specimen).casefold()
 
 
 def _midnight(day: date) -> str:

@@ -1,17 +1,16 @@
-"""A printable page about one specimen, with everything in the one file."""
+"""A printable page about one block, with everything in the one file."""
 
-import jinja2
+from importlib.metadata import version
 
 from edge.plant.audit import AuditedTest
+from edge.plant.store.blocks import Block
+from edge.plant.web.templating import TEMPLATES
 from edge.protocol.messages import utc_text
-from edge.reports.pages import ENVIRONMENT, LOADER, embedded
+from edge.reports.pages import embedded
 from edge.reports.waveforms import deviation_figure, hit_figure
 
-# The page's own templates, which extend those of the reports.
-TEMPLATES = ENVIRONMENT.overlay(loader=jinja2.ChoiceLoader([jinja2.PackageLoader("edge.plant.web"), LOADER]))
 
-
-def certificate_page(specimen: str, tests: list[AuditedTest], damaged: set[str]) -> str:
+def certificate_page(block: Block, tests: list[AuditedTest], damaged: set[str]) -> str:
     def hit_picture(test: AuditedTest, place: int) -> str | None:
         hit = test.hits[place][1]
         return embedded(hit_figure(hit)) if hit else None
@@ -22,4 +21,5 @@ def certificate_page(specimen: str, tests: list[AuditedTest], damaged: set[str])
 
     pictures = {"hit_picture": hit_picture, "deviation_picture": deviation_picture}
     page = TEMPLATES.get_template("certificate.html")
-    return page.render(pictures, title=f"Certificate for {specimen}", tests=tests, damaged=damaged, issued=utc_text())
+    issue = {"title": f"Certificate for {block.specimen}", "issued": utc_text(), "software": version("tapstone")}
+    return page.render(pictures | issue, block=block, tests=tests, findings=tests[0].findings, damaged=damaged)

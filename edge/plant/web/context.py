@@ -1,5 +1,7 @@
 """The store, as one request sees it."""
 
+from contextlib import AbstractContextManager, closing
+
 from flask import current_app, g
 
 from edge.plant.store.store import Store
@@ -15,3 +17,8 @@ def current_store() -> Store:
 def close_store(_error: BaseException | None) -> None:
     if store := g.pop("store", None):
         store.close()
+
+
+def store_for_writing() -> AbstractContextManager[Store]:
+    """A connection for one change, to be used in a `with` block."""
+    return closing(Store.for_writing(current_app.config["STORE"]))

@@ -1,18 +1,20 @@
 """Serves the page, and decides who may see it."""
 
-import hmac
 import ipaddress
+from hmac import compare_digest
 from pathlib import Path
 from typing import Any
 
 import waitress
 from flask import Response, request
 
+from edge.plant.people import check_new_password
 from edge.plant.store.store import Store
+from edge.plant.web.guessing import Guesses
 from edge.plant.web.pages import make_app
 from models.errors import InputError
 
-MIN_PASSWORD_CHARACTERS = 8  # the usual floor against guessing
+MAX_FORM_BYTES = 2**16  # far more than any comment
 POLICY = "default-src 'self'; style-src 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
 
 
@@ -24,10 +26,10 @@ def make_server(folder: Path, host: str, port: int, password: str | None) -> Any
         raise InputError(f"{host!r} is not an IP address. For every interface, give 0.0.0.0.") from None
     if password is None and not address.is_loopback:
         raise InputError(f"To listen on {host}, the page needs a password. Give --password-file.")
-    if password is not None and len(password) < MIN_PASSWORD_CHARACTERS:
-        raise InputError(f"The password is too short. Use at least {MIN_PASSWORD_CHARACTERS} characters.")
+    if password is not None:
+        check_new_password(password)
     Store.for_reading(folder).close()
-    app = make_app(folder)
+    app, guesses = make_app(folder), Guesses()
 
     @app.before_request
     def admit() -> Response | None:
@@ -35,8 +37,8 @@ def make_server(folder: Path, host: str, port: int, password: str | None) -> Any
             # Otherwise another site could point its own name at this address, and read the page through a browser.
             name = request.host.rsplit(":", 1)[0] if request.host[-1:] != "]" else request.host
             return None if name.strip("[]") in ("localhost", str(address)) else Response("Use localhost.", 403)
-        given = request.authorization.password if request.authorization else None
-        if hmac.compare_digest((given or "").encode(), password.encode()):
+        given = (request.authorization.password or "").encode() if request.authorization else b""
+        if given and guesses.check(request.remote_addr, given, lambda: compare_digest(given, password.encode())):
             return None
         return Response("The password is needed.", 401, {"WWW-Authenticate": 'Basic realm="Tapstone", charset="UTF-8"'})
 
@@ -46,6 +48,8 @@ def make_server(folder: Path, host: str, port: int, password: str | None) -> Any
         return response
 
     try:
-        return waitress.create_server(app, host=str(address), port=port, threads=8)
+        return waitress.create_server(
+            app, host=str(address), port=port, threads=8, max_request_body_size=MAX_FORM_BYTES
+        )
     except OSError as error:
         raise InputError(f"The page cannot listen on {host}:{port}: {error.strerror}. Choose another --port.") from None

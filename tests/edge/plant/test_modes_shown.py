@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edge.plant.audit import AuditedTest
+from edge.plant.store.records import blocks_from
 from edge.plant.web.certificate import certificate_page
 from edge.reports.modes import modes_figure
 from models.impact.features.measurement import Measurement, ModeComparison
@@ -22,6 +23,8 @@ def test_the_certificate_says_why():
     result = records.result(size_mm=(2940, 1350, 1440), wave_speed_m_s=4403.2, misfit=0.0141, crack_mm=(2020, 840, 540))
     grader = SimpleNamespace(model=SimpleNamespace(smallest_crack=0.12))
     measured = Measurement(np.zeros((1, 1)), np.zeros((1, 1)), comparison=MODES)
-    page = certificate_page("007", [AuditedTest(result, [], [], grader, measured, True, "")], set())
+    page = certificate_page(
+        blocks_from([(1, result)])[0], [AuditedTest(result, [], [], grader, measured, True, "")], set()
+    )
     for text in ("1440 mm", "4403 m/s", "1.41 % rms", "x = 2020, y = 840, z = 540", "12 % of the", "measured modes"):
         assert text in page

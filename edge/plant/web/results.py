@@ -1,0 +1,83 @@
+"""The list of results, and its download."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import NamedTuple, get_args
+
+import flask
+import msgspec
+from flask import Response, abort, render_template, request
+
+from edge.plant.store.blocks import Block, block_of
+from edge.plant.store.findings import labels_used
+from edge.plant.store.search import Search
+from edge.plant.store.store import Store
+from edge.plant.web.context import current_store
+from edge.protocol.messages import Result
+from edge.protocol.standing import State
+from edge.reports.export import RESULT_COLUMNS, result_row
+from models.files.table_writer import csv_lines
+from models.impact.verdict import Verdict
+
+PAGE_ROWS = 50  # a few screens of a phone
+FILTERS = [name for name in Search.__struct_encode_fields__ if name != "after"]
+pages = flask.Blueprint("results", __name__)
+
+
+class Row(NamedTuple):
+    """A test, with what is now known of its block."""
+
+    number: int
+    result: Result
+    block: Block
+    finding: str | None
+
+    def cells(self) -> list[object]:
+        specimen, *rest = result_row(self.result)
+        return [specimen, self.block.standing.state, *rest, self.finding, self.block.number]
+
+
+@pages.get("/results")
+def listing() -> str:
+    store = current_store()
+    rows = list(_rows(store, _search(), PAGE_ROWS + 1))
+    return render_template(
+        "results.html",
+        title="Results",
+        rows=rows[:PAGE_ROWS],
+        filters={key: text for key in FILTERS if (text := request.args.get(key))},
+        after=rows[PAGE_ROWS - 1].number if len(rows) > PAGE_ROWS else None,
+        options={
+            "standing": get_args(State),
+            "finding": labels_used(store.database),
+            "verdict": get_args(Verdict),
+            "station": store.stations_with_journals(),
+        },
+    )
+
+
+@pages.get("/results.csv")
+def download() -> Response:
+    search, folder = _search(), current_store().folder
+    columns = [RESULT_COLUMNS[0], "standing", *RESULT_COLUMNS[1:], "finding", "block"]
+
+    def lines() -> Iterator[str]:
+        yield "\N{ZERO WIDTH NO-BREAK SPACE}"  # tells Excel that this is UTF-8
+        with closing(Store.for_reading(folder)) as store:
+            yield from csv_lines(columns, (row.cells() for row in _rows(store, search)))
+
+    return Response(lines(), mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=results.csv"})
+
+
+def _search() -> Search:
+    given = {key: value.strip() for key, value in request.args.items() if value}
+    try:
+        return msgspec.convert(given, Search, strict=False)
+    except msgspec.ValidationError as error:
+        abort(400, f"This search cannot be read: {error}.")
+
+
+def _rows(store: Store, search: Search, limit: int = -1) -> Iterator[Row]:
+    for number, result in search.rows(store, limit):
+        block = block_of(store, result)
+        yield Row(number, result, block, store.label_of(block.results))
