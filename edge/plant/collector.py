@@ -11,6 +11,7 @@ import msgspec
 from edge.mqtt.connection import Acknowledged, BrokerEvent, Connected, Connection, Disconnected, Received
 from edge.mqtt.settings import BrokerSettings
 from edge.plant.announcer import Announcer
+from edge.plant.heartbeat import Heart
 from edge.plant.store.assays import add_assay
 from edge.plant.store.intake import Intake
 from edge.plant.store.store import Store
@@ -37,6 +38,7 @@ class Collector:
         self._chunks: Inbox[BrokerEvent] = Inbox(WAITING_CHUNKS)
         self._assemblers: defaultdict[str, Assembler] = defaultdict(Assembler)
         self._broker_problem: str | None = None
+        self._heart = Heart(folder)
         with ExitStack() as opened:
             opened.enter_context(locked(folder, "collector"))
             self._store = opened.enter_context(closing(Store.for_writing(folder)))
@@ -56,6 +58,7 @@ class Collector:
                 self._store_all(self._messages.take())
                 self._store_all([event for event in self._chunks.take() if isinstance(event, Received)])
                 self._announcer.pump()
+                self._heart.beat(self._broker_problem)
                 notifier.feed_watchdog()
 
     def _chunk_arrived(self, event: BrokerEvent) -> None:
@@ -70,7 +73,7 @@ class Collector:
                 if isinstance(event, Received) and event.payload:
                     station, leaf = event.topic.split("/")[1:]
                     try:
-                        receipts[station] += filter(None, [self._store_one(station, leaf, event.payload)])
+                        receipts[station] += filter(None, [self._store_one(station, leaf, event)])
                     except (ValueError, RecursionError, OverflowError) as error:
                         reason = "from another station" if isinstance(error, _ForeignMessage) else "malformed"
                         log.warning("Skipped a message on %r, %s: %s", event.topic, reason, error)
@@ -93,7 +96,8 @@ class Collector:
             receipt = msgspec.structs.replace(receipt, holds=receipt.holds[: len(receipt.holds) // 2])
         self._connection.publish(to, payload, qos=0)
 
-    def _store_one(self, station: str, leaf: str, payload: bytes) -> Receipt | None:
+    def _store_one(self, station: str, leaf: str, event: Received) -> Receipt | None:
+        payload = event.payload
         if leaf == "assay":
             add_assay(self._store, station, payload)
             return None
@@ -109,7 +113,7 @@ class Collector:
         if message.station != station:
             raise _ForeignMessage(f"it names {message.station}")
         if isinstance(message, Status):
-            return self._intake.add_status(message, payload)
+            return self._intake.add_status(message, payload, event.retained)
         self._intake.add_result(message, payload)
         return Receipt(results=[message.id])
 

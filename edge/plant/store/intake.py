@@ -61,9 +61,14 @@ class Intake:
         refresh(self._store, result.specimen)
         self._want_parcels(result)
 
-    def add_status(self, status: Status, body: bytes) -> Receipt | None:
+    def add_status(self, status: Status, body: bytes, retained: bool = False) -> Receipt | None:
         """Store a status, and return what to ask of its station."""
-        self._execute("INSERT OR REPLACE INTO stations VALUES (?, ?, ?)", (status.station, utc_text(), body))
+        # What the broker had retained is no sign of life: it leaves `seen` alone, or is dated by its own time.
+        seen = min(utc_text(), status.time) if retained and status.time else utc_text()
+        self._execute(
+            "INSERT INTO stations VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET status = ?3, seen = iif(?4, seen, ?2)",
+            (status.station, seen, body, retained),
+        )
         if not status.online:
             return None
         for journal, last_seq in status.journals.items():
