@@ -21,7 +21,7 @@ from tests.support.records import fill_store, result
 
 PASSWORD = "correct horse"
 REJECT = {"verdict": "reject", "label": "crack", "reason": "it rings like crack"}
-SCRAP = {"action": "scrap", "comment": "<b>open crack", "seen": "2-0-reject"}
+SCRAP = {"action": "scrap", "comment": "<b>open crack"}
 
 
 def ago(seconds):
@@ -77,10 +77,15 @@ def test_only_a_person_who_is_signed_in_can_write_and_only_from_the_page(folder,
 
 
 def test_a_decision_is_about_the_tests_that_the_person_saw(folder, page):
+    def seen():
+        return re.search(r'name="seen" value="(.*?)"', page.get("/held").text)[1]
+
     sign_in(page)
-    assert post(page, "/blocks/1/decision", **SCRAP | {"seen": "1-0-reject"}).status_code == 409
-    assert post(page, "/blocks/1/decision", **SCRAP | {"comment": " "}).status_code == 400
-    assert post(page, "/blocks/1/decision", **SCRAP).status_code == 303
+    before = seen()
+    fill_store(folder, [result(specimen="Ñ-5", seq=3, **REJECT)])
+    assert post(page, "/blocks/1/decision", seen=before, **SCRAP).status_code == 409
+    assert post(page, "/blocks/1/decision", seen=seen(), action="scrap", comment=" ").status_code == 400
+    assert post(page, "/blocks/1/decision", seen=seen(), **SCRAP).status_code == 303
     (decision,) = blocks_of(Store.for_reading(folder), "Ñ-5")[0].decisions
     assert (decision.person, decision.action) == ("Ana", "scrap")
     assert "No block is held" in page.get("/held").text
