@@ -1,4 +1,6 @@
+import html
 import random
+import re
 from collections import Counter
 from contextlib import closing
 
@@ -131,4 +133,5 @@ def test_the_page_names_escapes_as_text_and_refuses_a_wrong_month(store):
     page = app.test_client()
     text = page.get("/quality?month=2026-03").text
     assert "1 of 1" in text and "&lt;i&gt;1" in text and "&lt;b&gt;crack" in text
+    assert page.get("/" + html.unescape(re.search(r'href="(specimen.*?)"', text)[1])).status_code == 200
     assert page.get("/quality?month=March").status_code == 400
