@@ -116,6 +116,12 @@ def test_start_watchdog_restart_and_clean_stop(machine):
     page = machine("systemctl show tapstone-page --value --property=MainPID")
     assert machine(f"nsenter -t {page} -m findmnt -no OPTIONS -T /var/lib/tapstone-collector").startswith("rw")
 
+    # As the manual says, but still on loopback.
+    machine("cp /etc/tapstone/secrets/password /etc/tapstone/secrets/page-password")
+    machine("sed -i s/^#TAPSTONE/TAPSTONE/;s/0.0.0.0/127.0.0.1/;s/8080/8081/ /etc/tapstone/plant.env")
+    machine("systemctl restart tapstone-page")
+    eventually(lambda: "The page is at http://127.0.0.1:8081" in machine("journalctl -u tapstone-page"))
+
 
 def test_the_installer_refuses_a_32_bit_system_on_any_kernel(tmp_path):
     (tmp_path / "getconf").write_text("#!/bin/sh\necho 32\n")
