@@ -116,7 +116,7 @@ def install(release: Path, config: LocalConfig = INSTALLED_CONFIG) -> None:
 
 @plant_app.command()
 def fleet(broker: opt.BrokerUrl) -> None:
-    """Show each station's wanted and active model."""
+    """Show each station's wanted and active model, and its software version."""
     from edge.mqtt.session import Session
     from edge.mqtt.settings import parse_broker_url
     from edge.releases import fleet
@@ -131,5 +131,7 @@ def fleet(broker: opt.BrokerUrl) -> None:
         offered = wanted and f"{wanted.model} (release {wanted.number})"
         if lost := known.lost_release(name):
             offered, step = f"release {lost} is not on the broker; push it again", "unknown"
-        rows.append([name, "online" if status.online else "offline", offered, status.model, step, outcome])
-    print_table(["station", "link", "wanted", "active", "up to date", "last update"], rows)
+        rows.append(
+            [name, "online" if status.online else "offline", offered, status.model, step, status.software, outcome]
+        )
+    print_table(["station", "link", "wanted", "active", "up to date", "software", "last update"], rows)

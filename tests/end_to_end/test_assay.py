@@ -6,10 +6,13 @@ from python_calamine import CalamineWorkbook
 from sklearn.datasets import load_wine
 from sklearn.model_selection import StratifiedShuffleSplit
 
+from edge.plant.web.pages import make_app
 from models.assay.grading import grade
+from models.assay.samples import read_training_samples
 from models.assay.training import train
 from tests.support.assays import KAOLIN_COLUMNS, as_samples, synthetic_kaolin
 from tests.support.processes import json_lines, tapstone
+from tests.support.records import fill_store
 from tests.support.toy import write_table
 
 
@@ -118,3 +121,19 @@ def test_wine_is_graded_well_even_with_blanks_in_training(fixed, least):
             for each, truth in zip(grade(train(training, fixed), tested), tested.grades, strict=True)
         ]
     assert np.mean(scores) >= least
+
+
+def test_grades_reach_the_page_once_with_their_lot_date_and_values(tmp_path, model):
+    header, *rows = lab_rows(60, 3)
+    rows = [[*row, 100 + place // 20, f"2027-01-{1 + place // 10:02d}"] for place, row in enumerate(rows)]
+    rows[0][0], rows[0][header.index("TiO2")] = "<b>first", "<0.2"
+    table = write_table(tmp_path / "new.csv", [[*header, "Lote", "Fecha"], *rows])
+    assert "Lote" not in read_training_samples(table, "Grade").variables
+    store = fill_store(tmp_path / "store", [])
+    assert "Stored 60 rows" in tapstone("assay", "grade", model, table, "--store", store).stderr
+    assert "Stored 0 rows" in tapstone("assay", "grade", model, table, "--store", store).stderr
+    get = make_app(store).test_client().get
+    counts = {"": 50, "skip=50": 10, "lot=101": 20, "lot=101&from=2027-01-04": 10, "to=2027-01-01": 10, "lot=1": 0}
+    assert {query: get(f"/lab?{query}").text.count("<article") for query in counts} == counts
+    assert all(text in get("/lab?lot=100").text for text in ("&lt;b&gt;first", "&lt;0.2", "2027-01-02"))
+    assert get("/lab?from=soon").status_code == 400
