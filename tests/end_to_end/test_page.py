@@ -71,6 +71,10 @@ def test_from_an_empty_page_to_a_specimens_certificate(site, toy_model):
             "--yes",
         )
         browser.find_element("name", "verdict").send_keys("reject")
+        browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(site.folder)})
+        browser.find_element("css selector", "[formaction]").click()  # with the filter not yet submitted
+        eventually(lambda: f"{ODD}001" in "".join(each.read_text() for each in site.folder.glob("results.csv")))
+        assert f"{ODD}000" not in (site.folder / "results.csv").read_text()
         browser.find_element("css selector", "main button").click()
         eventually(lambda: "verdict=reject" in browser.current_url and f"{ODD}001" in text())
         assert f"{ODD}000" not in text()

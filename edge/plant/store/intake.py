@@ -3,6 +3,7 @@
 import logging
 import sqlite3
 from contextlib import closing, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import get_args
 
@@ -64,7 +65,7 @@ class Intake:
     def add_status(self, status: Status, body: bytes, retained: bool = False) -> Receipt | None:
         """Store a status, and return what to ask of its station."""
         # What the broker had retained is no sign of life: it leaves `seen` alone, or is dated by its own time.
-        seen = min(utc_text(), status.time) if retained and status.time else utc_text()
+        seen = min(utc_text(), utc_text(datetime.fromisoformat(status.time) if retained and status.time else None))
         self._execute(
             "INSERT INTO stations VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET status = ?3, seen = iif(?4, seen, ?2)",
             (status.station, seen, body, retained),

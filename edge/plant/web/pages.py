@@ -9,7 +9,7 @@ from werkzeug.exceptions import BadRequest, HTTPException
 
 from edge.plant.heartbeat import last_beat
 from edge.plant.store.overview import collector_problem
-from edge.plant.web import blocks, lab, results, sign_in, stations
+from edge.plant.web import blocks, lab, quality, results, sign_in, stations
 from edge.plant.web.context import close_store
 from edge.plant.web.templating import TEMPLATES, local_time
 from models.errors import InputError
@@ -18,6 +18,7 @@ NAVIGATION = [
     ("stations.overview", "Stations"),
     ("blocks.held", "Held"),
     ("results.listing", "Results"),
+    ("quality.report", "Quality"),
     ("lab.grades", "Lab"),
 ]
 
@@ -29,7 +30,7 @@ def make_app(folder: Path) -> flask.Flask:
     app.jinja_env.globals.update(navigation=NAVIGATION, collector_problem=lambda: collector_problem(last_beat(folder)))
     app.add_template_filter(local_time, "local")
     sign_in.require_sign_in(app)
-    for part in (stations, blocks, results, lab, sign_in):
+    for part in (stations, blocks, results, quality, lab, sign_in):
         app.register_blueprint(part.pages)
     for code in (400, 403, 404, 409, 429):
         app.register_error_handler(code, _problem)

@@ -156,3 +156,8 @@ def test_a_retired_station_needs_no_attention_until_it_is_heard_again(folder, pa
     hear(folder)
     assert "Retired:" not in page.get("/").text
     assert post(page, "/stations/gate-1").status_code == 409
+
+
+def test_every_link_in_the_navigation_opens(page):
+    links = re.findall(r'href="(.*?)"', re.search(r"(?s)<nav>.*</nav>", page.get("/").text)[0])
+    assert [page.get(link).status_code for link in links] == [200] * 6
