@@ -31,12 +31,16 @@ class Method(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Variable(msgspec.Struct, frozen=True):
-    """A column, and its scale: standardised, and evened out by rank where there are `knots`."""
+    """A column, and its scale: standardised, and evened out by rank where there are `knots`.
+
+    `seen` is the least and the greatest value in training. Older models, and blank columns, have none.
+    """
 
     name: str
     mean: float
     spread: Annotated[float, msgspec.Meta(gt=0)]
     knots: list[tuple[float, float]] = []
+    seen: tuple[float, float] | None = None
 
     @classmethod
     def of(cls, name: str, column: Floats, ranks: bool) -> Self:
@@ -46,7 +50,8 @@ class Variable(msgspec.Struct, frozen=True):
         knots = np.unique(np.quantile(values, np.linspace(0, 1, RANK_KNOTS), method="nearest"))
         shares = (np.searchsorted(values, knots, "left") + np.searchsorted(values, knots, "right")) / (2 * len(values))
         pairs = list(zip(knots.tolist(), ((shares - 0.5) * 12**0.5).tolist(), strict=True))
-        return cls(name, float(values.mean()), float(values.std()) or 1, pairs if ranks else [])
+        seen = float(values[0]), float(values[-1])
+        return cls(name, float(values.mean()), float(values.std()) or 1, pairs if ranks else [], seen)
 
     def scaled(self, column: Floats) -> Floats:
         standard = (column - self.mean) / self.spread

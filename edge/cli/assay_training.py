@@ -1,0 +1,99 @@
+"""tapstone assay train and evaluate"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from edge.cli import options as opt
+from edge.cli.console import check_output, print_table, progress, say
+
+if TYPE_CHECKING:
+    from models.assay.samples import Samples
+
+GradeColumn = Annotated[str, typer.Option("--grade", metavar="COLUMN", help="The column of grades.")]
+IdColumn = Annotated[str | None, typer.Option("--id", metavar="COLUMN", help="The column of sample IDs.")]
+GroupColumn = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Keep rows that share this, such as a drill hole, together.")
+]
+Ignored = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="A column of numbers that is no assay, such as depth.")
+]
+
+
+def _read(table: Path, grade: str, id_column: str | None, group: str | None, ignore: list[str] | None) -> "Samples":
+    from models.assay.samples import read_training_samples
+
+    samples = read_training_samples(table, grade, id_column, group, ignore or [])
+    for note in samples.notes:
+        say(note)
+    say(f"{len(samples.ids)} rows. Variables: {', '.join(samples.variables)}.")
+    return samples
+
+
+def train(
+    context: typer.Context,
+    table: Path,
+    grade: GradeColumn,
+    output: opt.Output,
+    id_column: IdColumn = None,
+    group: GroupColumn = None,
+    ignore: Ignored = None,
+    variant: Annotated[Literal["kernel", "histogram"] | None, typer.Option(help="The default is kernel.")] = None,
+    sub_classes: Annotated[int | None, typer.Option(help="The most for each grade.")] = None,
+    norm: Annotated[
+        Literal["euclidean", "mahalanobis"] | None, typer.Option(help="For c-means. The default is euclidean.")
+    ] = None,
+    bandwidth_factor: Annotated[float | None, typer.Option(help="Widens or narrows the kernels or bins.")] = None,
+    transform: Annotated[
+        Literal["1983", "2004"] | None, typer.Option(help="To possibility. The default is 1983.")
+    ] = None,
+    aggregation: Annotated[Literal["min", "geometric", "density"] | None, typer.Option(help="Over variables.")] = None,
+    combination: Annotated[Literal["max", "sum"] | None, typer.Option(help="Over sub-classes.")] = None,
+    ranks: Annotated[bool | None, typer.Option(help="Even out skewed variables.")] = None,
+    rotated: Annotated[bool | None, typer.Option(help="Turn each sub-class to its own axes.")] = None,
+    seed: opt.Seed = 0,
+) -> None:
+    """Train a model from a table with a row for each sample. Validation chooses the method's unset options."""
+    import msgspec
+
+    from models.assay import training
+    from models.assay.model import Method
+    from models.documents import content_name, encode_document, write_durably
+
+    check_output(output, table)
+    # Each field of Method is an option of the same name.
+    fixed = {name: context.params[name] for name in Method.__struct_fields__ if context.params[name] is not None}
+    model = training.train(_read(table, grade, id_column, group, ignore), fixed, seed)
+    write_durably(output, text := encode_document(model))
+    print(f"Wrote {output}: model {content_name(text)}, for {', '.join(model.grades)}.")
+    print_table([], msgspec.structs.asdict(model.method).items())
+
+
+def evaluate(
+    table: Path,
+    grade: GradeColumn,
+    id_column: IdColumn = None,
+    group: GroupColumn = None,
+    ignore: Ignored = None,
+    repeats: Annotated[int, typer.Option(min=1, max=1000)] = 20,
+    report: opt.Report = None,
+    seed: opt.Seed = 0,
+) -> None:
+    """Compare the kernel and histogram variants. They train on 40 % of the rows, and are tested on the rest."""
+    from models.assay import evaluation, training
+
+    if report:
+        from edge.reports.assay import assay_page
+
+        check_output(report, table)
+    samples = _read(table, grade, id_column, group, ignore)
+    comparisons = evaluation.compare(samples, repeats, seed, progress)
+    groups = len(set(samples.groups))
+    note = f"Mean ± standard deviation over {repeats} splits of {groups} groups, with 40 % for training."
+    print(note)
+    print_table(evaluation.SUMMARY_HEADER, [comparison.summary() for comparison in comparisons])
+    if report:
+        models = [training.train(samples, {"variant": variant}, seed) for variant in evaluation.VARIANTS]
+        report.write_text(assay_page(f"Evaluation of {table}", note, samples, comparisons, models), "utf-8")
+        say(f"Wrote {report}.")
