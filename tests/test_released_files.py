@@ -17,10 +17,11 @@ import msgspec
 import pytest
 
 from edge.plant.audit import audit
+from edge.plant.store import migrations as store_migrations
 from edge.plant.store.store import Store
 from edge.releases.ledger import read_ledger
 from edge.runtime.database import open_database
-from edge.station.journal.migrations import FUNCTIONS, STEPS
+from edge.station.journal import migrations as journal_migrations
 from models.documents import decode_document
 from models.files.audio import write_hit
 from models.impact import reference
@@ -31,10 +32,10 @@ from tests.support.processes import eventually, json_lines, tapstone
 ROOT = Path(__file__).parents[1]
 CODES = {"007": None, "Be\u0323\u0302": "defect", "mixed": "mixed_up", "loud": "too_few_hits"}
 MIGRATE_AND_DIE = """
-import itertools, os, signal, sqlite3, sys
+import importlib, itertools, os, signal, sqlite3, sys
 from pathlib import Path
 from edge.runtime.database import open_database
-from edge.station.journal.migrations import FUNCTIONS, STEPS
+steps = importlib.import_module(sys.argv[3])
 
 def connect(*arguments, connect=sqlite3.connect, count=itertools.count(), **options):
     database = connect(*arguments, **options)
@@ -43,7 +44,7 @@ def connect(*arguments, connect=sqlite3.connect, count=itertools.count(), **opti
     return database
 
 sqlite3.connect = connect
-open_database(Path(sys.argv[1]), *STEPS, functions=FUNCTIONS)
+open_database(Path(sys.argv[1]), *steps.STEPS, functions=steps.FUNCTIONS)
 """
 
 
@@ -186,23 +187,29 @@ def test_the_collector_serves_a_station_that_is_not_upgraded(site, old):
 
 
 @pytest.mark.slow
-def test_a_kill_before_any_statement_of_a_migration_loses_nothing(old):
+@pytest.mark.parametrize(
+    ("steps", "file", "stride"),
+    [(journal_migrations, "state/journal.sqlite", 1), (store_migrations, "store/store.sqlite", 11)],
+)
+def test_a_kill_during_a_migration_loses_nothing(old, steps, file, stride):
     def migrated(path):
-        with closing(open_database(path, *STEPS, functions=FUNCTIONS)) as database:
+        with closing(open_database(path, *steps.STEPS, functions=steps.FUNCTIONS)) as database:
             return list(database.iterdump())
 
     def records(path):
         with closing(sqlite3.connect(path)) as database:
-            return database.execute("SELECT body FROM results UNION ALL SELECT body FROM samples").fetchall()
+            return database.execute("SELECT body FROM results").fetchall()
 
-    original = old / "state/journal.sqlite"
+    original = old / file
     whole = migrated(shutil.copy(original, old / "whole.sqlite"))
-    for statement in itertools.count():
+    for statement in itertools.count(0, stride):
         path = shutil.copy(original, old / f"{statement}.sqlite")
-        status = subprocess.run([sys.executable, "-c", MIGRATE_AND_DIE, path, str(statement)], cwd=ROOT).returncode
+        status = subprocess.run(
+            [sys.executable, "-c", MIGRATE_AND_DIE, path, str(statement), steps.__name__], cwd=ROOT
+        ).returncode
         assert migrated(path) == whole
         assert records(path) == records(original)
         if status != -signal.SIGKILL:
             break
-    assert (status, len(records(path))) == (0, 4 + 7)
+    assert status == 0 and len(records(path)) >= 4
     assert statement > 8

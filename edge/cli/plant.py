@@ -98,7 +98,7 @@ def serve(
     port: opt.Port = 8080,
     password_file: Annotated[Path | None, typer.Option(help="A file that holds the password.")] = None,
 ) -> None:
-    """Serve the plant's page, which only reads the store."""
+    """Serve the plant's page."""
     from edge.plant.web.server import make_server
     from models.files.tables import read_text
 

@@ -41,8 +41,10 @@ class Records:
 
 
 def result_row(result: Result) -> list[object]:
-    probability = max(result.posterior.values(), default=None) if result.posterior else None
-    derived = {"probability": probability, "specimen": composed(result.specimen)} | _sides(result.size_mm)
+    label, probability = result.guess or (None, None)
+    derived = {"label": label, "probability": probability, "specimen": composed(result.specimen)} | _sides(
+        result.size_mm
+    )
     return [derived[column] if column in derived else getattr(result, column) for column in RESULT_COLUMNS]
 
 

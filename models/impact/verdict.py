@@ -29,6 +29,15 @@ class Judgement(msgspec.Struct, frozen=True, kw_only=True):
     misfit: float | None = None
     crack_mm: tuple[float, ...] | None = None
 
+    @property
+    def guess(self) -> tuple[str, float] | None:
+        """The label and its probability, unless a doubt has shown that the classifier may be out of its depth."""
+        if not (self.label and self.posterior) or (
+            self.verdict == "review" and self.reason_code != reasons.UNSURE.code
+        ):
+            return None
+        return self.label, max(self.posterior.values())
+
     def doubted(self, reason: Reason) -> "Judgement":
         """Turn a pass into a review. Any other verdict stands."""
         if self.verdict != "pass":

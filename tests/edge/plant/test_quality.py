@@ -13,7 +13,6 @@ from edge.plant.store.blocks import blocks_of, decide
 from edge.plant.store.findings import add_findings
 from edge.plant.store.quality import tallies
 from edge.plant.store.store import Store
-from edge.plant.web import quality
 from edge.plant.web.pages import make_app
 from edge.protocol.messages import ResultHit
 from edge.protocol.standing import deciding_test
@@ -128,8 +127,6 @@ def test_the_page_names_escapes_as_text_and_refuses_a_wrong_month(store):
     fill(store, {"specimen": "<i>1"})
     find(store, **{"<i>1": "<b>crack"})
     app = make_app(store.folder)
-    if quality.pages.name not in app.blueprints:
-        app.register_blueprint(quality.pages)
     page = app.test_client()
     text = page.get("/quality?month=2026-03").text
     assert "1 of 1" in text and "&lt;i&gt;1" in text and "&lt;b&gt;crack" in text

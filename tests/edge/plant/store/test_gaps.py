@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from edge.plant.store.intake import Intake
-from edge.plant.store.migrations import STEPS
+from edge.plant.store.migrations import FUNCTIONS, STEPS
 from edge.plant.store.store import Store
 from edge.protocol.messages import Status
 from tests.support.records import result
@@ -19,6 +19,8 @@ from tests.support.records import result
 @contextmanager
 def empty_intake():
     with closing(sqlite3.connect(":memory:")) as database:
+        for function in FUNCTIONS:
+            database.create_function(function.__name__, 1, function)
         database.executescript(";".join(STEPS))
         yield Intake(Store(Path("nowhere"), database))
 
