@@ -42,7 +42,7 @@ class Grader:
         hit = self.with_hammer(hit)
         return (
             self.misfit(hit.channels, hit.hammer_channel)
-            or refusal_of(hit)
+            or refusal_of(hit, self.model.habits)
             or self.band_misfit(hit.usable_band_hz)
             or self.misfit(hit.channels, ring_s=hit.ring_s)
         )

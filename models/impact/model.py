@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from models.documents import Array
+from models.impact.checks.habits import NO_HABITS, Habits
 from models.impact.classifier import Classifier
 from models.impact.features.log_spectrum import LogSpectrum
 from models.impact.features.measurement import SizeMm
@@ -51,6 +52,8 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     channels: Annotated[int, msgspec.Meta(ge=1)]
     hammer_channel: Annotated[int, msgspec.Meta(ge=0)] | None
     sample_rate_hz: float
+    habits: Habits = NO_HABITS
+    """The hum and echoes that the rig gave on every training hit, for which no hit is refused."""
     training: Training
     policy: Policy = Policy()
     features: AnyFeatures
@@ -67,6 +70,8 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
             raise ValueError("the sound label cannot be merged")
         if (self.hammer_channel or 0) >= self.channels:
             raise ValueError("the hammer's channel is not one of the channels")
+        if len(self.habits.hum_shares) not in (0, self.channels):
+            raise ValueError("the rig's hum does not fit the channels")
         if self.recipe != "paper" and not self.guards:
             raise ValueError(f"a model of the {self.recipe} recipe needs its guards")
         width, profile_shape = self.features.shapes(self.channels - (self.hammer_channel is not None))

@@ -11,11 +11,14 @@ import numpy as np
 from models.documents import Array, Ints
 from models.errors import InputError, did_you_mean
 from models.files.manifest import Specimen
+from models.impact.checks.habits import NO_HABITS, Habits
 from models.impact.checks.quality import refusal_of
 from models.impact.features.measurement import MIN_WINDOW_SHARE, Features
 from models.impact.hit import Hit
 from models.impact.model import Example, Training
+from models.impact.reasons import Reason
 from models.training.em import UNLABELLED
+from models.training.habits import describe_habits, learn_habits
 from models.training.options import Options
 
 # A side that is off by more than this share moves the modes as far as a defect does.
@@ -69,6 +72,7 @@ class Dataset:
     hammer_channel: int | None
     left_out: list[str]
     notes: tuple[str, ...] = ()
+    habits: Habits = NO_HABITS
 
     @property
     def entries(self) -> list[Entry]:
@@ -185,13 +189,14 @@ class Dataset:
             "channels": self.channels,
             "hammer_channel": self.hammer_channel,
             "sample_rate_hz": self.sample_rate_hz,
+            "habits": self.habits,
             "training": Training(
                 specimens={label: counts[label] for label in self.label_names},
                 unlabelled_specimens=counts[""],
                 hits=len(self.entries),
                 seed=options.seed,
                 simulated_labels=list(simulated_labels),
-                notes=[*self.notes, *notes],
+                notes=[*self.notes, *describe_habits(self.habits), *notes],
                 examples=[
                     Example(Array.of(hit.window(features.lead_s, features.window_s)), hit.sample_rate_hz, size_mm)
                     for hit, size_mm in (
@@ -214,14 +219,17 @@ class Dataset:
 
 
 def survey(specimens: Sequence[Specimen], progress: Progress = quietly) -> Dataset:
-    """Check every hit once."""
-    samples, left_out = [], []
+    """Learn the rig's habits, and check every hit."""
+    samples, left_out, habits = [], [], learn_habits(specimens)
+    refusals: Counter[Reason] = Counter()
     layouts: dict[tuple[int, int | None], str] = {}
     for specimen in progress(specimens, "Checking hits"):
         entries = []
         for number, take in enumerate(specimen.takes):
             for place, hit in enumerate(take.hits()):
-                if refusal := refusal_of(hit):
+                # A hit from another rig is named below, and its channels are not those that the habits describe.
+                if refusal := refusal_of(hit, habits if len(habits.hum_shares) in (0, hit.channels) else NO_HABITS):
+                    refusals[refusal] += 1
                     left_out.append(f"{take.path}: {refusal}")
                     continue
                 layouts.setdefault((hit.channels, hit.hammer_channel), str(take.path))
@@ -229,9 +237,12 @@ def survey(specimens: Sequence[Specimen], progress: Progress = quietly) -> Datas
         if entries:
             samples.append(Sample(specimen, entries))
     if not samples:
-        reason = Counter(line.split(": ", 1)[1] for line in left_out).most_common(1)[0][0]
-        raise InputError(f"Every hit was refused, most often as {reason!r}. Look at one with `tapstone inspect`.")
+        reason = refusals.most_common(1)[0][0]
+        remedy = "Look at one with `tapstone inspect`."
+        if reason.code in ("dead_sensor", "mains_hum"):  # an open input is silent, or picks up hum
+            remedy += f" If channel {reason.channel} is not in use, list those that are with --channels."
+        raise InputError(f"Every hit was refused, most often as {reason.text!r}. {remedy}")
     if len(layouts) > 1:
         found = "; ".join(f"{path} has {count} channels, hammer {at}" for (count, at), path in layouts.items())
         raise InputError(f"The recordings are not from one rig: {found}. Train a model for each rig.")
-    return Dataset(samples, *next(iter(layouts)), left_out)
+    return Dataset(samples, *next(iter(layouts)), left_out, habits=habits)

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from scipy.fft import prev_fast_len
 
 from models.documents import Array, Floats
+from models.impact.checks.hum import HUM_BAND_HZ
 from models.impact.checks.quality import MIN_FRAMES
 from models.impact.features.alignment import Alignment, unshifted
-from models.impact.features.log_spectrum import FADE_SHARE, LogSpectrum, Scale
+from models.impact.features.log_spectrum import FADE_SHARE, PEAK_BACKGROUND_BINS, LogSpectrum, Scale
 from models.impact.hit import Hit
 from models.signals import fade_out, running_mean
 from models.training.dataset import Dataset
@@ -23,6 +24,8 @@ COARSEST_ALIGNED_STEP = 0.01
 SPEED_REACH = 0.16
 # Bands with less than this share of the strongest one's power hold only noise.
 DYNAMIC_RANGE = 1e-5
+# The smoothed template is safer where a defect moves some modes, so another must beat it by this factor.
+CLEARLY_LESS = 0.7
 MIN_FFT_BINS = 8
 SURVEYED_HITS = 100
 
@@ -51,10 +54,13 @@ class Extent:
             window = hit.window(lead_s, window_s)[hit.sensor_channels].astype(float)
             own = (np.abs(np.fft.rfft(window * fade_out(window.shape[1], FADE_SHARE))) ** 2).sum(axis=0)[:bins]
             power[: len(own)] += own / own.sum()
+        # Hum that the checks let through must lie outside the band.
+        hum_bins = int(np.ceil(HUM_BAND_HZ * window_s)) if dataset.habits.hum_shares else 0
+        power[:hum_bins] = power[hum_bins:].min()
         smooth = running_mean(power, bins // 50)
         audible = smooth >= min(smooth.max(), max(DYNAMIC_RANGE * smooth.max(), 2 * smooth.min()))
         high = min(bins, max(2 * MIN_FFT_BINS, 1.1 * np.flatnonzero(audible)[-1]))
-        low = min(high / 16, 0.7 * np.searchsorted(power.cumsum(), 0.01 * power.sum()))
+        low = max(hum_bins, min(high / 16, 0.7 * np.searchsorted(power.cumsum(), 0.01 * power.sum())))
         return cls(float(lead_s), window_s, float(low / window_s), float(high / window_s))
 
     def spectrum(self, window_share: float = 1, band_share: float = 1) -> LogSpectrum:
@@ -100,4 +106,17 @@ def with_alignment(spectrum: LogSpectrum, dataset: Dataset, sound_label: str) ->
         return spectrum
     shifts = np.array(list(map(aligned_to(levels[0]).shift, levels)))
     mean = np.mean(list(map(unshifted, levels, (shifts - np.median(shifts)).tolist())), axis=0)
-    return replace(spectrum, alignment=aligned_to(mean))
+    # Among few modes, the valleys move with every blow and drag a smoothed template along. The peaks alone do not.
+    peaks = _peaks(mean)
+    smooth, sharp = aligned_to(mean), Alignment(Array.of(peaks - running_mean(peaks, 2 * PEAK_BACKGROUND_BINS)), reach)
+    is_sharper = _scatter(levels, sharp) < CLEARLY_LESS * _scatter(levels, smooth)
+    return replace(spectrum, alignment=sharp if is_sharper else smooth)
+
+
+def _peaks(levels: Floats) -> Floats:
+    return np.maximum(levels - running_mean(levels, PEAK_BACKGROUND_BINS), 0)
+
+
+def _scatter(levels: list[Floats], alignment: Alignment) -> float:
+    """How much the blocks' peaks still differ once they are aligned."""
+    return float(np.var([_peaks(unshifted(each, alignment.shift(each))) for each in levels], axis=0).sum())

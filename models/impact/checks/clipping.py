@@ -9,8 +9,9 @@ from models.impact.hit import Hit
 # grows as its square root, so the top holds at most 0.35 of the shoulder's samples. A flat top holds more.
 TOP, SHOULDER = 0.03, 0.25
 CROWDED_SHARE, CROWDED_COUNT = 0.58, 5
-# Peaks that tie by chance more rarely than this were cut off.
+# Peaks that tie by chance more rarely than this, on any side of any channel, were cut off.
 COINCIDENCE = 4e-3
+FULL_SCALE = 1 - 2**-15
 
 
 def clipped_channel(hit: Hit) -> int | None:
@@ -28,19 +29,23 @@ def clipped_channel(hit: Hit) -> int | None:
     flat = (top >= CROWDED_COUNT) & (top >= CROWDED_SHARE * shoulder)
     for side in np.flatnonzero(flat | (tied >= 2)):
         channel = int(side % hit.channels)
-        if flat[side] or _too_many_ties(hit.centred[channel] / extremes[side]):
+        high, low = hit.highs[channel], hit.lows[channel]
+        # A tie needs less proof where a limit is to be expected: at full scale, or at one level on both sides.
+        at_a_rail = high == -low or FULL_SCALE <= max(high, -low) <= 1
+        chances = 1 if at_a_rail else len(extremes)
+        if flat[side] or chances * _chance_of_ties(hit.centred[channel] / extremes[side]) < COINCIDENCE:
             return channel
     return None
 
 
-def _too_many_ties(signal: Floats) -> bool:
-    """Whether more samples equal the peak, which is 1, than the converter's step can explain."""
+def _chance_of_ties(signal: Floats) -> float:
+    """How likely the converter's step is to make so many samples equal the peak, which is 1."""
     tied = np.flatnonzero(signal >= 1 - 1e-6)
     flanks = signal.take([tied[0] - 1, tied[-1] + 1], mode="clip")
     if len(tied) == 2 and abs(flanks[0] - flanks[1]) < 0.005:  # they straddle an even pulse's peak
-        return False
+        return 1
     levels = np.unique(signal)
     step = np.diff(levels).min()
     # The mean spacing of the next few levels says how close two peaks come by chance.
     spacing = max((1 - levels[-4:][0]) / 3, 1 - levels[-2])
-    return bool((step / spacing) ** (len(tied) - 1) < COINCIDENCE)
+    return float((step / spacing) ** (len(tied) - 1))

@@ -5,10 +5,15 @@ Files come in any unit, so the checks go by shape and by ratios, and not by leve
 
 import numpy as np
 
+from models.documents import Floats
 from models.impact.checks.clipping import clipped_channel
-from models.impact.checks.second_blow import has_echo, has_second_pulse
+from models.impact.checks.habits import NO_HABITS, Habits
+from models.impact.checks.hum import HUM_SHARE_OF_PEAK, hum_shares
+from models.impact.checks.ring import is_fading_ring
+from models.impact.checks.second_blow import has_second_pulse, has_unusual_echo
 from models.impact.hit import Hit
 from models.impact.reasons import Reason, refusal
+from models.signals import running_mean
 
 # Fewer frames hold no ring, and fewer quiet ones give no estimate of the noise.
 MIN_FRAMES, MIN_QUIET_FRAMES = 64, 16
@@ -18,13 +23,18 @@ LARGEST_SAMPLE = 1e12
 NOISE_CREST = 6.5
 # Below these, noise or the converter's steps hide the weaker modes.
 WEAK_CREST, WEAK_16_BIT_PEAK = 15, 0.01
-# Weaker hum does not move a verdict.
-HUM_SHARE_OF_PEAK = 0.02
 
 
-def refusal_of(hit: Hit) -> Reason | None:
-    """The first thing that is wrong with a hit, if anything is."""
-    return hit.recorder_fault or _unreadable(hit) or _humming(hit) or _too_quiet(hit) or _clipped(hit) or _doubled(hit)
+def refusal_of(hit: Hit, habits: Habits = NO_HABITS) -> Reason | None:
+    """The first thing that is wrong with a hit, if anything is. The habits of its rig are not wrong."""
+    return (
+        hit.recorder_fault
+        or _unreadable(hit)
+        or _humming(hit, habits)
+        or _too_quiet(hit, habits)
+        or _clipped(hit)
+        or _doubled(hit, habits)
+    )
 
 
 def _unreadable(hit: Hit) -> Reason | None:
@@ -36,35 +46,26 @@ def _unreadable(hit: Hit) -> Reason | None:
     )
 
 
-def _humming(hit: Hit) -> Reason | None:
-    per_mean = max(1, int(hit.sample_rate_hz // 1000))
-    count = hit.frames // per_mean
-    if hit.frames / hit.sample_rate_hz < 0.02 or count < 16:  # under one cycle, hum looks like any slow mode
-        return None
-    slow = hit.centred[:, : count * per_mean].reshape(hit.channels, count, per_mean).mean(axis=2)
-    if hit.hammer_channel is not None:  # the pulse would outweigh a hum that matters
-        slow[hit.hammer_channel, max(0, hit.onset // per_mean - 1) : hit.onset // per_mean + 2] = 0
-    # For 50 and for 60 Hz, two orthonormal columns that span a sine of any phase, less its mean.
-    phases = 2 * np.pi * np.outer((50, 60), per_mean / hit.sample_rate_hz * np.arange(count))
-    mains = np.linalg.qr(np.stack([np.ones_like(phases), np.sin(phases), np.cos(phases)], axis=2)).Q[:, :, 1:]
-    steady_energy = ((slow @ mains) ** 2).sum(axis=2).max(axis=0)
-    dominant = steady_energy > 0.5 * np.vecdot(slow, slow)
-    if (humming := dominant & (steady_energy > count / 2 * (HUM_SHARE_OF_PEAK * hit.peaks) ** 2)).any():
+def _humming(hit: Hit, habits: Habits) -> Reason | None:
+    if (humming := hum_shares(hit) > (habits.hum_shares or HUM_SHARE_OF_PEAK)).any():
         return refusal("mains hum", "carries it; check its shield and earth", int(humming.argmax()))
     return None
 
 
-def _too_quiet(hit: Hit) -> Reason | None:
+def _too_quiet(hit: Hit, habits: Habits) -> Reason | None:
     # Noise is judged from the quieter end, since a recording may start mid-blow or end mid-ring.
     lead, tail = hit.onset * 3 // 4, max(MIN_QUIET_FRAMES, hit.frames // 16)
-    noise = hit.centred[:, -tail:].std(axis=1)
+    noise = _noise(hit, slice(-tail, None), habits)
     if lead >= MIN_QUIET_FRAMES:
-        noise = np.minimum(noise, hit.centred[:, :lead].std(axis=1))
+        noise = np.minimum(noise, _noise(hit, slice(lead), habits))
     silent, channel = hit.peaks <= NOISE_CREST * noise, _loudest(hit)
     if silent.any():
         # A slow swing can outlast a short recording. Steps between samples show the blow all the same.
         steps = np.diff(hit.centred)
         silent &= np.abs(steps).max(axis=1) <= NOISE_CREST * steps[:, -4 * tail :].std(axis=1)
+    if lead < MIN_QUIET_FRAMES:  # a ring may fill the whole recording, and then neither end is noise
+        for sensor in hit.sensor_channels:
+            silent[sensor] = silent[sensor] and not is_fading_ring(hit.centred[sensor])
     silent |= hit.highs == hit.lows
     if silent.all():
         return refusal("no blow", "shows only noise; check the trigger for false firings", channel)
@@ -78,6 +79,13 @@ def _too_quiet(hit: Hit) -> Reason | None:
     return None
 
 
+def _noise(hit: Hit, frames: slice, habits: Habits) -> Floats:
+    quiet = hit.centred[:, frames]
+    if habits.hum_shares:  # the usual hum is outside the model's band, and hides no mode
+        quiet = quiet - running_mean(quiet, max(3, int(hit.sample_rate_hz // 1000)))
+    return quiet.std(axis=1)
+
+
 def _clipped(hit: Hit) -> Reason | None:
     channel = clipped_channel(hit)
     return (
@@ -85,8 +93,9 @@ def _clipped(hit: Hit) -> Reason | None:
     )
 
 
-def _doubled(hit: Hit) -> Reason | None:
-    if has_echo(hit) if hit.hammer_channel is None else has_second_pulse(hit.centred[hit.hammer_channel]):
+def _doubled(hit: Hit, habits: Habits) -> Reason | None:
+    hammer = hit.hammer_channel
+    if has_unusual_echo(hit, habits.echoes) if hammer is None else has_second_pulse(hit.centred[hammer]):
         return refusal("double hit", "shows a second blow; let the hammer rebound", _loudest(hit))
     return None
 

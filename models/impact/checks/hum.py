@@ -1,0 +1,28 @@
+"""Measures mains hum."""
+
+import numpy as np
+
+from models.documents import Floats
+from models.impact.hit import Hit
+
+# Weaker hum does not move a verdict.
+HUM_SHARE_OF_PEAK = 0.02
+# Hum and its strong harmonics lie below this.
+HUM_BAND_HZ = 250
+
+
+def hum_shares(hit: Hit) -> Floats:
+    """Each channel's hum as a share of its peak, or 0 where hum is not most of the slow signal."""
+    per_mean = max(1, int(hit.sample_rate_hz // 1000))
+    count = hit.frames // per_mean
+    if hit.frames / hit.sample_rate_hz < 0.02 or count < 16:  # under one cycle, hum looks like any slow mode
+        return np.zeros(hit.channels)
+    slow = hit.centred[:, : count * per_mean].reshape(hit.channels, count, per_mean).mean(axis=2)
+    if hit.hammer_channel is not None:  # the pulse would outweigh a hum that matters
+        slow[hit.hammer_channel, max(0, hit.onset // per_mean - 1) : hit.onset // per_mean + 2] = 0
+    # For 50 and for 60 Hz, two orthonormal columns that span a sine of any phase, less its mean.
+    phases = 2 * np.pi * np.outer((50, 60), per_mean / hit.sample_rate_hz * np.arange(count))
+    mains = np.linalg.qr(np.stack([np.ones_like(phases), np.sin(phases), np.cos(phases)], axis=2)).Q[:, :, 1:]
+    steady_energy = ((slow @ mains) ** 2).sum(axis=2).max(axis=0)
+    dominant = (steady_energy > 0.5 * np.vecdot(slow, slow)) & (hit.peaks > 0)
+    return np.divide(np.sqrt(2 * steady_energy / count), hit.peaks, out=np.zeros(hit.channels), where=dominant)
