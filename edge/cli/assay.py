@@ -11,7 +11,8 @@ from edge.cli.assay_training import IdColumn, evaluate, train
 from edge.cli.console import check_output, print_json, print_table, rounded, say
 from models.errors import InputError
 
-app = typer.Typer(help="Grade the rows of lab tables with a fuzzy classifier.", no_args_is_help=True)
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read, where several have the columns.")]
+app = typer.Typer(help="Grade the rows of lab tables with a fuzzy classifier or contract limits.", no_args_is_help=True)
 app.command()(train)
 app.command()(evaluate)
 
@@ -31,8 +32,13 @@ def _store_rows(folder: Path, lab: str, messages: list[bytes]) -> None:
 
 @app.command("grade")
 def grade_rows(
-    model: Path,
-    table: Path,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="[MODEL] TABLE", help="With --limits, the model may be left out.")
+    ],
+    limits_file: Annotated[
+        Path | None, typer.Option("--limits", metavar="LIMITS.yaml", help="Contract limits, which override the model.")
+    ] = None,
+    sheet: Sheet = None,
     id_column: IdColumn = None,
     output: opt.TableOutput = None,
     broker: Annotated[
@@ -47,27 +53,37 @@ def grade_rows(
     date: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of dates.")] = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Grade each row of a table."""
+    """Grade each row of a table, by a model, by contract limits, or by both."""
+    import msgspec
+
     from edge.mqtt.assay_publisher import publish
     from edge.protocol.assay_results import assay_messages, lab_day
-    from edge.reports.assay_table import as_table
-    from models.assay.grading import grade, load_model
+    from edge.reports.assay_table import as_table, lab_columns, with_lab_columns
+    from models.assay import contract
+    from models.assay.grading import grade, load_model, ungraded
     from models.assay.samples import read_samples
     from models.files.table_writer import write_table
 
+    if len(files) > 2 or (len(files) == 1 and not limits_file):
+        raise InputError("Give a model and then a table, or a table and --limits, or all three.")
     if publishes:
         broker = opt.broker_for("--publish", broker)
     if output:
-        check_output(output, table, model)
-    loaded, name = load_model(model)
-    variables = [variable.name for variable in loaded.variables]
-    samples = read_samples(table, variables, [id_column, loaded.id_column], [id_column] if id_column else [], lot, date)
-    if not samples.id_column:
-        say("No column of IDs was found, so the rows are numbered from 1. Name one with --id.")
-    gradings = grade(loaded, samples)
-    header, rows = as_table(loaded.grades, gradings)
+        check_output(output, *files, *filter(None, [limits_file]))
+    model, name = load_model(files[0]) if len(files) == 2 else (None, "none")
+    grades, variables = (model.grades, [each.name for each in model.variables]) if model else ([], [])
+    limits = contract.read_limits(limits_file, grades) if limits_file else None
+    if limits:
+        variables = limits.variables(variables)
+    samples, table = read_samples(files[-1], variables, id_column, model.id_column if model else None, lot, date, sheet)
+    for note in [*samples.notes, *(contract.notes(limits, samples, grades) if limits else [])]:
+        say(note)
+    gradings = grade(model, samples) if model else ungraded(samples)
+    if limits:
+        gradings = contract.apply(limits, samples, gradings, classified=bool(model))
+    header, rows = as_table(grades, gradings)
     if output:
-        write_table(output, header, rows)
+        write_table(output, *with_lab_columns(header, rows, table, samples))
     messages = assay_messages(name, samples, gradings) if broker or store else []
     if messages and (unread := next((text for text in samples.dates if text and not lab_day(text)), None)):
         say(f"Dates such as {unread!r} are filed under today. Write them as 2027-01-31, or as a spreadsheet's dates.")
@@ -76,7 +92,9 @@ def grade_rows(
     if broker:
         publish(broker, lab, messages)
     if as_json:
-        for grading in gradings:
-            print_json(grading)
+        columns = lab_columns(table)
+        for row, grading in enumerate(gradings):
+            cells = {column: table.rows[row][place] for column, place in columns.items()}
+            print_json(msgspec.structs.asdict(grading) | {"columns": cells})
     else:
         print_table(header, rounded(rows))

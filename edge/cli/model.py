@@ -9,6 +9,7 @@ from edge.cli import options as opt
 from edge.cli.console import check_output, print_table
 
 if TYPE_CHECKING:
+    from models.assay.model import AssayModel
     from models.impact.grader import Grader
     from models.training.options import TradeOff
 
@@ -63,6 +64,20 @@ def describe(grader: "Grader") -> None:
     print_table([], [*rows.items(), *(("Note", note) for note in training.notes)])
 
 
+def _describe_assay_model(model: "AssayModel", name: str) -> None:
+    import msgspec
+
+    from models.assay.doubts import seen_range
+
+    method = ", ".join(f"{key} {value}" for key, value in msgspec.structs.asdict(model.method).items())
+    print_table([], [("Model", f"{name}, for assay tables"), ("Grades", ", ".join(model.grades)), ("Method", method)])
+    print()
+    ranges = [(each.name, *(f"{value:.4g}" for value in (*seen_range(each), each.mean))) for each in model.variables]
+    print_table(["variable", "least in training", "most", "mean"], ranges)
+    if not all(each.seen or each.knots for each in model.variables):
+        print("This model does not hold its ranges, so they are estimates. Train it again to have them exact.")
+
+
 @app.command()
 def tune(
     model: Path,
@@ -93,9 +108,14 @@ def tune(
 def show(file: Path) -> None:
     """Say what a model or a release holds."""
     from edge.releases.release import FORMAT, key_name, open_release
+    from models.assay import grading
+    from models.assay.model import FORMAT as ASSAY_FORMAT
     from models.documents import format_of, read_document
 
-    if format_of(text := read_document(file)) == FORMAT:
+    if (kind := format_of(text := read_document(file))) == ASSAY_FORMAT:
+        _describe_assay_model(*grading.load_model(file))
+        return
+    if kind == FORMAT:
         key, contents = open_release(text, file, trusted=None)
         stations = ", ".join(contents.stations) or "every station"
         print(f"Release {contents.number}, for {stations}, whole as key {key_name(key)} signed it.")

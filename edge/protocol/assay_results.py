@@ -14,7 +14,8 @@ from models.errors import InputError
 
 class AssayResult(Grading, frozen=True, kw_only=True):
     """On `assay`, at QoS 1. `id` is the sample's. `date` is the lab's, as its table has it, and `time` is when the row
-    was graded. `values` holds what the model was given, and lacks the variables that are `missing`."""
+    was graded. `values` holds what the model was given, and lacks the variables that are `missing`. `model` is
+    `none` for a row graded by contract limits alone."""
 
     version: Literal[1] = 1
     model: str

@@ -13,6 +13,7 @@ from edge.protocol.assay_results import AssayResult
 from edge.protocol.standing import StandingReport
 from edge.releases.release import Contents, Release
 from edge.station.config import Config
+from models.assay.contract import Limits
 from models.assay.model import AssayModel
 from models.impact.model import Model
 from models.physics.rig import Rig
@@ -32,6 +33,7 @@ TYPES = {
     "rig": Rig,
     "model": Model,
     "assay-model": AssayModel,
+    "limits": Limits,
     "release": Release,
     "release-contents": Contents,
 }

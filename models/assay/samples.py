@@ -1,18 +1,22 @@
 """A lab table as numbers."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from models.assay.layout import ID_COLUMNS, sample_rows
 from models.documents import Bools, Floats, Ints
-from models.errors import InputError
-from models.files.numbers import NOT_MEASURED, NumberReader, is_number
-from models.files.tables import Table, column_key, read_table, require_one_spelling
+from models.errors import InputError, did_you_mean
+from models.files.numbers import NumberReader, Reading, is_no_value, is_number
+from models.files.tables import SeveralSheetsError, Table, column_key, read_table, require_one_spelling
 
 MAX_VARIABLES, MAX_GRADES, MAX_ROWS = 200, 50, 500_000  # far beyond a lab's table, but they bound time and memory
-ID_COLUMNS = ["id", "sample id", "sample", "sample no", "specimen"]
+FEW_ROWS = 3  # a grade with fewer is more likely a slip of the keyboard
+_NO_GRADE = re.compile(r"[\s?.\-\u2013\u2014]*|#\S*[a!?]|n[/.]?a\.?|n\.d\.|nan|null|tb[acd]|pending|-99+")
 LOT_COLUMNS = ["lot", "lot no", "lot number", "lot id", "batch", "batch no", "lote"]
 DATE_COLUMNS = ["date", "sample date", "assay date", "fecha"]
 
@@ -32,13 +36,42 @@ class Samples:
     lots: list[str] = field(default_factory=list)
     dates: list[str] = field(default_factory=list)
     """As the table has them. A lot or date that it lacks is blank."""
+    stated_bounds: Floats | None = None
+
+    @property
+    def bounds(self) -> Floats:
+        """The least and the most that each value can be, shaped (2, rows, variables)."""
+        if self.stated_bounds is not None:
+            return self.stated_bounds
+        return np.array([np.nan_to_num(self.values, nan=-np.inf), np.nan_to_num(self.values, nan=np.inf)])
+
+    @property
+    def above_limit(self) -> Bools:
+        return np.isposinf(self.bounds[1]) & ~np.isnan(self.values)
 
     def only(self, rows: Ints) -> "Samples":
         ids, grades, groups = ([each[row] for row in rows] for each in (self.ids, self.grades, self.groups))
         lots, dates = ([each[row] for row in rows if each] for each in (self.lots, self.dates))
-        values, below = self.values[rows], self.below_limit[rows]
         return replace(
-            self, ids=ids, values=values, below_limit=below, grades=grades, groups=groups, lots=lots, dates=dates
+            self,
+            ids=ids,
+            values=self.values[rows],
+            below_limit=self.below_limit[rows],
+            grades=grades,
+            groups=groups,
+            lots=lots,
+            dates=dates,
+            stated_bounds=None if self.stated_bounds is None else self.stated_bounds[:, rows],
+        )
+
+    def with_variables(self, names: Sequence[str]) -> "Samples":
+        places = [list(map(column_key, self.variables)).index(column_key(name)) for name in names]
+        return replace(
+            self,
+            variables=list(names),
+            values=self.values[:, places],
+            below_limit=self.below_limit[:, places],
+            stated_bounds=None if self.stated_bounds is None else self.stated_bounds[:, :, places],
         )
 
 
@@ -48,62 +81,97 @@ def read_training_samples(
     id_column: str | None = None,
     group_column: str | None = None,
     ignore: Sequence[str] = (),
+    sheet: str | None = None,
 ) -> Samples:
     """Read a table of graded rows. Every column of numbers is a variable, unless it has another role."""
-    table = _read(path, list(filter(None, [grade_column, id_column, group_column, *ignore])))
-    taken = set(map(column_key, filter(None, [grade_column, group_column])))
-    id_column = id_column or next((n for n in ID_COLUMNS if table.has(n) and column_key(n) not in taken), None)
-    taken |= set(map(column_key, filter(None, [id_column, *ignore, *LOT_COLUMNS, *DATE_COLUMNS])))
-    variables, notes = [], []
+    table = _read(path, list(filter(None, [grade_column, id_column, group_column, *ignore])), sheet)
+    roles = [grade_column, *filter(None, [group_column]), *LOT_COLUMNS, *DATE_COLUMNS]
+    taken = set(map(column_key, filter(None, [id_column, *roles, *ignore, *ID_COLUMNS])))
     # In a fixed order, so that the order of the columns does not change the model.
-    for name in sorted((name for name in table.names if name and column_key(name) not in taken), key=column_key):
-        cells = [cell for cell in table.column(name) if cell.casefold() not in NOT_MEASURED]
-        if sum(map(is_number, cells)) > len(cells) / 2:
-            variables.append(name)
-        else:
-            notes.append(f"Left out the column {name!r}, which does not hold numbers.")
-        if len(variables) > MAX_VARIABLES:
-            raise InputError(f"{path} has over {MAX_VARIABLES} columns of numbers, which is the limit. Remove some.")
+    names = sorted((name for name in table.names if name and column_key(name) not in taken), key=column_key)
+    if len(variables := [name for name in names if _holds_numbers(table.column(name))]) > MAX_VARIABLES:
+        raise InputError(f"{path} has over {MAX_VARIABLES} columns of numbers, which is the limit. Remove some.")
     if not variables:
         raise InputError(f"{path} has 0 columns of numbers. Training needs from 1 to {MAX_VARIABLES}.")
+    table, id_column, notes = sample_rows(table, variables, id_column, None, roles)
+    others = [name for name in names if name not in (*variables, id_column)]
+    notes += [f"Left out the column {name!r}, which does not hold numbers." for name in others]
     samples = _samples(table, variables, id_column, grade_column, group_column)
-    usable = np.array([bool(grade) for grade in samples.grades]) & ~np.isnan(samples.values).all(axis=1)
+    usable = np.array(list(map(_is_grade, samples.grades))) & ~np.isnan(samples.values).all(axis=1)
     if not usable.all():
         notes.append(f"Left out {np.sum(~usable)} rows that have no grade or no values.")
-    samples = samples.only(np.flatnonzero(usable))
-    require_one_spelling(path, samples.grades)
-    if len(set(samples.grades)) > MAX_GRADES:
-        raise InputError(f"{grade_column!r} holds over {MAX_GRADES} different values. Is it the column of grades?")
+    samples = _with_undetected_values(samples.only(np.flatnonzero(usable)))
+    notes += _check_grades(path, grade_column, samples.grades)
     varies = np.array([len(np.unique(column[~np.isnan(column)])) > 1 for column in samples.values.T])
     notes += [f"Left out the column {name!r}, which never varies." for name in np.array(variables)[~varies].tolist()]
     if not varies.any():
         raise InputError(f"{path} has no graded rows that differ. Add more, or check --grade.")
-    kept = np.array(variables)[varies].tolist()
-    values, below_limit = samples.values[:, varies], samples.below_limit[:, varies]
-    return replace(samples, variables=kept, values=values, below_limit=below_limit, notes=notes)
+    return replace(samples.with_variables(np.array(variables)[varies].tolist()), notes=notes)
+
+
+def _holds_numbers(column: list[str]) -> bool:
+    cells = [cell for cell in column if not is_no_value(cell)]
+    return sum(map(is_number, cells)) > len(cells) / 2
+
+
+def _is_grade(cell: str) -> bool:
+    """Whether it is more than a mark for no grade. Short codes, such as NS or TR, may well be grades."""
+    return not _NO_GRADE.fullmatch(cell.lower())
+
+
+def _check_grades(path: Path, column: str, grades: list[str]) -> list[str]:
+    """Refuse what cannot be grades, and return a note on each that has very few rows."""
+    require_one_spelling(path, grades)
+    if len(counts := Counter(grades)) > MAX_GRADES:
+        raise InputError(f"{column!r} holds over {MAX_GRADES} different values. Is it the column of grades?")
+    return [
+        f"The grade {name!r} is on only {count} of the rows, too few to learn it well."
+        + did_you_mean(name, counts.keys() - {name})
+        for name, count in counts.items()
+        if count < FEW_ROWS
+    ]
+
+
+def _with_undetected_values(samples: Samples) -> Samples:
+    """Let half the column's least value stand for one that is below a limit that the table does not state."""
+    least = np.min(samples.values, axis=0, where=(samples.values > 0) & ~samples.below_limit, initial=np.inf)
+    unstated = samples.below_limit & np.isnan(samples.values) & np.isfinite(least)
+    return replace(samples, values=np.where(unstated, least / 2, samples.values))
 
 
 def read_samples(
     path: Path,
     variables: list[str],
-    id_columns: Sequence[str | None],
-    required: Sequence[str] = (),
+    id_column: str | None = None,
+    usual_id_column: str | None = None,
     lot_column: str | None = None,
     date_column: str | None = None,
-) -> Samples:
-    """Read rows to grade. IDs come from the first of `id_columns` that is there, or else count rows from 1."""
-    table = _read(path, [*variables, *required, *filter(None, [lot_column, date_column])])
-    id_column = _first_of(table, [*id_columns, *ID_COLUMNS])
+    sheet: str | None = None,
+) -> tuple[Samples, Table]:
+    """Read rows to grade, and the same rows as the lab wrote them. With no IDs, rows are counted from 1."""
+    table = _read(path, [*variables, *filter(None, [lot_column, date_column])], sheet)
+    roles = [*filter(None, [lot_column, date_column]), *LOT_COLUMNS, *DATE_COLUMNS]
+    table, id_column, notes = sample_rows(table, variables, id_column, usual_id_column, roles)
     lot_column, date_column = lot_column or _first_of(table, LOT_COLUMNS), date_column or _first_of(table, DATE_COLUMNS)
-    return _samples(table, variables, id_column, lot_column=lot_column, date_column=date_column)
+    samples = _samples(table, variables, id_column, lot_column=lot_column, date_column=date_column)
+    if not id_column:
+        notes.append("No column of IDs was found, so the rows are numbered from 1. Name one with --id.")
+    elif "" in samples.ids:
+        notes.append(
+            f"{samples.ids.count('')} rows have no ID. The first is line {table.lines[samples.ids.index('')]}."
+        )
+    return replace(samples, notes=notes), table
 
 
-def _first_of(table: Table, names: Sequence[str | None]) -> str | None:
-    return next((name for name in names if name and table.has(name)), None)
+def _first_of(table: Table, names: Sequence[str]) -> str | None:
+    return next(filter(table.has, names), None)
 
 
-def _read(path: Path, required: Sequence[str]) -> Table:
-    table = read_table(path, required)
+def _read(path: Path, required: Sequence[str], sheet: str | None) -> Table:
+    try:
+        table = read_table(path, required, sheet)
+    except SeveralSheetsError as error:
+        raise InputError(f"{path}: sheets {error.sheets} all have the columns. Name one with --sheet.") from error
     if len(table.rows) > MAX_ROWS:
         raise InputError(f"{path} has over {MAX_ROWS} rows. Split it into smaller files.")
     return table
@@ -118,13 +186,9 @@ def _samples(
     lot_column: str | None = None,
     date_column: str | None = None,
 ) -> Samples:
-    first = [table.column(name)[0] for name in variables]
-    is_blank_sample = id_column and table.column(id_column)[0] and NOT_MEASURED.issuperset(map(str.casefold, first))
-    if len(table.rows) > 1 and not any(map(is_number, first)) and not is_blank_sample and (id_column or any(first)):
-        table = replace(table, rows=table.rows[1:], lines=table.lines[1:])  # a row of units under the header
     columns = [table.column(name) for name in variables]
     reader = NumberReader(cell for column in columns for cell in column)
-    cells = np.empty((len(table.rows), len(variables), 2))
+    cells = np.empty((len(table.rows), len(variables), len(Reading._fields)))
     for place, column in enumerate(columns):
         for row, cell in enumerate(column):
             try:
@@ -142,7 +206,8 @@ def _samples(
         ids=ids,
         variables=variables,
         values=cells[:, :, 0],
-        below_limit=cells[:, :, 1] > 0,
+        below_limit=cells[:, :, 3] > 0,
+        stated_bounds=np.array([cells[:, :, 1], cells[:, :, 2]]),
         grades=grades,
         groups=[group or f"row {number}" for group, number in zip(groups, numbers, strict=True)],
         id_column=id_column,

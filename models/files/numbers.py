@@ -4,13 +4,27 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import NamedTuple
 
-_BLANKS = {"", "-", "\N{EN DASH}", "—", "--", "?", "na", "n/a", "n.a.", "nan", "#n/a", "null", "none"}
-NOT_MEASURED = _BLANKS | {"nd", "n.d.", "bdl", "b.d.l."}  # not detected, with no limit stated
-_NUMBER = re.compile(r"(?P<below><=?|≤)?(?P<digits>[+-]?[.,]?\d[\d.,]*(?:e[+-]?\d+)?)%?", re.ASCII)
+_UNDETECTED = re.compile(r"<\D*|b\.?d\.?l?\.?|bl[dq]|lo[dq]|tr\.?|traces?|not detected", re.IGNORECASE)
+_NOT_MEASURED = re.compile(
+    r"\W*|>\D*|#\S+|n\W?[adrs]\.?|n\.?s\.?s\.?|i\W?s\.?|ins|[ls]nr|nan|null|none|missing|unknown|pending", re.IGNORECASE
+)
+# What databases write for no value: -99, -999, -999.25, -5555.
+_CODE = re.compile(r"-(99|999+|(\d)\2{3,})([.,](0+|9+0*|250*))?")
+_NUMBER = re.compile(r"(?:(?P<below><=?|≤)|(?P<above>>=?|≥))?(?P<digits>[+-]?[.,]?\d[\d.,]*(?:e[+-]?\d+)?)%?", re.ASCII)
 # Such as 1,234 or 1.234, which may be a little over one or over a thousand.
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 MAX_VALUE = 1e30  # beyond any assay, and its square is still finite
+
+
+class Reading(NamedTuple):
+    """What a cell says: the truth lies from `low` to `high`, and `value` stands for it. With no value, that is NaN."""
+
+    value: float = math.nan
+    low: float = -math.inf
+    high: float = math.inf
+    below_limit: bool = False
 
 
 def _match(cell: str) -> re.Match[str] | None:
@@ -21,6 +35,11 @@ def is_number(cell: str) -> bool:
     return _match(cell) is not None
 
 
+def is_no_value(cell: str) -> bool:
+    """Whether it is blank, or one of the usual marks for a value that was not measured or not detected."""
+    return cell != "%" and any(mark.fullmatch(cell) for mark in (_NOT_MEASURED, _UNDETECTED, _CODE))
+
+
 class NumberReader:
     """Reads a table's numbers, having learnt from all its cells whether the decimal mark is a point or a comma."""
 
@@ -28,16 +47,19 @@ class NumberReader:
         self._marks: set[str] = set()
         for match in filter(None, map(_match, set(cells))):
             marks = re.findall("[.,]", match["digits"])
+            if _CODE.fullmatch(match["digits"]):
+                continue  # a code keeps its own spelling
             if marks and marks.count(marks[-1]) == 1 and not _AMBIGUOUS.fullmatch(match["digits"]):
                 self._marks.add(marks[-1])
 
-    def read(self, cell: str) -> tuple[float, bool]:
-        """The value, and whether it is below a detection limit. Then half the limit stands for it."""
-        if cell.casefold() in NOT_MEASURED:
-            return math.nan, False
+    def read(self, cell: str) -> Reading:
+        """Half the limit stands for `<0.01`, and the limit for `>10`. A word has no value, but a typo is an error."""
+        if is_no_value(cell) or not any(map(str.isdigit, cell)):
+            return Reading(below_limit=bool(_UNDETECTED.fullmatch(cell)))
         if not (match := _match(cell)):
-            raise ValueError(f"{cell!r} is not a number. Write a number, <LIMIT, or leave the cell blank")
-        digits = match["digits"]
+            raise ValueError(f"{cell!r} is not a number. Write a number, <LIMIT or >LIMIT, or leave the cell blank")
+        if _CODE.fullmatch(digits := match["digits"]):
+            return Reading()
         marks = re.findall("[.,]", digits)
         if _AMBIGUOUS.fullmatch(digits) and (self._marks or {"."}) != set(marks):
             raise ValueError(
@@ -51,4 +73,6 @@ class NumberReader:
         value = float(digits.replace(",", "."))
         if abs(value) > MAX_VALUE or (match["below"] and value <= 0):
             raise ValueError(f"{cell!r} is not a possible value. Correct it, or leave the cell blank")
-        return (value / 2, True) if match["below"] else (value, False)
+        if match["below"]:
+            return Reading(value / 2, 0, value, below_limit=True)
+        return Reading(value, value, math.inf if match["above"] else value)

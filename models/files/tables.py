@@ -36,6 +36,14 @@ class MissingColumnError(InputError):
     """The file can be read, but lacks a column or sheet that was asked for."""
 
 
+class SeveralSheetsError(InputError):
+    """More than one sheet could be the table."""
+
+    def __init__(self, path: Path, sheets: list[str]) -> None:
+        super().__init__(f"{path}: sheets {sheets} all have the columns. Save the one to read on its own.")
+        self.sheets = sheets
+
+
 @dataclass(frozen=True)
 class Table:
     """A table whose cells are all text. `lines` gives each row's number as an editor or spreadsheet shows it."""
@@ -68,11 +76,16 @@ class Table:
         return InputError(f"{self.path}{sheet}, line {self.lines[row]}: {problem}")
 
 
-def read_table(path: Path, required: Sequence[str]) -> Table:
+def read_table(path: Path, required: Sequence[str], sheet: str | None = None) -> Table:
     """Read a table. Its header is the row that names most of the `required` columns, and rows above are titles."""
     grids = _grids(path, required)
+    if sheet and path.suffix.lower() in SPREADSHEETS:
+        chosen = sheet if sheet in grids else next((name for name in grids if label_key(name) == label_key(sheet)), "")
+        if not chosen:
+            raise MissingColumnError(f"{path} has no sheet {sheet!r}. It has: {', '.join(grids)}.")
+        return _with_rows(path, [_table(path, [grids[chosen]], required, chosen)])[0]
     if len(holding := _holding(grids, required)) > 1:
-        raise InputError(f"{path}: sheets {holding} all have the columns. Save the one to read on its own.")
+        raise SeveralSheetsError(path, holding)
     return _with_rows(path, [_table(path, grids.values(), required)])[0]
 
 

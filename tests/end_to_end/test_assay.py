@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -59,7 +60,7 @@ def test_limits_blanks_fractions_and_wild_values(tmp_path, model):
         tapstone("assay", "grade", model, write_table(tmp_path / "new.csv", rows), "--json")
     )
     assert (below["memberships"], below["below_limit"]) == (half["memberships"], ["TiO2"])
-    assert (blank["grade"], blank["missing"]) == ("top", ["Kaolinite"])
+    assert (blank["nearest"], blank["missing"]) == ("top", ["Kaolinite"])
     assert (fraction["grade"], bool(fraction["nearest"])) == (None, True)
     assert (wild["grade"], wild["limiting"][wild["nearest"]]) == (None, "MgO")
     assert (empty["grade"], empty["nearest"]) == (None, None)
@@ -79,6 +80,33 @@ def test_results_go_to_a_spreadsheet_and_the_broker_with_ids_as_text(site, model
         ["=1+1", "medium"],
     ]
     assert [(each["id"], each["grade"]) for each in client.wait("assay", 2)] == [("000", "top"), ("=1+1", "medium")]
+
+
+def test_limits_override_the_model_and_the_output_keeps_the_labs_columns(tmp_path, model):
+    header, top = lab_rows(1, 2)
+    iron = top[header.index("Fe2O3")]
+    table, output = write_table(tmp_path / "new.csv", [[*header, "Pit"], [*top, "007"]]), tmp_path / "graded.xlsx"
+    (limits := tmp_path / "limits.yaml").write_text(f"grades:\n  Top: {{Fe2O3: {{max: {iron - 0.02}}}}}\n  medium:\n")
+    [found] = json_lines(tapstone("assay", "grade", model, table, "--limits", limits, "--json", "-o", output))
+    assert (found["nearest"], found["grade"], found["broken"]) == ("top", "medium", {"top": ["Fe2O3"]})
+    sheet = CalamineWorkbook.from_path(output).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    written = dict(zip(*sheet, strict=True))
+    assert [written[name] for name in ("grade", "lab Grade", "Fe2O3", "Pit")] == ["medium", "top", iron, "007"]
+    assert found["columns"]["Pit"] == "007"
+
+
+def test_the_example_limits_grade_with_no_model_and_reach_the_page(tmp_path):
+    rows = [["Sample", "Fe2O3", "TiO2", "Kaolinite"], ["a", 0.6, "<0.01", ">85"], ["b", 0.62, 0.1, 90]]
+    table, store = write_table(tmp_path / "new.csv", rows), fill_store(tmp_path / "store", [])
+    limits = Path(__file__).parents[2] / "docs/kaolin-limits.yaml"
+    found = json_lines(tapstone("assay", "grade", table, "--limits", limits, "--json", "--store", store))
+    assert [each["grade"] for each in found] == ["top", "medium"]
+    page = make_app(store).test_client().get("/lab").text
+    assert all(text in page for text in ("&gt;85", "Fe2O3 0.62 is over the max of 0.6"))
+
+
+def test_model_show_describes_an_assay_model(model):
+    assert all(word in tapstone("model", "show", model).stdout for word in ("medium, poor, top", "Fe2O3", "kernel"))
 
 
 def test_the_brokers_variable_is_used_only_when_asked(site, model):

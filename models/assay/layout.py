@@ -1,0 +1,144 @@
+"""Finds the samples and their IDs in a lab's table, among its units, limits, totals and remarks."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from models.errors import InputError, did_you_mean
+from models.files.numbers import is_no_value, is_number
+from models.files.tables import Table, column_key
+
+ID_COLUMNS = ["id", "sample id", "sample", "sample no", "specimen", "sample no.", "sample #", "sample number"]
+ID_COLUMNS += ["sample name", "sample code", "lab id", "name", "muestra"]
+HEAD_ROWS = 12  # more than a certificate has between its header and its first sample
+MAX_LABEL = 200  # characters; enough to tell what a row is, and it bounds the time
+NAMED_ROWS = 20  # how many of the rows left out are quoted; the others are given by line
+# A label made only of these words marks a row that describes or sums the samples.
+_DESCRIBES = re.compile(
+    r"units?|symbol|analy(te|sis|tical)|method|code|scheme|lower|upper|reporting|det(ection)?|quantification|limits?|of"
+    r"|lld|[lmu]?dl|lo[dqr]|grand|sub|(sub)?totals?|sum|weighted|mean|average|avg|median|min(imum)?|max(imum)?|count"
+    r"|(std?)?dev|deviation|r?sd|spec(ification)?s?|target"
+)
+_UNIT = re.compile(r"[^%]*%.*|\W*(pct|percent|pp[mb]|[mµμu]?g/(k?g|t|l)|[µμu]m)\W*", re.IGNORECASE)
+_COUNTS = re.compile(r"\W*(counts?|cts|k?cps|intensity)\W*", re.IGNORECASE)
+_RESULT = re.compile(r"(c|conc\w*|result|value|content)\b.*|(wt|mass|m/m)?\W*%\W*", re.IGNORECASE)
+_ROUND_LIMIT = re.compile(r"0[.,]0*[125]0*")
+
+
+def sample_rows(
+    table: Table, variables: list[str], id_column: str | None, usual_id_column: str | None, roles: Sequence[str]
+) -> tuple[Table, str | None, list[str]]:
+    """The table with only its samples, its column of IDs, and notes that name each row left out.
+
+    `roles` are columns that hold something other than IDs.
+    """
+    id_names = [id_column] if id_column else [*filter(None, [usual_id_column]), *ID_COLUMNS]
+    table = _with_lower_header(table, variables, id_names)
+    taken = set(map(column_key, [*variables, *roles]))
+    if id_column and not table.has(id_column):
+        raise InputError(f"{table.path} has no column {id_column!r}.{did_you_mean(id_column, table.names)}")
+    if not id_column:
+        table, id_column = _with_ids(table, [name for name in id_names if column_key(name) not in taken], taken)
+    others = _other_rows(table, variables, id_column, taken)
+    if len(others) == len(table.rows):
+        raise InputError(f"{table.path} has no samples under its header, only units, limits or remarks. Add some.")
+    quoted = [f"{table.lines[row]} ({next(filter(None, table.rows[row]))[:40]!r})" for row in others[:NAMED_ROWS]]
+    lines = ", ".join([*quoted, *(str(table.lines[row]) for row in others[NAMED_ROWS:])])
+    return _without(table, others), id_column, [f"Left out the lines that are not samples: {lines}."] * bool(others)
+
+
+def _without(table: Table, rows: Sequence[int]) -> Table:
+    kept = sorted(set(range(len(table.rows))) - set(rows))
+    return replace(table, rows=[table.rows[row] for row in kept], lines=[table.lines[row] for row in kept])
+
+
+def _with_lower_header(table: Table, variables: list[str], id_names: list[str]) -> Table:
+    """Take in the names that stand under the header: that of the IDs, and those of a variable's several columns."""
+    names, wanted, id_keys = list(table.names), set(map(column_key, variables)), set(map(column_key, id_names))
+    starts = [place for place, name in enumerate(names) if name]
+    for start, end in zip(starts, [*starts[1:], len(names)], strict=True):
+        if column_key(names[start]) in wanted:
+            names[start:end] = _names_of_parts(table, start, end)
+    headers = []
+    for row, cells in enumerate(table.rows[:HEAD_ROWS]):
+        if id_keys & set(map(column_key, cells)) and not any(map(is_number, cells)):
+            headers.append(row)
+            names = [
+                cell if cell and (not name or column_key(cell) in id_keys) else name
+                for name, cell in zip(names, cells, strict=True)
+            ]
+    return _without(replace(table, names=names), headers if len(headers) < len(table.rows) else [])
+
+
+def _names_of_parts(table: Table, start: int, end: int) -> list[str]:
+    """Names for the columns that one variable's name stands over. The one with its concentration keeps the name."""
+    name, parts = table.names[start], table.rows[0][start:end]
+    numeric = [any(is_number(row[place]) for row in table.rows[:HEAD_ROWS]) for place in range(start, end)]
+    labelled = [place for place, part in enumerate(parts) if numeric[place] and part and not is_number(part)]
+    if len(labelled) < 2 and not _COUNTS.fullmatch(parts[0]):
+        return table.names[start:end]
+    results = [place for place in labelled if _RESULT.fullmatch(parts[place])]
+    if len(results) != 1:
+        raise table.error(
+            0,
+            f"{name!r} stands over {', '.join(filter(None, parts))}, and it is unclear which is its concentration. "
+            "Export one column of concentrations under each name.",
+        )
+    return [name if place in results else f"{name} {part}" for place, part in enumerate(parts)]
+
+
+def _with_ids(table: Table, id_names: list[str], taken: set[str]) -> tuple[Table, str | None]:
+    """Choose the first of the usual columns that is mostly filled, or else the first column if it looks like IDs."""
+    filled = {name: sum(map(bool, table.column(name))) for name in id_names if table.has(name)}
+    if (most := max(filled.values(), default=0)) > 0:
+        return table, next(name for name, count in filled.items() if count > most / 2)
+    place = next((place for place in range(len(table.names)) if any(row[place] for row in table.rows)), 0)
+    name, cells = table.names[place], [row[place] for row in table.rows]
+    is_text = not all(is_number(cell) or not cell for cell in cells)
+    if (name and (column_key(name) in taken or not is_text)) or len(set(cells)) <= len(cells) / 2:
+        return table, None
+    name = name or f"column {place + 1}"
+    return replace(table, names=[*table.names[:place], name, *table.names[place + 1 :]]), name
+
+
+def _other_rows(table: Table, variables: list[str], id_column: str | None, taken: set[str]) -> list[int]:
+    """The rows that are not samples. A sample with no values is still a sample."""
+    values = list(zip(*map(table.column, variables), strict=True))
+    ids = table.column(id_column) if id_column else [""] * len(values)
+    free = [place for place, name in enumerate(table.names) if column_key(name) not in taken]
+    last = next((row for row in reversed(range(len(values))) if any(map(is_number, values[row]))), -1)
+    others: list[int] = []
+    for row, cells in enumerate(table.rows):
+        label = ids[row] or next((cells[place] for place in free if cells[place]), "")
+        is_leading, is_edge = row == len(others), row == len(others) or row > last - HEAD_ROWS
+        if _describes_samples(label) and (id_column or is_edge):
+            is_other = True
+        elif any(map(is_number, values[row])):
+            is_other = is_leading and _holds_detection_limits(label, cells)
+        else:
+            words = [cell for cell in values[row] if not is_no_value(cell)]
+            is_units = any(map(_UNIT.fullmatch, words)) or (
+                is_leading and bool(words) and not re.search(r"\d", ids[row])
+            )
+            is_other = is_units or (row > last and _is_remark(cells, values[row]))
+        if is_other:
+            others.append(row)
+    return others
+
+
+def _describes_samples(label: str) -> bool:
+    # A standard is a sample of a kind, but a standard deviation is not.
+    words = re.findall(r"\w+", re.sub(r"\(.*\)|\b(std?|standard)\W+(?=dev)", "", label[:MAX_LABEL].casefold()))
+    return bool(words) and all(map(_DESCRIBES.fullmatch, words))
+
+
+def _holds_detection_limits(label: str, cells: list[str]) -> bool:
+    """Whether its numbers are all like 0.01 or 0.005, under a label in any language that is no sample's number."""
+    numbers = list(filter(is_number, cells))
+    return len(numbers) > 2 and all(map(_ROUND_LIMIT.fullmatch, numbers)) and not re.search(r"\d", label)
+
+
+def _is_remark(cells: list[str], values: Sequence[str]) -> bool:
+    text = next(filter(None, cells))
+    is_sentence = re.search(r":(\s|$)|=|^[*#]|^(\D+ ){2}", text[:MAX_LABEL])
+    return bool(is_sentence) and not all(cell and is_no_value(cell) for cell in values)
