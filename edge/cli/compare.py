@@ -27,6 +27,7 @@ def compare(
     source: OneSource = "live",
     sample_rate: opt.SampleRate = None,
     variable: opt.Variables = None,
+    channels: opt.Channels = None,
 ) -> None:
     """List the specimens whose verdict would change. Known defects that the new model passes come first."""
     from edge.plant.store.quality import blocks_between
@@ -40,7 +41,7 @@ def compare(
     before, after = load_grader(old), load_grader(new)
     cases: Iterable[Case]
     if manifest:
-        specimens = read_manifest(manifest, opt.hints(None, sample_rate, variable))
+        specimens = read_manifest(manifest, opt.hints(None, sample_rate, variable, channels))
         wanted, cases = len(specimens), map(Case.of, progress(specimens, "Grading"))
     else:
         days = first.date() if first else date.min, last.date() if last else date.max

@@ -22,6 +22,7 @@ def classify(
     size: Annotated[str | None, typer.Option(metavar=SIZE_FORM, help="In mm, for specimens that state none.")] = None,
     sample_rate: opt.SampleRate = None,
     variable: opt.Variables = None,
+    channels: opt.Channels = None,
     as_json: opt.Json = False,
 ) -> None:
     """Grade the specimens of a manifest, or recordings. Each recording is one specimen, named after its file."""
@@ -41,7 +42,7 @@ def classify(
     if grader.model.simulated:
         say("This model was trained only on simulation. Its verdicts say nothing about real blocks.")
     rows = []
-    for specimen in read_specimens(inputs, opt.hints(None, sample_rate, variable)):
+    for specimen in read_specimens(inputs, opt.hints(None, sample_rate, variable, channels)):
         judgement = grader.grade(specimen.hits(), specimen.size_mm or size_mm)
         if as_json:
             print_json({"specimen": specimen.id, **msgspec.structs.asdict(judgement)})
@@ -72,11 +73,11 @@ def inspect(
     hammer_channel: opt.HammerChannel = None,
     sample_rate: opt.SampleRate = None,
     variable: opt.Variables = None,
+    channels: opt.Channels = None,
     as_json: opt.Json = False,
 ) -> None:
     """Say what a recording holds, and whether its hits are good. With --modes, measure the piece that was tapped."""
     from edge.cli.tap import measure_tap, read_piece
-    from models.files.blows import split_into_hits
     from models.files.recordings import read_recording
     from models.impact.checks.quality import refusal_of
     from models.impact.reasons import text_of
@@ -84,9 +85,9 @@ def inspect(
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{plot} must end in .png, .svg or .pdf.")
     piece = read_piece(size, mass_kg)
-    recording = read_recording(file, opt.hints(hammer_channel, sample_rate, variable))
+    recording = read_recording(file, opt.hints(hammer_channel, sample_rate, variable, channels))
     whole = recording.whole
-    blows = [(start + hit.onset, hit) for start, hit in split_into_hits(whole)]
+    blows = [(start + hit.onset, hit) for start, hit in recording.blows()]
     hits = [(frame / whole.sample_rate_hz, text_of(refusal_of(hit))) for frame, hit in blows]
     tap = measure_tap(whole, [frame for frame, _ in blows], piece) if modes or piece else None
     if as_json:
@@ -94,8 +95,8 @@ def inspect(
         checks = [{"time_s": time_s, "refusal": refusal} for time_s, refusal in hits]
         print_json(found | {"channel_names": recording.channel_names, "hits": checks} | (tap.record() if tap else {}))
     else:
-        origin = "from the file" if recording.states_its_rate else "as given"
-        print(f"{whole.channels} channels, {whole.frames} frames at {whole.sample_rate_hz:.7g} Hz ({origin})\n")
+        rate = f"{whole.sample_rate_hz:.7g} Hz (from {recording.rate_source})"
+        print(f"{whole.channels} channels, {whole.frames} frames at {rate}\n")
         names = recording.channel_names or [""] * whole.channels
         levels = (
             (place, names[place], f"{whole.offsets[place]:.3g}", f"{whole.peaks[place]:.3g}")
@@ -106,6 +107,8 @@ def inspect(
         print_table(["blow at", "check"], [(f"{time_s:.4g} s", refusal or "good") for time_s, refusal in hits])
         if tap:
             tap.show()
+    if advice := recording.dead_channel_advice():
+        say(advice)
     if plot:
         from edge.reports.tones import tones_figure
         from edge.reports.waveforms import hit_figure

@@ -32,8 +32,13 @@ Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also wri
 BrokerUrl = Annotated[
     str, typer.Option("--broker", metavar="URL", envvar=BROKER_VARIABLE, help="mqtt://HOST:PORT or mqtts://HOST:PORT")
 ]
-HammerChannel = Annotated[int | None, typer.Option(min=0, help="The hammer's channel, counted from 0.")]
-SampleRate = Annotated[float | None, typer.Option(metavar="HZ", help="For recordings that do not state their own.")]
+HammerChannel = Annotated[
+    int | None, typer.Option(min=0, help="The hammer's channel, counted from 0 among those picked.")
+]
+Channels = Annotated[str | None, typer.Option(metavar="0,2,3", help="The channels to use, counted from 0 in the file.")]
+SampleRate = Annotated[
+    float | None, typer.Option(metavar="HZ", help="For recordings that state none. Others must agree.")
+]
 Variables = Annotated[list[str] | None, typer.Option(help="An array of a MAT or NPZ file to use. Repeat it, in order.")]
 Sound = Annotated[str, typer.Option(metavar="LABEL", help="The label of blocks that may pass.")]
 MissRate = Annotated[
@@ -69,7 +74,11 @@ def training(
     return Options(recipe or ("modal" if rig else "auto"), sound, seed, jobs or -1, trade_off, settings)
 
 
-def hints(hammer_channel: int | None, sample_rate_hz: float | None, variables: list[str] | None) -> "Hints":
-    from models.files.recordings import Hints
+def hints(
+    hammer_channel: int | None, sample_rate_hz: float | None, variables: list[str] | None, channels: str | None
+) -> "Hints":
+    from models.files.recordings import Hints, parse_channels
 
-    return Hints(hammer_channel, sample_rate_hz, tuple(variables or ()))
+    return Hints(
+        hammer_channel, sample_rate_hz, tuple(variables or ()), () if channels is None else parse_channels(channels)
+    )

@@ -8,6 +8,7 @@ import typer
 from edge.cli import options as opt
 from edge.cli.console import check_output, print_json, print_table, progress, say
 from edge.cli.model import describe, load_grader, tuned
+from models.errors import InputError
 
 if TYPE_CHECKING:
     from models.files.manifest import Specimen
@@ -17,9 +18,16 @@ app = typer.Typer()
 
 
 def _survey(specimens: "list[Specimen]") -> "Dataset":
+    from models.files.recordings import read_recording
     from models.training.dataset import survey
 
-    dataset = survey(specimens, progress)
+    try:
+        dataset = survey(specimens, progress)
+    except InputError as error:
+        first = specimens[0].takes[0] if specimens else None
+        if first and (advice := read_recording(first.path, first.hints).dead_channel_advice()):
+            raise InputError(f"{error} {advice}") from error
+        raise
     for line in dataset.left_out:
         say(f"Left out {line}")
     return dataset
@@ -34,6 +42,7 @@ def train(
     hammer_channel: opt.HammerChannel = None,
     sample_rate: opt.SampleRate = None,
     variable: opt.Variables = None,
+    channels: opt.Channels = None,
     sound: opt.Sound = "sound",
     miss_rate: opt.MissRate = None,
     false_reject_rate: opt.FalseRejectRate = None,
@@ -52,7 +61,7 @@ def train(
     options = opt.training(
         recipe, rig, sound, seed, jobs, opt.trade_off(miss_rate, false_reject_rate, defect_rate, merge)
     )
-    dataset = _survey(read_manifest(manifest, opt.hints(hammer_channel, sample_rate, variable)))
+    dataset = _survey(read_manifest(manifest, opt.hints(hammer_channel, sample_rate, variable, channels)))
     grader = Grader(encode_document(recipes.train(dataset, options, progress)))
     write_durably(output, grader.text)
     print(f"Wrote {output}.")
@@ -70,6 +79,7 @@ def evaluate(
     hammer_channel: opt.HammerChannel = None,
     sample_rate: opt.SampleRate = None,
     variable: opt.Variables = None,
+    channels: opt.Channels = None,
     sound: Annotated[
         str | None, typer.Option(metavar="LABEL", help="The manifest's label for blocks that may pass.")
     ] = None,
@@ -96,7 +106,7 @@ def evaluate(
     given = grader.model if grader else None
     options = opt.training(recipe, rig, given.sound_label if given else sound or "sound", seed, jobs, trade_off)
     specimens = read_manifest(
-        manifest, opt.hints(given.hammer_channel if given else hammer_channel, sample_rate, variable)
+        manifest, opt.hints(given.hammer_channel if given else hammer_channel, sample_rate, variable, channels)
     )
     if given:
         specimens = evaluation.in_the_models_words(specimens, given, sound)
@@ -133,6 +143,7 @@ def suggest(
     count: Annotated[int, typer.Option("--count", "-n", min=1)] = 10,
     sample_rate: opt.SampleRate = None,
     variable: opt.Variables = None,
+    channels: opt.Channels = None,
     as_json: opt.Json = False,
 ) -> None:
     """Rank the unlabelled blocks most worth cutting open. The model would learn most from the first."""
@@ -140,7 +151,7 @@ def suggest(
     from models.impact.grader import Grader
     from models.training import suggestion
 
-    specimens = read_manifest(manifest, opt.hints(None, sample_rate, variable))
+    specimens = read_manifest(manifest, opt.hints(None, sample_rate, variable, channels))
     picks = suggestion.suggest(Grader.load(model), progress(specimens, "Scoring"), count)
     rows = [(pick.specimen, pick.judgement.verdict, pick.judgement.label, round(pick.doubt, 2)) for pick in picks]
     header = ["specimen", "verdict", "label", "doubt"]

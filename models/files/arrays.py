@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.files.limits import require_small_enough
-from models.files.signal_file import SPECTRUM_WORDS, SignalFile, Unreadable, holds_spectra, side_by_side
-from models.files.time_axis import even_interval, is_axis, one_rate
+from models.files.limits import MAX_CHANNELS, require_small_enough
+from models.files.rates import SETTING, rates_in, unit_s
+from models.files.signal_file import SPECTRUM_WORDS, SignalFile, Unreadable, from_records, holds_spectra, side_by_side
+from models.files.time_axis import is_axis, rates_of_times
 
-RATE_NAME = re.compile(r"fs|sr|rate|.*sampl(e|ing)_?(rate|freq\w*?)(_hz)?", re.IGNORECASE)
 # Cells and structs are left unread, since their shapes say nothing of how much they unpack to.
 MAT_NUMBERS = re.compile(r"double|single|u?int\d+|logical")
-TIME_NAME = re.compile(r"t|times?(_s|_domain|_axis)?", re.IGNORECASE)
+TIME_NAME = re.compile(r"(t|times?)(_?([mun]?s|sec|seconds|domain|axis|vec|vector|stamps?))?", re.IGNORECASE)
 
 
 def read_numpy(path: Path, variables: Sequence[str]) -> SignalFile:
@@ -33,7 +33,13 @@ def read_mat(path: Path, variables: Sequence[str]) -> SignalFile:
 
     if scipy.io.matlab.matfile_version(path)[0] == 2:
         raise Unreadable("is a MATLAB 7.3 file. Save it with -v7")
-    shapes = {name: shape for name, shape, kind in scipy.io.whosmat(path) if MAT_NUMBERS.fullmatch(kind)}
+    listed = scipy.io.whosmat(path)
+    shapes = {name: shape for name, shape, kind in listed if MAT_NUMBERS.fullmatch(kind)}
+    has_signals = set(variables) <= set(shapes) and any(math.prod(shape) > 1 for shape in shapes.values())
+    if not has_signals and (packed := [(name, kind) for name, _, kind in listed if kind in ("struct", "cell")]):
+        name, kind = packed[0]
+        how = f", as with save('new.mat', '-struct', '{name}')" * (kind == "struct")
+        raise Unreadable(f"keeps its arrays in the {kind} {name!r}. Save each as a variable of its own{how}")
     require_small_enough(sum(map(math.prod, shapes.values())))
     arrays = scipy.io.loadmat(path, variable_names=list(shapes))
     return _choose({name: array for name, array in arrays.items() if not name.startswith("__")}, variables)
@@ -42,12 +48,15 @@ def read_mat(path: Path, variables: Sequence[str]) -> SignalFile:
 def _choose(arrays: dict[str, NDArray[Any]], variables: Sequence[str]) -> SignalFile:
     require_small_enough(sum(array.size for array in arrays.values()))
     numeric = {name: np.squeeze(array) for name, array in arrays.items() if array.dtype.kind in "iufc"}
-    rates_hz = (float(array) for name, array in numeric.items() if not array.ndim and RATE_NAME.fullmatch(name))
-    rate_hz = next(rates_hz, None)
-    signals = {name: array for name, array in numeric.items() if array.ndim in (1, 2)}
+    settings = [f"{name} = {array:.12e}" for name, array in numeric.items() if not array.ndim and SETTING.search(name)]
+    rates = [rate for setting in settings for rate in rates_in(setting)]
+    # Blows, channels and frames, in that order.
+    stacks = {name: arrays[name] for name in numeric if arrays[name].ndim == 3 and np.argmax(arrays[name].shape) == 2}
+    signals = {name: array for name, array in numeric.items() if array.ndim in (1, 2)} | stacks
     if axes := [name for name, array in signals.items() if TIME_NAME.fullmatch(name) and is_axis(array.ravel())]:
-        times = signals.pop(axes[0])
-        rate_hz = rate_hz or one_rate([even_interval(times.astype(float))])
+        for name in axes:
+            times = signals.pop(name).ravel()
+            rates += rates_of_times(times, unit_s(re.sub("(?i)^t(imes?)?", "", name)))
         variables = variables or [name for name, array in signals.items() if max(array.shape) == len(times)]
     elif not variables and any(SPECTRUM_WORDS.match(name) for name in signals):
         raise holds_spectra()
@@ -58,11 +67,25 @@ def _choose(arrays: dict[str, NDArray[Any]], variables: Sequence[str]) -> Signal
         raise Unreadable(f"has these arrays: {found}. Name the channels with --variable, once for each")
     if any(SPECTRUM_WORDS.match(name) for name in variables):
         raise holds_spectra()
+    if stacked := [name for name in variables if name in stacks]:
+        if len(variables) > 1:
+            raise Unreadable(f"has whole blows in {stacked[0]!r}. Name only that array with --variable")
+        blows, width, frames = (stack := stacks[stacked[0]]).shape
+        return from_records(_scaled(stack.reshape(-1, frames)), list(range(width)) * blows, rates, [])
     # Time runs along the longer side.
     chosen = [signals[name] for name in variables]
     tables = [np.atleast_2d(each.T if each.shape[0] > each.shape[-1] else each) for each in chosen]
     if len(tables[0]) > 1 and not np.iscomplexobj(tables[0]) and is_axis(tables[0][0]):
-        rate_hz = rate_hz or (one_rate([interval]) if (interval := even_interval(tables[0][0])) < 0.05 else None)
+        rates += rates_of_times(tables[0][0], None)
         tables[0] = tables[0][1:]
-    channels = [channel / 2**15 if channel.dtype == np.int16 else channel for table in tables for channel in table]
-    return SignalFile(side_by_side(channels), rate_hz, list(variables) if len(variables) == len(channels) > 1 else [])
+    if (count := sum(map(len, tables))) > MAX_CHANNELS:
+        raise Unreadable(
+            f"has {count} channels, and the limit is {MAX_CHANNELS}. If each is a blow, save each to its own file, "
+            "or all as one array shaped (blows, channels, frames), such as NumPy's array[:, None, :]"
+        )
+    channels = [channel for table in tables for channel in _scaled(table)]
+    return SignalFile(side_by_side(channels), rates, list(variables) if len(variables) == len(channels) > 1 else [])
+
+
+def _scaled(table: NDArray[Any]) -> list[NDArray[Any]]:
+    return list(table / 2**15 if table.dtype == np.int16 else table)

@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 
 from models.files.limits import require_small_enough
-from models.files.signal_file import SignalFile, cut_short
+from models.files.signal_file import Rate, SignalFile, cut_short
 from models.impact.hit import Hit
 from models.impact.reasons import recorded_fault, text_of
 
@@ -43,9 +43,10 @@ def read_audio(path: Path) -> SignalFile:
         samples = np.ascontiguousarray(file.read(dtype="float32", always_2d=True).T)
         if samples.shape[1] < file.frames:
             raise cut_short(f"it has {samples.shape[1]} of {file.frames} frames")
+        header = Rate("its header", file.samplerate)
         if not file.comment.startswith(MARK):
-            return SignalFile(samples, file.samplerate)
+            return SignalFile(samples, [header])
         details = msgspec.structs.asdict(msgspec.json.decode(file.comment.removeprefix("tapstone "), type=_Provenance))
     del details["version"]
     details["recorder_fault"] = recorded_fault(details["recorder_fault"])
-    return SignalFile(samples, details.pop("sample_rate_hz"), details=details)
+    return SignalFile(samples, [Rate("its comment", details.pop("sample_rate_hz")), header], details=details)

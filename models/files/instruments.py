@@ -2,14 +2,25 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from models.files.limits import MAX_CELLS, MAX_TABLE_BYTES, require_small_enough
-from models.files.signal_file import SPECTRUM_WORDS, SignalFile, Unreadable, cut_short, holds_spectra, side_by_side
+from models.files.rates import rate_of_step, unit_s
+from models.files.signal_file import (
+    SPECTRUM_WORDS,
+    SignalFile,
+    Unreadable,
+    cut_short,
+    from_records,
+    holds_spectra,
+    side_by_side,
+)
 from models.files.tables import count_lines, read_text
-from models.files.time_axis import even_interval, is_axis, one_rate
+from models.files.time_axis import MIN_RECORD_FRAMES, TIME_NAME, mostly_rises, rates_of_times, record_starts
 
+LVM_ROUNDING_S = 0.5e-6  # LabVIEW writes Delta_X with six decimals, unless told otherwise
 UFF_GENERAL, UFF_TIME_RESPONSE, UFF_FREQUENCY = 0, 1, 18  # data set 58's codes: two function types, and an axis type
 
 
@@ -25,12 +36,23 @@ def read_lvm(path: Path) -> SignalFile:
     first, data = segments[0], np.concatenate([segment["data"] for segment in segments])
     if any(map(SPECTRUM_WORDS.search, first.get("X_Dimension", []))):
         raise holds_spectra()
-    places = [place for place, name in enumerate(first["Channel names"]) if name not in ("X_Value", "Comment")]
+    names = first["Channel names"]
+    filled = [place for place in range(min(len(names), data.shape[1])) if not np.isnan(data[:, place]).all()]
+    places = [place for place in filled if names[place] not in ("X_Value", "Comment")]
     if np.isnan(data[-1, places]).any():
         raise cut_short("its last line is not whole")
-    intervals_s = [interval for interval in first["Delta_X"] if interval > 0]
-    names = [first["Channel names"][place] for place in places]
-    return SignalFile(side_by_side(list(data.T[places])), one_rate(intervals_s), names)
+    axes = [data[:, place] for place in filled if names[place] == "X_Value"]
+    rates = [rate for times in axes for rate in rates_of_times(times, _step_unit(times[1:2] - times[0]))]
+    for step in {step for segment in segments for step in segment.get("Delta_X", []) if step > 0}:
+        slack = LVM_ROUNDING_S / step if step == round(step, 6) else 0
+        rates += rate_of_step("its Delta_X", step, _step_unit(step), slack)
+    starts = record_starts(axes[0]) if axes else [0]
+    return SignalFile(side_by_side(list(data.T[places])), rates, [names[place] for place in places], starts)
+
+
+def _step_unit(step: Any) -> float | None:
+    """These formats give steps in seconds, but a program that was told no step writes 1."""
+    return None if np.all(step == 1) else 1
 
 
 def read_tdms(path: Path) -> SignalFile:
@@ -45,14 +67,30 @@ def read_tdms(path: Path) -> SignalFile:
             each for group in file.groups() for each in group.channels() if len(each) and each.dtype.kind in "iufc"
         ]
         require_small_enough(sum(map(len, channels)))
-        if any(SPECTRUM_WORDS.search(str(each.properties.get("wf_xname"))) for each in channels):
+        # Settings are stored as channels too, with a few values each.
+        channels = [each for each in channels if len(each) >= MIN_RECORD_FRAMES] or channels
+        channels = [each for each in channels if not SPECTRUM_WORDS.search(str(each.properties.get("wf_xname")))]
+        if not channels and any(len(each) for group in file.groups() for each in group.channels()):
             raise holds_spectra()
-        intervals_s = [each.properties["wf_increment"] for each in channels if "wf_increment" in each.properties]
-        if len(channels) > 1 and channels[0].name.casefold().startswith("time") and is_axis(channels[0][:]):
-            intervals_s = [even_interval(channels.pop(0)[:])]
-        # An increment of 1 is what LabVIEW writes when it was told none.
-        rate_hz = one_rate([interval for interval in intervals_s if interval != 1])
-        return SignalFile(side_by_side([each[:] for each in channels]), rate_hz, [each.name for each in channels])
+        longest = {each.name: each for each in sorted(channels, key=len)}
+        rates, signals, names = [], [], []
+        for channel in (each for each in channels if not _is_preview(each, longest[each.name])):
+            values, properties = channel[:], channel.properties
+            if TIME_NAME.search(channel.name) and mostly_rises(values):
+                rates += rates_of_times(values, unit_s(f"{channel.name} {properties.get('unit_string', '')}"))
+                continue
+            step = properties.get("wf_increment", 0)
+            unit = _step_unit(step) and (unit_s(str(properties.get("wf_xunit_string", ""))) or 1)
+            rates += rate_of_step(f"its channel {channel.path}", step, unit)
+            signals.append(values)
+            names.append(channel.name)
+        return from_records(signals, names, rates, names)
+
+
+def _is_preview(channel: Any, full: Any) -> bool:
+    """Whether a TDMS channel is a thinned copy of another: it spans the same time with far fewer frames."""
+    step_s, full_step_s = (each.properties.get("wf_increment", 0) for each in (channel, full))
+    return step_s >= 2 * full_step_s > 0 and abs(len(channel) * step_s - len(full) * full_step_s) <= step_s
 
 
 def read_uff(path: Path) -> SignalFile:
@@ -74,6 +112,15 @@ def read_uff(path: Path) -> SignalFile:
         raise holds_spectra()
     if any(len(each["data"]) < each["num_pts"] for each in in_time):
         raise cut_short("a data set has fewer points than it states")
-    intervals_s = [each["abscissa_inc"] if each["abscissa_spacing"] else even_interval(each["x"]) for each in in_time]
+    rates = []
+    for number, each in enumerate(in_time, 1):
+        unit = unit_s(each["abscissa_axis_units_lab"]) or 1
+        if each["abscissa_spacing"]:
+            rates += rate_of_step(
+                f"its record {number}", each["abscissa_inc"], _step_unit(each["abscissa_inc"]) and unit
+            )
+        else:
+            rates += rates_of_times(each["x"], unit)
     channels = [each["data"][: each["num_pts"]] for each in in_time]
-    return SignalFile(side_by_side(channels), one_rate(intervals_s), [each["id1"] for each in in_time])
+    sensors = [(each["id1"], each["rsp_node"], each["rsp_dir"], each["ordinate_spec_data_type"]) for each in in_time]
+    return from_records(channels, sensors, rates, [each["id1"] for each in in_time])

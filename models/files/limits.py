@@ -12,6 +12,7 @@ def require_small_enough(samples: int) -> None:
         raise Unreadable(f"has over {MAX_SAMPLES:,} samples, which is the limit. Export a shorter stretch")
 
 
-def require_few_channels(channels: int) -> None:
-    if channels > MAX_CHANNELS:
+def require_few_channels(channels: int, spare: int = 0) -> None:
+    """`spare` allows for columns that may turn out to be no channels."""
+    if channels > MAX_CHANNELS + spare:
         raise Unreadable(f"has {channels} channels, and the limit is {MAX_CHANNELS}. Put each channel in a column")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from models.errors import InputError
-from models.files.recordings import Hints, read_recording
+from models.files.recordings import Hints, parse_channels, read_recording
 from models.files.table_writer import write_table
 from models.files.tables import Table, looks_like_table, read_table, require_one_spelling
 from models.impact.features.measurement import SizeMm
@@ -51,7 +51,7 @@ def read_manifest(path: Path, hints: Hints = NO_HINTS) -> list[Specimen]:
     table = read_table(path, ["file", "specimen"])
     columns = map(table.column, ["file", "specimen", "label", "group", "hammer_channel", "sample_rate_hz", "source"])
     specimens: dict[str, Specimen] = {}
-    sizes = _sizes(table)
+    sizes, picks = _sizes(table), table.column("channels")
     owners: dict[Path, str] = {}
     for row, (file, name, label, group, hammer, rate, source) in enumerate(zip(*columns, strict=True)):
         if not file or not name:
@@ -67,10 +67,11 @@ def read_manifest(path: Path, hints: Hints = NO_HINTS) -> list[Specimen]:
         specimen.label = _agreed(table, row, "label", specimen.label, label)
         specimen.group = _agreed(table, row, "group", specimen.group, group)
         specimen.size_mm = _agreed_size(table, row, specimen.size_mm, sizes[row])
-        own = Hints(
-            _hammer_channel(table, row, hammer, hints.hammer_channel),
-            _rate_hz(table, row, rate) or hints.sample_rate_hz,
-            hints.variables,
+        own = replace(
+            hints,
+            hammer_channel=_hammer_channel(table, row, hammer, hints.hammer_channel),
+            channels=_channels(table, row, picks[row], hints.channels),
+            manifest_rate_hz=_rate_hz(table, row, rate),
         )
         specimen.takes.append(Take(recording, own, simulated=source.casefold() == "simulated"))
     require_one_spelling(path, (specimen.label for specimen in specimens.values() if specimen.label))
@@ -131,6 +132,16 @@ def _agreed(table: Table, row: int, column: str, earlier: str | None, cell: str)
     if earlier and cell and cell != earlier:
         raise table.error(row, f"the {column} is {cell!r}, but {earlier!r} on this specimen's earlier rows. Pick one.")
     return earlier or cell or None
+
+
+def _channels(table: Table, row: int, cell: str, given: tuple[int, ...]) -> tuple[int, ...]:
+    try:
+        channels = parse_channels(cell) if cell else given
+    except InputError as error:
+        raise table.error(row, str(error)) from None
+    if given not in ((), channels):
+        raise table.error(row, f"channels is {cell!r}, but --channels asks for others. Drop one of the two.")
+    return channels
 
 
 def _hammer_channel(table: Table, row: int, cell: str, given: int | None) -> int | None:

@@ -1,53 +1,92 @@
 """Reads a recording of any kind that Tapstone knows."""
 
 import math
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.errors import InputError
 from models.files import arrays, audio, delimited, instruments
 from models.files.blows import split_into_hits
 from models.files.limits import MAX_FILE_BYTES, require_few_channels, require_small_enough
-from models.files.signal_file import SignalFile, Unreadable
+from models.files.rates import agreed_rate
+from models.files.signal_file import Rate, SignalFile, Unreadable
+from models.impact.checks.quality import refusal_of
 from models.impact.hit import Hit
+from models.impact.reasons import refusal
 
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user says about a recording. A sample rate that the file itself states comes first."""
+    """What the user says about a recording. `hammer_channel` counts among the `channels` picked, if any are."""
 
     hammer_channel: int | None = None
     sample_rate_hz: float | None = None
     variables: tuple[str, ...] = ()
+    channels: tuple[int, ...] = ()
+    manifest_rate_hz: float | None = None
 
     def __post_init__(self) -> None:
         if self.sample_rate_hz is not None and not 0 < self.sample_rate_hz < math.inf:
             raise InputError(f"A sample rate of {self.sample_rate_hz} is not possible. Give it in hertz.")
 
 
+def parse_channels(text: str) -> tuple[int, ...]:
+    """Read a list of channels such as `0,2,3` or `0 2 3`."""
+    words = re.findall(r"[^\s,;]+", text.removesuffix(".0"))  # a spreadsheet may write 1 as 1.0
+    channels = tuple(int(word) for word in words if re.fullmatch("[0-9]{1,3}", word))
+    if not words or len(set(channels)) < len(words):
+        raise InputError(f"{text!r} is no list of channels. Give each once, counting from 0, such as `0 2 3`.")
+    return channels
+
+
 @dataclass(frozen=True)
 class Recording:
-    """A file that has been read. `whole` has all of it, which may be several blows."""
+    """A file that has been read. `whole` has the picked channels of all of it, which may be several blows."""
 
     whole: Hit
     channel_names: list[str]
-    states_its_rate: bool
+    rate_source: str
+    picked: list[int]  # each channel's number in the file
+    starts: list[int]
+    over_range: NDArray[np.bool_] | None
+
+    def blows(self) -> list[tuple[int, Hit]]:
+        """Each hit, with its first frame in `whole`."""
+        blows = []
+        for start, end in pairwise([*self.starts, self.whole.frames]):
+            record = replace(self.whole, samples=self.whole.samples[:, start:end])
+            blows += [(start + at, self._marked(start + at, hit)) for at, hit in split_into_hits(record)]
+        return blows
 
     def hits(self) -> list[Hit]:
-        return [hit for _, hit in split_into_hits(self.whole)]
+        return [hit for _, hit in self.blows()]
+
+    def dead_channel_advice(self) -> str | None:
+        """How to leave out a channel that is dead in every hit, if there is one."""
+        dead = {each.channel if each and each.code == "dead_sensor" else None for each in map(refusal_of, self.hits())}
+        if len(dead) > 1 or None in dead:
+            return None
+        rest = ",".join(str(number) for place, number in enumerate(self.picked) if place not in dead)
+        return f"If the dead channel is unused, pick the others with --channels {rest} or a channels column."
+
+    def _marked(self, start: int, hit: Hit) -> Hit:
+        if self.over_range is None or not (over := self.over_range[:, start : start + hit.frames].any(axis=1)).any():
+            return hit
+        fault = refusal("clipped", "went over its range; strike more gently or lower its gain", int(over.argmax()))
+        return replace(hit, recorder_fault=fault)
 
 
 READERS: dict[str, Callable[[Path, Hints], SignalFile]] = {
     **dict.fromkeys([".wav", ".flac"], lambda path, _: audio.read_audio(path)),
     **dict.fromkeys([".npy", ".npz"], lambda path, hints: arrays.read_numpy(path, hints.variables)),
     ".mat": lambda path, hints: arrays.read_mat(path, hints.variables),
-    **dict.fromkeys(
-        [".csv", ".tsv", ".txt", ".dat", ".asc"],
-        lambda path, hints: delimited.read_delimited(path, hints.sample_rate_hz),
-    ),
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".dat", ".asc"], lambda path, _: delimited.read_delimited(path)),
     ".lvm": lambda path, _: instruments.read_lvm(path),
     ".tdms": lambda path, _: instruments.read_tdms(path),
     **dict.fromkeys([".uff", ".unv", ".uff58"], lambda path, _: instruments.read_uff(path)),
@@ -68,7 +107,9 @@ def _read(path: Path, hints: Hints) -> SignalFile:
     if size > MAX_FILE_BYTES:
         raise Unreadable(f"is over the limit of {MAX_FILE_BYTES >> 20} MiB. Export a shorter stretch")
     try:
-        with np.errstate(over="ignore"):  # a scope's overflow mark becomes infinity, and the hit is refused
+        with np.errstate(
+            over="ignore", invalid="ignore"
+        ):  # a scope's overflow mark becomes infinity, and the hit is refused
             return reader(path, hints)
     except (Unreadable, InputError, ModuleNotFoundError, PermissionError):
         raise
@@ -82,14 +123,19 @@ def _checked(file: SignalFile, hints: Hints) -> Recording:
     if not file.samples.size:
         raise Unreadable("holds no samples. Record or export it again")
     require_small_enough(file.samples.size)
-    channels, hammer = len(file.samples), hints.hammer_channel
-    require_few_channels(channels)
+    require_few_channels(held := len(file.samples))
+    picked = list(hints.channels or range(held))
+    if max(picked) >= held:
+        raise Unreadable(f"has {held} channels, so there is no channel {max(picked)} to pick. Count from 0")
+    channels, hammer = len(picked), hints.hammer_channel
     if hammer is not None and (hammer >= channels or channels == 1):
         raise Unreadable(
-            f"has {channels} channels, too few for a sensor and a hammer on channel {hammer}. Count from 0"
+            f"has {channels} channels{' picked' * bool(hints.channels)}, too few for a sensor and a hammer on "
+            f"channel {hammer}. Count from 0{', among those picked' * bool(hints.channels)}"
         )
-    if not (rate_hz := file.sample_rate_hz or hints.sample_rate_hz) or not 0 < rate_hz < math.inf:
-        raise Unreadable(
-            "does not state its sample rate. Give it with --sample-rate, or in a manifest's sample_rate_hz column"
-        )
-    return Recording(Hit(file.samples, rate_hz, hammer, **file.details), file.names, bool(file.sample_rate_hz))
+    given = {"the manifest": hints.manifest_rate_hz, "--sample-rate": hints.sample_rate_hz}
+    rate = agreed_rate([*file.rates, *(Rate(source, hz) for source, hz in given.items() if hz)])
+    whole = Hit(file.samples[picked] if hints.channels else file.samples, rate.hz, hammer, **file.details)
+    names = [file.names[place] for place in picked] if file.names else []
+    over_range = None if file.over_range is None else file.over_range[picked]
+    return Recording(whole, names, rate.source, picked, file.starts, over_range)

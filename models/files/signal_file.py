@@ -1,10 +1,13 @@
 """What each reader of recordings returns, and the checks that they share."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.documents import Floats
 
@@ -16,12 +19,31 @@ class Unreadable(Exception):
 
 
 @dataclass(frozen=True)
+class Rate:
+    """A sample rate, and what states it. `slack` is the share by which rounding may have moved it."""
+
+    source: str
+    hz: float
+    unit_is_known: bool = True
+    slack: float = 0
+
+    def __str__(self) -> str:
+        return f"{self.source} gives {self.hz:.7g} Hz" + " or a thousandfold multiple" * (not self.unit_is_known)
+
+
+@dataclass(frozen=True)
 class SignalFile:
-    """A file's `samples`, shaped (channels, frames). `details` has any other fields of a Hit that it gives."""
+    """A file's `samples`, shaped (channels, frames), and every rate that it states.
+
+    Its records lie end to end, and `starts` has the first frame of each. `over_range` marks the samples that the
+    instrument could not measure. `details` has any other fields of a Hit that the file gives.
+    """
 
     samples: Floats
-    sample_rate_hz: float | None
+    rates: list[Rate]
     names: list[str] = field(default_factory=list)
+    starts: list[int] = field(default_factory=lambda: [0])
+    over_range: NDArray[np.bool_] | None = None
     details: dict[str, Any] = field(default_factory=dict)
 
 
@@ -39,3 +61,16 @@ def side_by_side(channels: list[Any]) -> Floats:
     if len({len(channel) for channel in channels}) > 1:
         raise cut_short("its channels differ in length")
     return np.array(channels, np.float32)
+
+
+def from_records(channels: list[Any], sensors: list[Any], rates: list[Rate], names: list[str]) -> SignalFile:
+    """Join channels that are stored one by one. A sensor that comes again and again shows a record for each blow."""
+    if not channels:
+        raise Unreadable("holds no samples. Record or export it again")
+    sensor, count = Counter(sensors).most_common(1)[0]
+    width = len(channels) // count
+    if len(channels) % count or sensors[sensors.index(sensor) :: width] != [sensor] * count:
+        raise Unreadable("has records that do not all list the same channels in turn. Export each blow to a file")
+    records = [side_by_side(channels[at : at + width]) for at in range(0, len(channels), width)]
+    starts = list(accumulate((record.shape[1] for record in records[:-1]), initial=0))
+    return SignalFile(np.hstack(records), rates, names[:width], starts)

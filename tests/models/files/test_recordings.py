@@ -80,7 +80,7 @@ def test_a_file_that_is_cut_short_is_refused_by_name(tmp_path, name):
         ),
         ("a.npy", lambda path: np.save(path, np.fft.rfft(SAMPLES)), "holds a spectrum"),
         ("a.txt", lambda path: np.savetxt(path, np.delete(TIMED, 700, axis=0)), "uneven times"),
-        ("a.txt", lambda path: np.savetxt(path, TIMED * 1000), "Put the unit in the header"),
+        ("a.txt", lambda path: np.savetxt(path, TIMED * 2), "rates that disagree"),
         ("a.npz", lambda path: np.savez(path, a=SAMPLES[0], b=SAMPLES[1]), "--variable"),
         ("a.npy", lambda path: np.save(path, np.array([{}])), "damaged"),
         ("a.wav", lambda path: path.open("wb").truncate(MAX_FILE_BYTES + 1), "over the limit"),

@@ -1,0 +1,122 @@
+"""Finds the columns of numbers in an instrument's text, and the header above or beside them."""
+
+import csv
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+
+from models.documents import Floats
+from models.files.limits import MAX_CHANNELS, require_few_channels
+from models.files.signal_file import Unreadable, cut_short
+from models.files.tables import count_lines
+
+MAX_HEADER_LINES, MAX_LINES, MAX_LINE_CHARACTERS = 200, 10_000_000, 1_000_000
+HEAD_LINES = 2000  # enough to tell the separator and the decimal mark
+MAX_OTHER_CELLS = 4  # a frame counter, a date, the time, and AM or PM
+HALF_DAY_S = 43_200  # a clock starts again after this, or twice this
+_DATA_LINE = re.compile(r'(?:[\d\s,;|."+\-/:∞]|(?<=\d)[etz]|nan|inf(?:inity)?|[ap]m)++', re.IGNORECASE)
+_CLOCK = re.compile(r"(?<!\d)(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """`values` is shaped (columns, frames), with NaN for a blank. `places` says which cell of a line each column is."""
+
+    values: Floats
+    places: list[int]
+    clocks: list[int]  # the columns that held times of day, which are now seconds
+    header: list[str]
+    beside: list[str]  # what the first lines hold outside the columns
+    separator: str | None  # None stands for spaces
+
+
+def read_columns(text: str) -> Columns:
+    lines = _lines(text)
+    head = list(islice(lines, MAX_HEADER_LINES + HEAD_LINES))
+    plain = [line for line in head if _DATA_LINE.fullmatch(line)]
+    plain = plain[len(plain) // 10 :]  # a header may have a few lines of bare numbers too
+    separator = _separator("\n".join(plain))
+    require_few_channels(max((sum(map(bool, split(line, separator))) for line in plain), default=0), MAX_OTHER_CELLS)
+    filled = Counter(at for line in plain for at, cell in enumerate(split(line, separator)) if _is_number(cell))
+    places = sorted(at for at, count in filled.items() if count > 1)  # one stray cell makes no column
+    rows = [split(line, separator) for line in head[: MAX_HEADER_LINES + 2]]
+    is_data = [_is_data(row, places) for row in rows]
+    start = next((at for at in range(len(rows) - 2) if all(is_data[at : at + 3])), None)
+    if start is None:
+        raise Unreadable(
+            "has no run of lines with only numbers. Remove any column of text. "
+            "If it is a manifest, it needs the columns file and specimen"
+        )
+    numbers = chain.from_iterable(_numbers(chain(head[start:], lines), separator, places))
+    values = np.fromiter(numbers, float).reshape(-1, len(places)).T
+    clocks = [column for column, at in enumerate(places) if ":" in rows[start][at]]
+    values[clocks] = np.unwrap(values[clocks], period=HALF_DAY_S)
+    beside = [" ".join(cell for at, cell in enumerate(row) if at not in places) for row in rows[start:]]
+    return Columns(values, places, clocks, head[:start], beside, separator)
+
+
+def split(line: str, separator: str | None) -> list[str]:
+    if '"' in line:
+        return next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True))
+    return line.split(separator)
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Yield the lines that are not blank. A list of short lines would take twenty times the room of their text."""
+    if count_lines(text) > MAX_LINES:
+        raise Unreadable(f"has over {MAX_LINES:,} lines, which is the limit. Export a shorter stretch, or use WAV")
+    for found in re.finditer(r"[^\r\n]+", text):
+        if len(found[0]) > MAX_LINE_CHARACTERS:
+            raise Unreadable(f"has a line of over {MAX_LINE_CHARACTERS:,} characters. Put each channel in a column")
+        if found[0].strip(' \t,;|"\f\x1a'):
+            yield found[0].strip(" ")
+
+
+def _separator(data: str) -> str | None:
+    if found := next((each for each in ";|\t" if each in data), None):
+        return found
+    if "," not in data or (re.search(r"\d +[+-]?\d", data) and ":" not in data):
+        return None
+    if not all(re.fullmatch(r"[+-]?\d+(,\d+(e[+-]?\d+)?)?", line, re.IGNORECASE) for line in data.splitlines()):
+        return ","
+    if re.search(r",0\d|^-0,|e", data, re.MULTILINE | re.IGNORECASE):
+        return None
+    raise Unreadable("may be one column with decimal commas, or two of whole numbers. Export it with points or tabs")
+
+
+def _number(cell: str) -> float:
+    cell = cell.replace(",", ".").replace("∞", "inf").strip()
+    if clock := _CLOCK.search(cell):
+        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
+    return float(cell or math.nan)
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        _number(cell)
+    except ValueError:
+        return False
+    return bool(cell.strip())
+
+
+def _is_data(row: list[str], places: list[int]) -> bool:
+    filled = [row[at] for at in places if row[at].strip()] if places and len(row) > places[-1] else []
+    return bool(filled) and all(_DATA_LINE.fullmatch(cell) and _is_number(cell) for cell in filled)
+
+
+def _numbers(lines: Iterable[str], separator: str | None, places: list[int]) -> Iterator[list[float]]:
+    for line in (rest := iter(lines)):
+        row = split(line, separator)
+        if len(row) <= places[-1] and next(rest, None) is None:
+            raise cut_short("its last line is not whole")
+        try:
+            if any(map(_is_number, row[places[-1] + 1 :])):
+                raise ValueError(line)
+            yield [_number(row[at]) for at in places]
+        except (ValueError, IndexError) as error:
+            raise Unreadable(f"has a line that is not like the others: {line[:80]!r}. Mend or remove it") from error
