@@ -11,7 +11,7 @@ from itertools import chain, islice
 import numpy as np
 
 from models.documents import Floats
-from models.files.limits import MAX_CHANNELS, require_few_channels
+from models.files.limits import require_few_channels
 from models.files.signal_file import Unreadable, cut_short
 from models.files.tables import count_lines
 
@@ -19,7 +19,7 @@ MAX_HEADER_LINES, MAX_LINES, MAX_LINE_CHARACTERS = 200, 10_000_000, 1_000_000
 HEAD_LINES = 2000  # enough to tell the separator and the decimal mark
 MAX_OTHER_CELLS = 4  # a frame counter, a date, the time, and AM or PM
 HALF_DAY_S = 43_200  # a clock starts again after this, or twice this
-_DATA_LINE = re.compile(r'(?:[\d\s,;|."+\-/:∞]|(?<=\d)[etz]|nan|inf(?:inity)?|[ap]m)++', re.IGNORECASE)
+_DATA_LINE = re.compile(r'(?:[\d\s,;|."+\-−/:∞]|(?<=\d)[etz]|nan|inf(?:inity)?|[ap]m)++', re.IGNORECASE)
 _CLOCK = re.compile(r"(?<!\d)(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
 
 
@@ -90,7 +90,7 @@ def _separator(data: str) -> str | None:
 
 
 def _number(cell: str) -> float:
-    cell = cell.replace(",", ".").replace("∞", "inf").strip()
+    cell = cell.replace(",", ".").replace("−", "-").replace("∞", "inf").strip()
     if clock := _CLOCK.search(cell):
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
     return float(cell or math.nan)

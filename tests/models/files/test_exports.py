@@ -46,6 +46,7 @@ LAYOUTS = {
     "step-as-rate.txt": text("Sample rate = 20 us", "{a} {b}"),
     "beside.csv": text("", ",,,{s},{a},{b},").replace(",,,", '"Sample Interval",2e-5,s,', 1),
     "blank-ends.csv": text("x-axis,1,2\nsecond,Volt,Volt\n-2e-5,,", "{s},{a},{b}") + "0.004,,\n",
+    "minus-sign.csv": text("Time,A,B", "{s:.5f},{a},{b}").replace("-", "−"),
     "unused.csv": text("Time,A,Spare,B", "{s},{a},,{b}"),
     "clock.csv": text("Date,Time,A,B", "2025-03-04,09:15:0{s:.5f},{a},{b}"),
     "slow-clock.csv": text('"Scan Rate: 50000"\n"Date/Time","A","B"', '"3/4/2025 9:15:0{s:.3f} AM","{a}","{b}"'),
