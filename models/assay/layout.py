@@ -1,6 +1,7 @@
 """Finds the samples and their IDs in a lab's table, among its units, limits, totals and remarks."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,11 +14,14 @@ ID_COLUMNS += ["sample name", "sample code", "lab id", "name", "muestra"]
 HEAD_ROWS = 12  # more than a certificate has between its header and its first sample
 MAX_LABEL = 200  # characters; enough to tell what a row is, and it bounds the time
 NAMED_ROWS = 20  # how many of the rows left out are quoted; the others are given by line
-# A label made only of these words marks a row that describes or sums the samples.
+# A label made of these words, with or without the qualifiers, marks a row that describes or sums the samples.
 _DESCRIBES = re.compile(
-    r"units?|symbol|analy(te|sis|tical)|method|code|scheme|lower|upper|reporting|det(ection)?|quantification|limits?|of"
-    r"|lld|[lmu]?dl|lo[dqr]|grand|sub|(sub)?totals?|sum|weighted|mean|average|avg|median|min(imum)?|max(imum)?|count"
-    r"|(std?)?dev|deviation|r?sd|spec(ification)?s?|target"
+    r"units?|analyte|method|scheme|detection|limits?|lld|[lmu]?dl|lo[dqr]|(sub)?totals?|sum|mean|average|avg|median"
+    r"|min(imum)?|max(imum)?|count|(std?)?dev|deviation|r?sd|spec(ification)?s?|target"
+)
+_QUALIFIES = re.compile(
+    r"symbol|code|analy(sis|tical)|lower|upper|reporting|det|quantification|of|grand|sub|weighted|overall|all|lot|batch"
+    r"|samples|values?|contract|std?|standard"
 )
 _UNIT = re.compile(r"[^%]*%.*|\W*(pct|percent|pp[mb]|[mµμu]?g/(k?g|t|l)|[µμu]m)\W*", re.IGNORECASE)
 _COUNTS = re.compile(r"\W*(counts?|cts|k?cps|intensity)\W*", re.IGNORECASE)
@@ -107,11 +111,15 @@ def _other_rows(table: Table, variables: list[str], id_column: str | None, taken
     ids = table.column(id_column) if id_column else [""] * len(values)
     free = [place for place, name in enumerate(table.names) if column_key(name) not in taken]
     last = next((row for row in reversed(range(len(values))) if any(map(is_number, values[row]))), -1)
+    labels = [
+        sample or next((cells[place] for place in free if cells[place]), "")
+        for sample, cells in zip(ids, table.rows, strict=True)
+    ]
+    repeats = Counter(labels)  # with no IDs, a label that recurs may be a kind of sample, such as "average"
     others: list[int] = []
-    for row, cells in enumerate(table.rows):
-        label = ids[row] or next((cells[place] for place in free if cells[place]), "")
-        is_leading, is_edge = row == len(others), row == len(others) or row > last - HEAD_ROWS
-        if _describes_samples(label) and (id_column or is_edge):
+    for row, (label, cells) in enumerate(zip(labels, table.rows, strict=True)):
+        is_leading = row == len(others)
+        if _describes_samples(label) and (id_column or repeats[label] == 1):
             is_other = True
         elif any(map(is_number, values[row])):
             is_other = is_leading and _holds_detection_limits(label, cells)
@@ -127,8 +135,8 @@ def _other_rows(table: Table, variables: list[str], id_column: str | None, taken
 
 
 def _describes_samples(label: str) -> bool:
-    # A standard is a sample of a kind, but a standard deviation is not.
-    words = re.findall(r"\w+", re.sub(r"\(.*\)|\b(std?|standard)\W+(?=dev)", "", label[:MAX_LABEL].casefold()))
+    words = re.findall(r"\w+", re.sub(r"\(.*\)", "", label[:MAX_LABEL].casefold()))
+    words = [word for word in words if not _QUALIFIES.fullmatch(word)]
     return bool(words) and all(map(_DESCRIBES.fullmatch, words))
 
 
@@ -140,5 +148,5 @@ def _holds_detection_limits(label: str, cells: list[str]) -> bool:
 
 def _is_remark(cells: list[str], values: Sequence[str]) -> bool:
     text = next(filter(None, cells))
-    is_sentence = re.search(r":(\s|$)|=|^[*#]|^(\D+ ){2}", text[:MAX_LABEL])
+    is_sentence = re.search(r":(\s|$)|=|^[*#]|^\W+$|^(\D+ ){2}", text[:MAX_LABEL])
     return bool(is_sentence) and not all(cell and is_no_value(cell) for cell in values)

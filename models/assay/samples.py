@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -187,12 +188,12 @@ def _samples(
     date_column: str | None = None,
 ) -> Samples:
     columns = [table.column(name) for name in variables]
-    reader = NumberReader(cell for column in columns for cell in column)
+    read = cache(NumberReader(cell for column in columns for cell in column).read)
     cells = np.empty((len(table.rows), len(variables), len(Reading._fields)))
     for place, column in enumerate(columns):
         for row, cell in enumerate(column):
             try:
-                cells[row, place] = reader.read(cell)
+                cells[row, place] = read(cell)
             except ValueError as error:
                 raise table.error(row, f"column {variables[place]!r}: {error}.") from error
     numbers = [str(row + 1) for row in range(len(table.rows))]

@@ -10,9 +10,6 @@ from edge.plant.store.store import Store
 from edge.protocol.assay_results import AssayResult, lab_day
 from edge.protocol.retests import composed
 
-# Older rows lack these fields, and must still be known when they are sent again.
-HASHED_IF_FILLED = {"above_limit", "outside", "broken"}
-
 
 class StoredAssay(NamedTuple):
     lab: str
@@ -32,10 +29,7 @@ def add_assay(store: Store, lab: str, payload: bytes) -> bool:
     except OverflowError as error:
         raise ValueError("its time is out of range") from error
     # Without the time, so that grading a growing table again adds only its new and changed rows.
-    fields = msgspec.structs.asdict(result) | {"time": ""}
-    content = msgspec.json.encode(
-        [lab, {k: v for k, v in fields.items() if v or k not in HASHED_IF_FILLED}], order="sorted"
-    )
+    content = msgspec.json.encode([lab, msgspec.structs.replace(result, time="")], order="sorted")
     lot, digest = result.lot and composed(result.lot), hashlib.sha256(content).hexdigest()
     insert = "INSERT OR IGNORE INTO assays (lab, sample, lot, day, grade, digest, body) VALUES (?, ?, ?, ?, ?, ?, ?)"
     row = (lab, result.id, lot, day.isoformat(), result.grade, digest, payload)

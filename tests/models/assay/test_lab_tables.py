@@ -12,7 +12,7 @@ LAYOUTS = {
     "ids under the analytes' label": "Analyte,Fe,Ti,LOI\nMethod Code,XRF-12,XRF-12,GRA05\n" + ROWS,
     "ids named under the header": ",Fe,Ti,LOI\nUnit,%,%,%\nSample ID,,,\n" + ROWS,
     "ids named above the header": "Sample,X1,X1,X2\n,Fe,Ti,LOI\n" + ROWS,
-    "summaries": HEADER + ROWS + "Mean (n=2),0.7,0.25,11.5\nStd. dev.,0.2,0.1,0.5\nGrand total:,1.4,0.5,23\n",
+    "summaries": HEADER + ROWS + "Lot mean (n=2),0.7,0.25,11.5\nStd. dev.,0.2,0.1,0.5\nGrand total:,1.4,0.5,23\n",
     "remarks": HEADER + ROWS + "Note: dried at 105 C, then fused\n*** End of report ***\n",
     "an empty id column": "ID,Sample no,Fe,Ti,LOI\n,A1,0.5,0.2,12\n,A2,0.9,0.3,11\n",
     "counts beside": ",Fe,,Ti,,LOI\nName,kcps,Conc.,kcps,Conc.,\nA1,71,0.5,33,0.2,12\nA2,95,0.9,41,0.3,11\n",
@@ -31,9 +31,9 @@ def test_only_the_samples_are_read_from_a_certificate(tmp_path, layout):
 
 
 def test_samples_with_no_values_or_odd_names_stay_and_other_rows_are_named(tmp_path):
-    text = HEADER + "A0,lost,lost,lost\nUnit A,1,1,9\nMax 2,1,1,9\nTotal,2,2,18\nNorth pit top,I.S.,I.S.,I.S.\nA9\n"
+    text = HEADER + "A0,lost,lost,lost\nUpper,1,1,9\nMax 2,1,1,9\nTotal,2,2,18\nNorth pit top,I.S.,I.S.,I.S.\nA9\n"
     samples = read(tmp_path, text)
-    assert samples.ids == ["A0", "Unit A", "Max 2", "North pit top", "A9"]
+    assert samples.ids == ["A0", "Upper", "Max 2", "North pit top", "A9"]
     assert "5 ('Total')" in samples.notes[0]
 
 
