@@ -7,11 +7,10 @@ from typing import Annotated
 import typer
 
 from edge.cli import options as opt
-from edge.cli.assay_training import IdColumn, evaluate, train
+from edge.cli.assay_training import IdColumn, Sheet, evaluate, train
 from edge.cli.console import check_output, print_json, print_table, rounded, say
 from models.errors import InputError
 
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read, where several have the columns.")]
 app = typer.Typer(help="Grade the rows of lab tables with a fuzzy classifier or contract limits.", no_args_is_help=True)
 app.command()(train)
 app.command()(evaluate)

@@ -16,15 +16,18 @@ IdColumn = Annotated[str | None, typer.Option("--id", metavar="COLUMN", help="Th
 GroupColumn = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="Keep rows that share this, such as a drill hole, together.")
 ]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read, where several have the columns.")]
 Ignored = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="A column of numbers that is no assay, such as depth.")
 ]
 
 
-def _read(table: Path, grade: str, id_column: str | None, group: str | None, ignore: list[str] | None) -> "Samples":
+def _read(
+    table: Path, grade: str, id_column: str | None, group: str | None, ignore: list[str] | None, sheet: str | None
+) -> "Samples":
     from models.assay.samples import read_training_samples
 
-    samples = read_training_samples(table, grade, id_column, group, ignore or [])
+    samples = read_training_samples(table, grade, id_column, group, ignore or [], sheet)
     for note in samples.notes:
         say(note)
     say(f"{len(samples.ids)} rows. Variables: {', '.join(samples.variables)}.")
@@ -39,6 +42,7 @@ def train(
     id_column: IdColumn = None,
     group: GroupColumn = None,
     ignore: Ignored = None,
+    sheet: Sheet = None,
     variant: Annotated[Literal["kernel", "histogram"] | None, typer.Option(help="The default is kernel.")] = None,
     sub_classes: Annotated[int | None, typer.Option(help="The most for each grade.")] = None,
     norm: Annotated[
@@ -64,7 +68,7 @@ def train(
     check_output(output, table)
     # Each field of Method is an option of the same name.
     fixed = {name: context.params[name] for name in Method.__struct_fields__ if context.params[name] is not None}
-    model = training.train(_read(table, grade, id_column, group, ignore), fixed, seed)
+    model = training.train(_read(table, grade, id_column, group, ignore, sheet), fixed, seed)
     write_durably(output, text := encode_document(model))
     print(f"Wrote {output}: model {content_name(text)}, for {', '.join(model.grades)}.")
     print_table([], msgspec.structs.asdict(model.method).items())
@@ -76,6 +80,7 @@ def evaluate(
     id_column: IdColumn = None,
     group: GroupColumn = None,
     ignore: Ignored = None,
+    sheet: Sheet = None,
     repeats: Annotated[int, typer.Option(min=1, max=1000)] = 20,
     report: opt.Report = None,
     seed: opt.Seed = 0,
@@ -87,7 +92,7 @@ def evaluate(
         from edge.reports.assay import assay_page
 
         check_output(report, table)
-    samples = _read(table, grade, id_column, group, ignore)
+    samples = _read(table, grade, id_column, group, ignore, sheet)
     comparisons = evaluation.compare(samples, repeats, seed, progress)
     groups = len(set(samples.groups))
     note = f"Mean ± standard deviation over {repeats} splits of {groups} groups, with 40 % for training."
