@@ -31,7 +31,6 @@ def classify(
     from models.files.manifest import read_specimens
     from models.files.table_writer import write_table
     from models.impact.grader import Grader
-    from models.impact.reasons import UNSURE
     from models.impact.sizes import parse_size
     from models.impact.verdict import Verdict
 
@@ -46,10 +45,7 @@ def classify(
         judgement = grader.grade(specimen.hits(), specimen.size_mm or size_mm)
         if as_json:
             print_json({"specimen": specimen.id, **msgspec.structs.asdict(judgement)})
-        # A guard's doubt means that the classifier is out of its depth, however sure it is.
-        doubted = judgement.verdict == "review" and judgement.reason_code != UNSURE.code
-        label = None if doubted else judgement.label
-        probability = judgement.posterior[label] if label and judgement.posterior else None
+        label, probability = judgement.guess or (None, None)
         speed = judgement.wave_speed_ratio
         rows.append([specimen.id, judgement.verdict, label, probability, speed, judgement.reason])
     header = ["specimen", "verdict", "label", "probability", "wave speed", "reason"]
