@@ -52,7 +52,10 @@ def train(
     transform: Annotated[
         Literal["1983", "2004"] | None, typer.Option(help="To possibility. The default is 1983.")
     ] = None,
-    aggregation: Annotated[Literal["min", "geometric", "density"] | None, typer.Option(help="Over variables.")] = None,
+    aggregation: Annotated[
+        Literal["blend", "min", "geometric", "density"] | None,
+        typer.Option(help="Over variables. With no method option set, it is blend."),
+    ] = None,
     combination: Annotated[Literal["max", "sum"] | None, typer.Option(help="Over sub-classes.")] = None,
     ranks: Annotated[bool | None, typer.Option(help="Even out skewed variables.")] = None,
     rotated: Annotated[bool | None, typer.Option(help="Turn each sub-class to its own axes.")] = None,
@@ -98,6 +101,7 @@ def evaluate(
     note = f"Mean ± standard deviation over {repeats} splits of {groups} groups, with 40 % for training."
     print(note)
     print_table(evaluation.SUMMARY_HEADER, [comparison.summary() for comparison in comparisons])
+    print_table([], [[remark] for remark in evaluation.remarks(samples)])
     if report:
         models = [training.train(samples, {"variant": variant}, seed) for variant in evaluation.VARIANTS]
         report.write_text(assay_page(f"Evaluation of {table}", note, samples, comparisons, models), "utf-8")

@@ -4,14 +4,22 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from edge.reports.pages import chart, colour, embedded, render
-from models.assay.evaluation import SUMMARY_HEADER, Comparison
+from models.assay.evaluation import SUMMARY_HEADER, Comparison, remarks
 from models.assay.model import AssayModel, scale
 from models.assay.samples import Samples
 
 
 def assay_page(title: str, note: str, samples: Samples, comparisons: list[Comparison], models: list[AssayModel]) -> str:
     charts = {name: embedded(_memberships(place, samples, models)) for place, name in enumerate(samples.variables)}
-    return render("assay.html", title=title, note=note, header=SUMMARY_HEADER, comparisons=comparisons, charts=charts)
+    return render(
+        "assay.html",
+        title=title,
+        note=note,
+        header=SUMMARY_HEADER,
+        comparisons=comparisons,
+        remarks=remarks(samples),
+        charts=charts,
+    )
 
 
 def _memberships(variable: int, samples: Samples, models: list[AssayModel]) -> Figure:

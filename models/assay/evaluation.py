@@ -1,5 +1,6 @@
 """Compares the kernel and histogram variants on rows that they were not trained on."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from models.assay.grading import Grading, grade
+from models.assay.model import Method
 from models.assay.samples import Samples
 from models.assay.training import train
 from models.errors import InputError
@@ -46,6 +48,16 @@ class Comparison:
 
 
 SUMMARY_HEADER = ["variant", "nearest right, %", "graded right, %", "graded wrong, %", "no grade, %"]
+
+
+def remarks(samples: Samples) -> list[str]:
+    """What a reader needs beside the summary: the chance level, and what `train` will do."""
+    commonest, count = Counter(samples.grades).most_common(1)[0]
+    chance = count / len(samples.grades)
+    return [
+        f"Chance level: always answering {commonest} is right for {100 * chance:.1f} % of the rows.",
+        f"Training will use the {Method().variant} variant, as tested here, unless you give it a method option.",
+    ]
 
 
 def compare(samples: Samples, repeats: int, seed: int, progress: Progress) -> list[Comparison]:

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from models.assay.bandwidth import bandwidths
+from models.assay.blend import Blend
 from models.assay.cmeans import sub_classes
 from models.assay.curves import Curves
 from models.assay.model import AssayModel, Method, SubClass, Variable, scale
@@ -15,9 +16,10 @@ HISTOGRAM_BINS = 8  # coarse, since a sub-class may have only a few rows
 MAX_KERNELS = 200
 # A few like values would give needle-thin kernels, so widths stay above this share of the usual for that many rows.
 MIN_BANDWIDTH, USUAL_WIDTH_SHARE = 0.02, 0.75
+PARTITIONS = 150  # of a blend's boxes; more make a larger file and gain little
 
 
-def fit(samples: Samples, method: Method, seed: int) -> AssayModel:
+def fit(samples: Samples, method: Method, seed: int, partitions: int = PARTITIONS) -> AssayModel:
     rng = np.random.default_rng(seed)
     names, grades = np.unique(samples.grades, return_inverse=True)
     variables = [Variable.of(*each, method.ranks) for each in zip(samples.variables, samples.values.T, strict=True)]
@@ -55,6 +57,7 @@ def fit(samples: Samples, method: Method, seed: int) -> AssayModel:
         method=method,
         variables=variables,
         sub_classes=[sub_class(grade, rows) for grade, rows in parts],
+        blend=Blend.of(scaled, grades, partitions, rng) if method.aggregation == "blend" else None,
     )
 
 

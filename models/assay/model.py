@@ -5,19 +5,24 @@ from typing import Annotated, Literal, Self
 import msgspec
 import numpy as np
 
+from models.assay.blend import Blend
 from models.assay.cmeans import Norm
 from models.assay.curves import Curves, Transform
 from models.documents import Array, Floats, Ints
 
 FORMAT = "tapstone assay model"
 Variant = Literal["kernel", "histogram"]
-Aggregation = Literal["min", "geometric", "density"]
+Aggregation = Literal["min", "geometric", "density", "blend"]
 Combination = Literal["max", "sum"]
 RANK_SHARE, RANK_KNOTS = 0.75, 65  # the rank's weight in a scaled value, and the quantiles that store it
+LEAST_SHARE = 1e-15  # keeps a blended membership's logarithm finite
 
 
 class Method(msgspec.Struct, frozen=True, kw_only=True):
-    """How a model is built. `aggregation` joins variables, and `combination` joins a grade's sub-classes."""
+    """How a model is built. `aggregation` joins variables, and `combination` joins a grade's sub-classes.
+
+    With the `blend` aggregation, the model's blend ranks the grades, and the sub-classes say whether a row fits.
+    """
 
     variant: Variant = "kernel"
     sub_classes: Annotated[int, msgspec.Meta(ge=1, le=50)] = 3
@@ -84,10 +89,15 @@ class AssayModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     least_fit: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.001
     variables: list[Variable]
     sub_classes: list[SubClass]
+    blend: Blend | None = None
 
     def __post_init__(self) -> None:
         if {each.grade for each in self.sub_classes} != set(range(len(self.grades))):
             raise ValueError("each grade needs a sub-class")
+        if self.method.aggregation == "blend" and not (
+            self.blend and self.blend.suits(len(self.variables), len(self.grades))
+        ):
+            raise ValueError("the blend does not suit the variables and grades")
         for each in self.sub_classes:
             arrays = (each.curves.lows, (each.own_curves or each.curves).lows, each.own_axes)
             if {size for array in arrays if array for size in array.shape} != {len(self.variables)}:
@@ -98,7 +108,8 @@ class Memberships:
     """The log memberships of some rows in a model's grades. `values` is shaped (rows, variables), with NaN blanks."""
 
     def __init__(self, model: AssayModel, values: Floats) -> None:
-        scaled = scale(model.variables, values)
+        self._model = model
+        self._scaled = scaled = scale(model.variables, values)
         self._grades = np.array([each.grade for each in model.sub_classes])
         self._present = ~np.isnan(values)
         # Shaped (sub-classes, rows, variables). Fit and explanation always come from the lab's own variables.
@@ -114,6 +125,11 @@ class Memberships:
 
     def of_grades(self, aggregation: Aggregation, combination: Combination) -> Floats:
         """Each row's log membership in each grade, shaped (rows, grades)."""
+        if aggregation == "blend" and self._model.blend:
+            shares = np.log(self._model.blend.memberships(self._scaled).clip(LEAST_SHARE, 1))
+            # Shares sum to 1 even for a wild row, so they all fade once it no longer fits the nearest grade.
+            fading = self.fits(shares.argmax(axis=1)) - np.log(self._model.least_fit)
+            return shares + fading.clip(np.log(LEAST_SHARE), 0)[:, None]
         count = np.maximum(self._present.sum(axis=1), 1)
         if aggregation == "density":
             # Every membership function peaks at 1, so weigh each by its sub-class's size and peak density.

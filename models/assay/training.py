@@ -1,7 +1,7 @@
 """Chooses an assay model's method by validation, and the limit below which no grade fits."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,14 +10,16 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import softmax
 
+from models.assay.blend import best_weights
 from models.assay.fitting import fit
-from models.assay.model import AssayModel, Memberships, Method
+from models.assay.model import AssayModel, Memberships, Method, scale
 from models.assay.samples import Samples
-from models.documents import Floats
+from models.documents import Floats, Ints
 from models.errors import InputError
 from models.folds import group_folds
 
 MAX_VALIDATED_ROWS = 2000  # enough to tell methods apart, and it bounds the time
+VALIDATED_PARTITIONS = 30  # enough to weigh a blend's boxes
 # A bounded sum of geometric means is left out: it saturates, and ties.
 AGGREGATIONS = [("density", "sum"), ("geometric", "max"), ("min", "max"), ("min", "sum")]
 # Each stage varies these around the best method so far. The first of each is the default.
@@ -40,46 +42,91 @@ class _Trial:
     log_fits: Floats
 
 
+class _Validation:
+    """The rows that validate, and their folds. `truth` is shaped (rows, grades), with a 1 for each row's grade."""
+
+    def __init__(self, samples: Samples, seed: int) -> None:
+        rows = np.random.default_rng(seed).permutation(len(samples.grades))[:MAX_VALIDATED_ROWS]
+        self._samples, self._seed = samples.only(np.sort(rows)), seed
+        self._names, grades = np.unique(self._samples.grades, return_inverse=True)
+        self._assigned = group_folds(self._samples.groups, grades, 3 if len(grades) > 600 else 5, seed)
+        self.values, self.truth = self._samples.values, np.eye(len(self._names))[grades]
+
+    def folds(self, method: Method) -> Iterator[tuple[AssayModel, Ints, Ints]]:
+        """For each fold: a model trained without it, its rows, and the places of the model's grades among them all."""
+        for fold in np.unique(self._assigned) if self._assigned.any() else []:
+            others = self._samples.only(np.flatnonzero(self._assigned != fold))
+            model = fit(others, method, self._seed, VALIDATED_PARTITIONS)
+            yield model, np.flatnonzero(self._assigned == fold), np.searchsorted(self._names, model.grades)
+
+
 def train(samples: Samples, fixed: Mapping[str, Any], seed: int = 0) -> AssayModel:
-    """Train a model. `fixed` has the fields of Method that the user has set, and validation chooses the rest."""
+    """Train a model. `fixed` has the fields of Method that the user has set, and validation chooses the rest.
+
+    With none set, the model is a blend. The options shape the sub-classes, so setting one lets those rank the grades.
+    """
     if len(set(samples.grades)) < 2:
         raise InputError("Every row has the same grade. Training needs at least two.")
     if fixed.get("variant") == "histogram":
         fixed = {**PUBLISHED, **fixed}
+    elif set(fixed) <= {"variant"}:
+        fixed = {"aggregation": "blend"}
     try:
         method = msgspec.convert(fixed, Method)
     except msgspec.ValidationError as error:
         raise InputError(f"A setting is out of range: {error}.") from error
-    rows = np.random.default_rng(seed).permutation(len(samples.grades))[:MAX_VALIDATED_ROWS]
-    validated = samples.only(np.sort(rows))
+    validation = _Validation(samples, seed)
+    if method.aggregation == "blend":
+        weights, log_fits = _weigh(validation, method)
+        model = fit(samples, method, seed)
+        model = replace(model, blend=model.blend and replace(model.blend, weights=weights))
+    else:
+        best = _search(validation, method, fixed)
+        model, log_fits = fit(samples, best.method, seed), best.log_fits
+    least_fit = np.exp(np.quantile(log_fits, UNFITTING_SHARE)) if len(log_fits) else 1
+    return replace(model, least_fit=float(np.clip(least_fit, *LEAST_FIT_RANGE)))
+
+
+def _weigh(validation: _Validation, method: Method) -> tuple[tuple[float, float, float], Floats]:
+    """Cross-validate a blend. Return its best weights, and how well held-out rows fit their nearest grades."""
+    truth = validation.truth
+    parts, log_fits = np.zeros((*truth.shape, 3)), np.full(truth.shape, np.nan)
+    for model, held_out, known in validation.folds(method):
+        assert model.blend
+        values, cells = validation.values[held_out], np.ix_(held_out, known)
+        parts[cells] = model.blend.parts(scale(model.variables, values))
+        memberships = Memberships(model, values)
+        log_fits[cells] = np.column_stack([memberships.weakest(grade)[0] for grade in range(len(known))])
+    weights = best_weights(parts, truth)
+    nearest = log_fits[np.arange(len(truth)), (parts @ weights).argmax(axis=1)]
+    return weights, nearest[nearest <= 0]
+
+
+def _search(validation: _Validation, method: Method, fixed: Mapping[str, Any]) -> _Trial:
+    """Choose the options that are not fixed."""
     for stage in STAGES:
         free = {name: values for name, values in stage.items() if name not in fixed}
         choices = itertools.product(*free.values())
         methods = [replace(method, **dict(zip(free, values, strict=True))) for values in choices]
-        best = _best([trial for each in methods for trial in _trials(validated, each, fixed, seed)])
+        best = _best([trial for each in methods for trial in _trials(validation, each, fixed)])
         method = best.method
-    least_fit = np.exp(np.quantile(best.log_fits, UNFITTING_SHARE)) if len(best.log_fits) else 1
-    return replace(fit(samples, method, seed), least_fit=float(np.clip(least_fit, *LEAST_FIT_RANGE)))
+    return best
 
 
-def _trials(samples: Samples, method: Method, fixed: Mapping[str, Any], seed: int) -> list[_Trial]:
+def _trials(validation: _Validation, method: Method, fixed: Mapping[str, Any]) -> list[_Trial]:
     """Cross-validate the method with each aggregation, since those share their membership functions."""
     pairs = [pair for pair in AGGREGATIONS if method.variant == "kernel" or pair[0] != "density"]
     pairs = list(dict.fromkeys((fixed.get("aggregation", a), fixed.get("combination", c)) for a, c in pairs))
     methods = [replace(method, aggregation=aggregation, combination=combination) for aggregation, combination in pairs]
-    names, grades = np.unique(samples.grades, return_inverse=True)
-    assigned = group_folds(samples.groups, grades, 3 if len(grades) > 600 else 5, seed)
-    log_memberships = np.full((len(methods), len(grades), len(names)), -1e9)
-    fits = np.full((len(methods), len(grades)), np.nan)
-    for fold in np.unique(assigned) if assigned.any() else []:
-        held_out = np.flatnonzero(assigned == fold)
-        model = fit(samples.only(np.flatnonzero(assigned != fold)), method, seed)
-        memberships = Memberships(model, samples.values[held_out])
+    truth = validation.truth
+    log_memberships = np.full((len(methods), *truth.shape), -1e9)
+    fits = np.full((len(methods), len(truth)), np.nan)
+    for model, held_out, known in validation.folds(method):
+        memberships = Memberships(model, validation.values[held_out])
         for place, each in enumerate(methods):
             found = memberships.of_grades(each.aggregation, each.combination)
-            log_memberships[place][np.ix_(held_out, np.searchsorted(names, model.grades))] = found
+            log_memberships[place][np.ix_(held_out, known)] = found
             fits[place, held_out] = memberships.fits(found.argmax(axis=1))
-    truth = np.eye(len(names))[grades]
     return [
         _Trial(each, _brier(own, truth), log_fits[log_fits <= 0])
         for each, own, log_fits in zip(methods, log_memberships, fits, strict=True)

@@ -23,7 +23,7 @@ from models.assay.grading import grade
 from models.assay.samples import read_training_samples
 from models.assay.training import train
 from tests.benchmarks.common import heading, row
-from tests.support.assays import as_samples, synthetic_kaolin
+from tests.support.assays import as_samples, overlapping_quality, synthetic_kaolin
 
 REPEATS = 20
 PEERS = {
@@ -34,6 +34,12 @@ PEERS = {
 }
 
 
+def iron_ore(data):
+    """Without its one row of basalt, which no stratified split can share out."""
+    samples = read_training_samples(data / "assays/iron-ore.csv", "Lithotype")
+    return samples.only(np.flatnonzero(np.array(samples.grades) != "basalt"))
+
+
 def tables(data):
     yield "wine", as_samples(*datasets.load_wine(return_X_y=True))
     yield "iris", as_samples(*datasets.load_iris(return_X_y=True))
@@ -42,7 +48,8 @@ def tables(data):
     yield "rings", as_samples(*datasets.make_circles(500, noise=0.1, factor=0.5, random_state=0))
     yield "glass", read_training_samples(data / "assays/glass.csv", "type")
     yield "pottery", read_training_samples(data / "assays/pottery.csv", "region")
-    # These two played no part in the design.
+    yield "iron ore", iron_ore(data)
+    yield "overlapping quality", as_samples(*overlapping_quality(1600))
     yield "digits", as_samples(*datasets.load_digits(return_X_y=True))
     values, progression = datasets.load_diabetes(return_X_y=True)
     yield "diabetes, in thirds", as_samples(values, np.digitize(progression, np.quantile(progression, [1 / 3, 2 / 3])))

@@ -22,3 +22,14 @@ def synthetic_kaolin(rows, seed=0):
     impurities[:, 8] = 0.14 * kaolinite + rng.normal(0, 0.2, rows)
     impurities[:, 9] = 1.18 + 0.012 * (100 - kaolinite) + rng.normal(0, 0.03, rows)
     return impurities.round(2), np.array(["top", "medium", "poor"])[level]
+
+
+def overlapping_quality(rows, seed=0):
+    """Invented assays, skewed and correlated, with six ordered grades from a noisy judge. Most are middling."""
+    rng = np.random.default_rng(seed)
+    causes = rng.normal(size=(rows, 4)) @ rng.normal(size=(4, 11)) + rng.normal(size=(rows, 11))
+    causes /= causes.std(axis=0)
+    merit = causes[:, :4] @ [1, -0.7, 0.4, 0.3] + 0.5 * np.tanh(causes[:, 0] * causes[:, 4]) - 0.3 * causes[:, 5] ** 2
+    judged = merit / merit.std() + rng.normal(0, 0.9, rows)
+    grades = np.digitize(judged, np.quantile(judged, [0.01, 0.05, 0.47, 0.86, 0.985]))
+    return np.exp(causes * rng.uniform(0.1, 0.7, 11)).round(2), grades
