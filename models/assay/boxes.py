@@ -89,11 +89,11 @@ def _best_cuts(
     def purity(counts: Ints) -> Floats:
         return np.einsum("ij,ij->i", counts, counts) / np.maximum(np.einsum("ij->i", counts), 1)
 
-    (count, kinds), width = counts.shape, points.shape[1]
+    count, kinds, width = len(counts), int(counts.shape[1]), int(points.shape[1])
     best_axes, best_cuts, best = np.full(count, -1), np.zeros(count), np.zeros(count)
     starts, cells = rows * width, boxes * kinds + grades
     for _ in range(min(round(width**0.5) + 1, MAX_TRIED_AXES)):
-        axes = rng.integers(width, size=count)
+        axes = rng.integers(width, size=(count,))
         values = points.take(starts + axes[boxes])
         lows, highs = np.full(count, np.inf), np.full(count, -np.inf)
         np.minimum.at(lows, boxes, values)
