@@ -10,15 +10,18 @@ from models.assay.boxes import Boxes
 from models.assay.prototypes import Bells, Centres
 from models.documents import Array, Floats, Ints
 
+ByKind = tuple[float, float, float]  # for the boxes, the centres and the bells
 USUAL_WEIGHTS = (0.5, 0.25, 0.25)
+POWERS = (1.0, 1.5, 2.0, 3.0, 4.0)  # a kind that is right but timid would get too little weight without one
 USUAL_WEIGHTS_PULL = 0.5  # about that of one row, so it decides only where validation cannot
 MAX_FITTED_ROWS, ROWS_AT_ONCE = 20_000, 500  # these bound the memory
 
 
 class Blend(msgspec.Struct, frozen=True, kw_only=True):
-    """Memberships of scaled rows, which sum to 1. `weights` are for the boxes, the centres and the bells."""
+    """Memberships of scaled rows, which sum to 1. Each kind is sharpened by its power, then weighed."""
 
-    weights: tuple[float, float, float] = USUAL_WEIGHTS
+    powers: ByKind = (1.0, 1.0, 1.0)
+    weights: ByKind = USUAL_WEIGHTS
     covariance: Array
     boxes: Boxes
     centres: Centres
@@ -51,10 +54,21 @@ class Blend(msgspec.Struct, frozen=True, kw_only=True):
         return np.concatenate([np.stack([kind.memberships(batch) for kind in kinds], axis=-1) for batch in batches])
 
     def memberships(self, scaled: Floats) -> Floats:
-        return self.parts(scaled) @ self.weights
+        return sharpened(self.parts(scaled), self.powers) @ self.weights
 
 
-def best_weights(parts: Floats, truth: Floats) -> tuple[float, float, float]:
+def sharpened(parts: Floats, powers: ByKind | float) -> Floats:
+    raised = parts ** np.array(powers)
+    return raised / np.maximum(raised.sum(axis=1, keepdims=True), 1e-300)
+
+
+def best_powers(parts: Floats, truth: Floats) -> ByKind:
+    """Each kind's power with the least Brier score. The arguments are those of `best_weights`."""
+    scores = [((sharpened(parts, power) - truth[:, :, None]) ** 2).sum(axis=(0, 1)) for power in POWERS]
+    return tuple(np.take(POWERS, np.argmin(scores, axis=0)).tolist())
+
+
+def best_weights(parts: Floats, truth: Floats) -> ByKind:
     """The weights with the least Brier score, from held-out rows' `parts` and their (rows, grades) of 0 and 1."""
     errors = (parts - truth[:, :, None]).reshape(-1, 3)
     pull = USUAL_WEIGHTS_PULL**0.5 * (np.eye(3) - np.array(USUAL_WEIGHTS)[:, None])

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import softmax
 
-from models.assay.blend import best_weights
+from models.assay.blend import ByKind, best_powers, best_weights, sharpened
 from models.assay.fitting import fit
 from models.assay.model import AssayModel, Memberships, Method, scale
 from models.assay.samples import Samples
@@ -77,9 +77,9 @@ def train(samples: Samples, fixed: Mapping[str, Any], seed: int = 0) -> AssayMod
         raise InputError(f"A setting is out of range: {error}.") from error
     validation = _Validation(samples, seed)
     if method.aggregation == "blend":
-        weights, log_fits = _weigh(validation, method)
+        powers, weights, log_fits = _weigh(validation, method)
         model = fit(samples, method, seed)
-        model = replace(model, blend=model.blend and replace(model.blend, weights=weights))
+        model = replace(model, blend=model.blend and replace(model.blend, powers=powers, weights=weights))
     else:
         best = _search(validation, method, fixed)
         model, log_fits = fit(samples, best.method, seed), best.log_fits
@@ -87,8 +87,8 @@ def train(samples: Samples, fixed: Mapping[str, Any], seed: int = 0) -> AssayMod
     return replace(model, least_fit=float(np.clip(least_fit, *LEAST_FIT_RANGE)))
 
 
-def _weigh(validation: _Validation, method: Method) -> tuple[tuple[float, float, float], Floats]:
-    """Cross-validate a blend. Return its best weights, and how well held-out rows fit their nearest grades."""
+def _weigh(validation: _Validation, method: Method) -> tuple[ByKind, ByKind, Floats]:
+    """Cross-validate a blend. Return its best powers and weights, and how well held-out rows fit their nearest grades."""
     truth = validation.truth
     parts, log_fits = np.zeros((*truth.shape, 3)), np.full(truth.shape, np.nan)
     for model, held_out, known in validation.folds(method):
@@ -97,9 +97,11 @@ def _weigh(validation: _Validation, method: Method) -> tuple[tuple[float, float,
         parts[cells] = model.blend.parts(scale(model.variables, values))
         memberships = Memberships(model, values)
         log_fits[cells] = np.column_stack([memberships.weakest(grade)[0] for grade in range(len(known))])
+    powers = best_powers(parts, truth)
+    parts = sharpened(parts, powers)
     weights = best_weights(parts, truth)
     nearest = log_fits[np.arange(len(truth)), (parts @ weights).argmax(axis=1)]
-    return weights, nearest[nearest <= 0]
+    return powers, weights, nearest[nearest <= 0]
 
 
 def _search(validation: _Validation, method: Method, fixed: Mapping[str, Any]) -> _Trial:

@@ -9,7 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
 
 from models.assay import prototypes
-from models.assay.blend import best_weights, fill_blanks
+from models.assay.blend import best_powers, best_weights, fill_blanks
 from models.assay.boxes import Boxes
 from models.assay.evaluation import remarks
 from models.assay.model import AssayModel, Memberships
@@ -54,6 +54,12 @@ def test_bells_agree_with_kernel_ridge_regression():
 def test_the_weights_recover_a_known_mixture():
     parts = np.random.default_rng(0).dirichlet([1, 1], (5000, 3)).transpose(0, 2, 1)
     assert best_weights(parts, parts @ [0.1, 0, 0.9]) == pytest.approx([0.1, 0, 0.9], abs=0.01)
+
+
+def test_only_a_timid_kind_is_sharpened():
+    truth = np.array([[0.8, 0.2]])
+    parts = np.stack([truth, truth**0.5, truth**0.25], axis=-1)
+    assert best_powers(parts, truth) == (1, 2, 4)
 
 
 def test_blanks_take_their_conditional_means():
