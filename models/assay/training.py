@@ -88,7 +88,7 @@ def train(samples: Samples, fixed: Mapping[str, Any], seed: int = 0) -> AssayMod
 
 
 def _weigh(validation: _Validation, method: Method) -> tuple[ByKind, ByKind, Floats]:
-    """Cross-validate a blend. Return its best powers and weights, and how well held-out rows fit their nearest grades."""
+    """Cross-validate a blend. Return its powers and weights, and how held-out rows fit their nearest grades."""
     truth = validation.truth
     parts, log_fits = np.zeros((*truth.shape, 3)), np.full(truth.shape, np.nan)
     for model, held_out, known in validation.folds(method):
@@ -98,9 +98,9 @@ def _weigh(validation: _Validation, method: Method) -> tuple[ByKind, ByKind, Flo
         memberships = Memberships(model, values)
         log_fits[cells] = np.column_stack([memberships.weakest(grade)[0] for grade in range(len(known))])
     powers = best_powers(parts, truth)
-    parts = sharpened(parts, powers)
-    weights = best_weights(parts, truth)
-    nearest = log_fits[np.arange(len(truth)), (parts @ weights).argmax(axis=1)]
+    sharp = sharpened(parts, powers)
+    weights = best_weights(sharp, truth)
+    nearest = log_fits[np.arange(len(truth)), (sharp @ weights).argmax(axis=1)]
     return powers, weights, nearest[nearest <= 0]
 
 
