@@ -11,7 +11,7 @@ TRIED_VALUES = 25  # across a variable's range, which is finer than its kernels 
 MARGIN = 0.25
 USUAL_SPREADS = 1.5  # about nine rows in ten lie this near the mean
 # Units differ by a factor of 10 or more, and the samples of one table may be twice as pure or impure as usual.
-UNIT_FACTOR, LEAST_ROWS_FOR_UNIT = 5, 3
+UNIT_FACTOR, MIN_ROWS_FOR_UNIT = 5, 3
 
 
 def seen_range(variable: Variable) -> tuple[float, float]:
@@ -46,10 +46,11 @@ def in_another_unit(model: AssayModel, samples: Samples) -> list[str]:
     found = []
     for variable, low, high in zip(model.variables, *samples.bounds.transpose(0, 2, 1), strict=True):
         values, (least, most) = low[(low == high) & (low > 0)], seen_range(variable)
-        if len(values) < LEAST_ROWS_FOR_UNIT or variable.mean <= 0 or least < -variable.mean:
+        if len(values) < MIN_ROWS_FOR_UNIT or variable.mean <= 0 or least < -variable.mean:
             continue  # too few to tell, or a scale whose zero means nothing
         middle = np.median(values)
-        is_large = middle > max(most, UNIT_FACTOR * variable.mean)
+        # Zeros count here, or a few high values would condemn a trace that is mostly absent.
+        is_large = np.median(low[low == high]) > max(most, UNIT_FACTOR * variable.mean)
         # Where training reached down to zero, no value is below its range, so even the largest must be tiny.
         is_small = middle < min(least, variable.mean / UNIT_FACTOR) or (
             least <= 0 and values.max() < variable.mean / UNIT_FACTOR**2

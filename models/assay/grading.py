@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from models.assay import doubts
-from models.assay.model import FORMAT, AssayModel, Memberships
+from models.assay.model import FORMAT, MIGRATIONS, AssayModel, Memberships
 from models.assay.samples import Samples
 from models.documents import content_name, decode_document, read_document
 
@@ -39,7 +39,7 @@ class Grading(msgspec.Struct, frozen=True, kw_only=True):
 def load_model(path: Path) -> tuple[AssayModel, str]:
     """The model and its name."""
     text = read_document(path)
-    return decode_document(text, AssayModel, FORMAT, path), content_name(text)
+    return decode_document(text, AssayModel, FORMAT, path, MIGRATIONS), content_name(text)
 
 
 def ungraded(samples: Samples) -> list[Grading]:

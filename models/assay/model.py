@@ -8,9 +8,11 @@ import numpy as np
 from models.assay.blend import Blend
 from models.assay.cmeans import Norm
 from models.assay.curves import Curves, Transform
-from models.documents import Array, Floats, Ints
+from models.documents import Array, Floats, Ints, Migration
 
 FORMAT = "tapstone assay model"
+# Version 2 added the blend. An older model has none, and its sub-classes still rank the grades.
+MIGRATIONS: list[Migration] = [lambda tree: tree.setdefault("blend", None)]
 Variant = Literal["kernel", "histogram"]
 Aggregation = Literal["min", "geometric", "density", "blend"]
 Combination = Literal["max", "sum"]
@@ -82,7 +84,7 @@ class SubClass(msgspec.Struct, frozen=True, kw_only=True):
 
 class AssayModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     format: Literal["tapstone assay model"] = "tapstone assay model"
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     grades: list[str]
     id_column: str | None = None
     method: Method
