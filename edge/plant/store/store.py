@@ -2,10 +2,9 @@
 
 import hashlib
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -69,16 +68,6 @@ class Store:
     def label_of(self, block: list[Result]) -> str | None:
         """The block's finding, unless it has none or that was withdrawn."""
         return found[-1].label or None if (found := self.findings(block)) else None
-
-    @cached_property
-    def uncomposed(self) -> dict[str, list[str]]:
-        """The other spellings under which an earlier version stored IDs. Finding them reads a whole index."""
-        found = defaultdict(list)
-        query = "SELECT DISTINCT specimen FROM results WHERE length(specimen) < length(CAST(specimen AS BLOB))"
-        for (specimen,) in self.database.execute(query):
-            if specimen != composed(specimen):
-                found[composed(specimen)].append(specimen)
-        return found
 
     def statuses(self) -> list[tuple[Status, str]]:
         """Each station's last status, and when it arrived."""
