@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from typing import Annotated, Literal
 
 import msgspec
@@ -151,7 +152,7 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     """The status's `holds_read`. A station that has read on since then ignores these holds."""
 
 
-class Command(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+class Command(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """On `command`. `token` is copied from a fresh status, and shows that the command is not an old one."""
 
     version: Literal[1] = 1
@@ -171,6 +172,26 @@ class Command(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             raise ValueError("only `cancel` takes `retracts`")
         if self.action == "cancel" and self.size_mm:
             raise ValueError("only `open` takes `size_mm`")
+
+    @classmethod
+    def decode(cls, payload: bytes) -> "Command":
+        """Read a command. Unknown fields are ignored, but one that seems to be a slip raises ValueError."""
+        fields = msgspec.json.decode(payload, type=dict[str, object])
+        for name, value in fields.items():
+            if name not in cls.__struct_fields__ and (meant := _field_meant(name, value)) and meant not in fields:
+                raise ValueError(f"`{meant}` is missing, and {name[:64]!r} seems to be meant for it")
+        return msgspec.json.decode(payload, type=cls)
+
+
+# Without one of these fields a command is still valid, but does something else.
+_SPELLINGS = {"action": "action", "retracts": "retracts", "size_mm": "size_mm", "size": "size_mm"}
+_LIKENESS = 0.8  # takes in a wrong, missing or swapped letter, but not `station` or `site`
+
+
+def _field_meant(name: str, value: object) -> str | None:
+    if value == "cancel":
+        return "action"
+    return next((_SPELLINGS[like] for like in get_close_matches(name.casefold(), _SPELLINGS, 1, _LIKENESS)), None)
 
 
 class Ack(msgspec.Struct, frozen=True, kw_only=True):

@@ -49,7 +49,7 @@ class CommandGate:
         command_id = None
         try:
             command_id = msgspec.json.decode(message.payload, type=_Addressed).id
-            command = msgspec.json.decode(message.payload, type=Command)
+            command = Command.decode(message.payload)
         except (ValueError, RecursionError) as error:
             return Ack.of(command_id, Reason("malformed", f"malformed: {error}"))
         ids_taken, expiry_s = self._issued.get(command.token, (self._ids_taken, -math.inf))
