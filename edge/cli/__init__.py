@@ -78,9 +78,8 @@ def main() -> None:
     except sqlite3.Error as error:
         _fail(f"The database failed: {error}. Check the disk's space and permissions, or restore a backup.")
     except OSError as error:
-        _fail(
-            f"{error.filename}: {error.strerror}. Check the path and its permissions." if error.filename else str(error)
-        )
+        remedy = "Check the path and its permissions" + ", or use sudo" * isinstance(error, PermissionError)
+        _fail(f"{error.filename}: {error.strerror}. {remedy}." if error.filename else str(error))
     except MemoryError:
         _fail("There is not enough memory for this. Close other programs, or give it smaller files.")
     except ModuleNotFoundError as error:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.plant import STORE, StoreFolder
+from edge.cli.plant import LOCAL_STORE, STORE, StoreFolder
 
 app = typer.Typer()
 
@@ -19,7 +19,7 @@ def backup(destination: Annotated[Path, typer.Argument(metavar="DEST")], store: 
 
 
 @app.command()
-def restore(backup: Path, store: StoreFolder = STORE) -> None:
+def restore(backup: Path, store: StoreFolder = LOCAL_STORE) -> None:
     """Make a store from a backup. It never writes over a store."""
     from edge.plant import backup as backups
 

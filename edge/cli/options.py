@@ -21,7 +21,9 @@ Recipe = Annotated[
 ]
 RigFile = Annotated[Path | None, typer.Option(metavar="FILE.yaml", help="Block size, material and sensor places.")]
 Source = StrEnum("Source", ["live", "replay", "simulated"])
-Sources = Annotated[list[Source] | None, typer.Option(help="Whose hits to write. Repeat it; the default is live.")]
+Sources = Annotated[
+    list[Source] | None, typer.Option(help="Write the hits of this source only. Repeat it; the default is live.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, a line for each record.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="For the page.")]
 Seed = Annotated[int, typer.Option(min=0, help="Fixes every random choice.")]

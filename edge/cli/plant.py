@@ -1,5 +1,6 @@
 """tapstone plant"""
 
+import os
 import sys
 import threading
 from pathlib import Path
@@ -12,12 +13,24 @@ from edge.cli.console import print_table, start_logging, stop_signal
 from models.errors import InputError
 
 app = typer.Typer(help="Keep the plant's records: results, labels, audits and the page.", no_args_is_help=True)
-StoreFolder = Annotated[Path, typer.Option("--store", envvar="TAPSTONE_STORE", help="The collector's folder.")]
-STORE = Path("store")
+# Typer would refuse an unreadable default even where the command then needs no store.
+StoreFolder = Annotated[
+    Path, typer.Option("--store", envvar="TAPSTONE_STORE", readable=False, help="The collector's folder.")
+]
+LOCAL_STORE, SERVICE_STORE = Path("store"), Path("/var/lib/tapstone-collector")
+
+
+def default_store(local: Path = LOCAL_STORE, service: Path = SERVICE_STORE) -> Path:
+    """The service's store where one is installed, unless the current folder has a store of its own."""
+    # Unlike Path.exists, this does not raise in a current folder that the user may not read.
+    return service if service.is_dir() and not os.access(local, os.F_OK) else local
+
+
+STORE = default_store()
 
 
 @app.command()
-def collect(broker: opt.BrokerUrl, store: StoreFolder = STORE) -> None:
+def collect(broker: opt.BrokerUrl, store: StoreFolder = LOCAL_STORE) -> None:
     """Store every station's results, raw hits and models. Any gaps are sent again."""
     start_logging()
     stop = stop_signal()

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="The station's YAML file.")]
-LocalConfig = Annotated[Path, typer.Option("--config", help="The YAML file of a station on this machine.")]
+LocalConfig = Annotated[
+    Path, typer.Option("--config", envvar="TAPSTONE_CONFIG", help="The YAML file of a station on this machine.")
+]
 RemoteBroker = Annotated[
     str | None,
     typer.Option(metavar="URL", help=f"Reach --station through this broker. The default is ${opt.BROKER_VARIABLE}."),
