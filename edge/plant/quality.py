@@ -61,7 +61,8 @@ def checked_month(text: str) -> str:
 
 def quality_report(store: Store, month: str = "", source: str = "live") -> Report:
     """The report for one UTC month, or else for all."""
-    month, vocabulary, everything = month and checked_month(month), Vocabulary(store), tallies(store)
+    month, vocabulary = month and checked_month(month), Vocabulary(store)
+    everything, by_station = tallies(store, merged=["station"]), tallies(store, month, merged=["month", "model"])
     defects = {label for label in {each.finding for each in everything} if label and not vocabulary.is_sound(label)}
     own = [each for each in everything if each.source == source]
     chosen = [each for each in own if each.month.startswith(month)]
@@ -76,7 +77,7 @@ def quality_report(store: Store, month: str = "", source: str = "live") -> Repor
 
     tables = {
         "month": rates_by(lambda each: each.month, [each for each in own if each.month in trend]),
-        "station": rates_by(lambda each: each.station, chosen),
+        "station": rates_by(lambda each: each.station, [each for each in by_station if each.source == source]),
         "model": rates_by(lambda each: each.model or "no model", chosen),
     }
     total = Rates(chosen, defects)

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 LOADER = jinja2.PackageLoader("edge.reports")
 ENVIRONMENT = jinja2.Environment(loader=LOADER, autoescape=True, trim_blocks=True)
 BLUE, RED, GREEN, GREY = "#1f5fa8", "#b3261e", "#2e7d4f", "#8a8f98"
+PALE_GREEN = "#c0d8ca"
 matplotlib.rcParams.update({
     "text.parse_math": False,  # users' labels may hold dollar signs
     "svg.fonttype": "none",
@@ -36,11 +37,11 @@ def colour(place: int) -> tuple[float, ...]:
     return matplotlib.colormaps["tab20"]((2 * place + place // 10) % 20)
 
 
-def svg(figure: Figure) -> bytes:
+def embedded(figure: Figure) -> str:
     image = io.BytesIO()
     figure.savefig(image, format="svg", metadata={"Creator": None, "Type": None, "Format": None, "Date": None})
-    return image.getvalue()
+    return data_url(image.getvalue())
 
 
-def embedded(figure: Figure) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(svg(figure)).decode()
+def data_url(svg: bytes) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()

@@ -1,12 +1,15 @@
 """Pictures of hits."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
 from scipy.signal import find_peaks
 
+from edge.reports import panels
+from edge.reports.drawing import WIDE_PT, Drawing
 from edge.reports.modes import modes_figure
-from edge.reports.pages import BLUE, GREEN, GREY, RED, chart
+from edge.reports.pages import BLUE, GREY, PALE_GREEN, RED
+from edge.reports.panels import BELOW_PT, LEFT_PT, RIGHT_PT, Panel, linear_scale, log_scale
 from models.documents import Floats
 from models.impact.features.log_spectrum import LogSpectrum
 from models.impact.features.measurement import Measurement
@@ -16,6 +19,7 @@ from models.impact.model import Model
 PLOTTED_POINTS = 1200  # about two for each pixel across a panel
 DB_PER_LOG = 10 / np.log(10)
 MAX_MARKS, MARKED_SPREADS = 20, 3  # more marks would hide the curve, and nearer peaks are chance
+CHANNEL_PT, GAP_PT, SPECTRUM_PT = 54, 10, 250
 
 
 def _outline(values: Floats) -> tuple[Floats, Floats]:
@@ -27,35 +31,41 @@ def _outline(values: Floats) -> tuple[Floats, Floats]:
     return starts.repeat(2).astype(float), extremes.ravel()
 
 
-def hit_figure(hit: Hit) -> Figure:
-    """Each channel's waveform beside its spectrum."""
-    figure = Figure((10, 0.9 + 0.75 * max(3, hit.channels)))
-    margin = 0.5 / figure.get_figheight()
-    spacing = {"left": 0.09, "right": 0.99, "top": 1 - margin / 3, "bottom": margin, "hspace": 0.25, "wspace": 0.17}
-    grid = figure.subplots(hit.channels, 2, sharex="col", squeeze=False, gridspec_kw=spacing)
+def hit_figure(hit: Hit, width_pt: int = WIDE_PT, tones_khz: Sequence[float] = ()) -> Drawing:
+    """Each channel's waveform beside its spectrum, which has a line at each of the tones."""
+    row_pt, middle = CHANNEL_PT * max(3, hit.channels) // hit.channels, width_pt // 2
+    drawing = Drawing(width_pt, row_pt * hit.channels + BELOW_PT)
+    time = linear_scale("Time, ms", [0, 1000 * hit.frames / hit.sample_rate_hz], width_pt // 80, margin=0.02)
+    frequency = linear_scale("Frequency, kHz", [0, hit.sample_rate_hz / 2000], width_pt // 80, margin=0.02)
     samples = np.nan_to_num(hit.samples, posinf=0, neginf=0).astype(float)
     amplitudes = 2 * np.abs(np.fft.rfft(samples - samples.mean(axis=1, keepdims=True), norm="forward"))
-    for channel, (waveform, spectrum) in enumerate(grid):
-        is_hammer = channel == hit.hammer_channel
+    for channel in range(hit.channels):
+        name, colour = ("hammer", GREY) if channel == hit.hammer_channel else (f"ch {channel}", BLUE)
         frames, values = _outline(samples[channel])
-        waveform.plot(1000 * frames / hit.sample_rate_hz, values, color=GREY if is_hammer else BLUE, linewidth=0.5)
-        waveform.set_ylabel("hammer" if is_hammer else f"ch {channel}")
         bins, levels = _outline(20 * np.log10(amplitudes[channel, 1:] + 1e-7 * amplitudes[channel].max() + 1e-30))
-        frequencies_khz = (bins + 1) * hit.sample_rate_hz / hit.frames / 1000
-        spectrum.plot(frequencies_khz, levels, color=GREY if is_hammer else BLUE, linewidth=0.5)
-        spectrum.set_ylabel("dB")
-    grid[-1, 0].set_xlabel("Time, ms")
-    grid[-1, 1].set_xlabel("Frequency, kHz")
-    figure.align_ylabels()
-    return figure
+        halves = [
+            (0, time, 1000 * frames / hit.sample_rate_hz, name, values, ()),
+            (middle, frequency, (bins + 1) * hit.sample_rate_hz / hit.frames / 1000, "dB", levels, tones_khz),
+        ]
+        down = row_pt * channel + GAP_PT, row_pt * (channel + 1)
+        for left, scale, x, label, y, marked in halves:
+            shown = scale if channel == hit.channels - 1 else scale.bare()
+            height = linear_scale(label, y if len(y) else [0], row_pt // 15)
+            panel = Panel(drawing, (left + LEFT_PT, left + middle - RIGHT_PT), down, shown, height)
+            panel.draw_scales()
+            panel.uprights(marked, height.low, height.high, RED, 0.3)
+            panel.curve(x, y, colour, 0.5)
+    return drawing
 
 
-def deviation_figure(model: Model, measured: Measurement | None) -> Figure | None:
+def deviation_figure(model: Model, measured: Measurement | None, width_pt: int = WIDE_PT) -> Drawing | None:
     """How a block differs from a sound one: by its modes where the model measures them, or else by its spectrum."""
-    return modes_figure(measured.comparison) if measured and measured.comparison else _spectrum_figure(model, measured)
+    if measured and measured.comparison:
+        return modes_figure(measured.comparison, width_pt)
+    return _spectrum_figure(model, measured, width_pt)
 
 
-def _spectrum_figure(model: Model, measured: Measurement | None) -> Figure | None:
+def _spectrum_figure(model: Model, measured: Measurement | None, width_pt: int) -> Drawing | None:
     """A block's spectrum over the band of the sound ones, both averaged over sensors, with stray peaks marked."""
     if not (measured and model.guards and isinstance(model.features, LogSpectrum)):
         return None
@@ -64,18 +74,21 @@ def _spectrum_figure(model: Model, measured: Measurement | None) -> Figure | Non
         DB_PER_LOG * each.mean(axis=0)
         for each in (measured.profiles.mean(axis=0), sound.mean.values, sound.spread.values)
     )
-    aligned = model.features.alignment and model.features.alignment.applied
-    figure, axes = chart("Frequency, kHz" + ", at the sound blocks' wave speed" * bool(aligned), "dB", (10, 3.4))
-    band, name = (usual - 2 * spread, usual + 2 * spread), "sound blocks, ±2 standard deviations"
-    axes.fill_between(frequencies_khz, *band, color=GREEN, alpha=0.3, linewidth=0, label=name)
-    axes.plot(frequencies_khz, own, color=BLUE, linewidth=0.8, label="this block")
     excess, peaks = (own - usual) / np.maximum(spread, 0.1), find_peaks(own, prominence=3)[0]
     stray = sorted(peaks[excess[peaks] > MARKED_SPREADS], key=lambda peak: -excess[peak])[:MAX_MARKS]
-    if stray:
-        axes.plot(frequencies_khz[stray], own[stray] + 1.5, "v", color=RED, label="peak that sound blocks lack")
-    axes.set(xscale="log", xlim=frequencies_khz[[0, -1]])
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.minorticks_off()
-    figure.legend(loc="outside upper left", ncols=3)
-    return figure
+    band = np.r_[usual - 2 * spread, (usual + 2 * spread)[::-1]]
+
+    drawing = Drawing(width_pt, SPECTRUM_PT)
+    legend = {"sound blocks, ±2 standard deviations": (PALE_GREEN, panels.PATCH), "this block": (BLUE, panels.DASH)}
+    top = panels.draw_legend(drawing, legend | ({"peak that sound blocks lack": (RED, panels.ARROW)} if stray else {}))
+    aligned = model.features.alignment and model.features.alignment.applied
+    label = "Frequency, kHz" + ", at the sound blocks' wave speed" * bool(aligned)
+    multiples = (1, 2, 3, 5, 7) if width_pt >= WIDE_PT else (1, 2, 5)
+    frequency = log_scale(label, frequencies_khz[0], frequencies_khz[-1], multiples)
+    level = linear_scale("dB", np.r_[own, band], 8)
+    panel = Panel(drawing, (LEFT_PT, width_pt - RIGHT_PT), (top, SPECTRUM_PT - BELOW_PT), frequency, level)
+    panel.curve(np.r_[frequencies_khz, frequencies_khz[::-1]], band, PALE_GREEN)
+    panel.curve(frequencies_khz, own, BLUE, 0.8)
+    panel.marks(frequencies_khz[stray], own[stray] + 1.5, RED, panels.ARROW)
+    panel.draw_scales()
+    return drawing

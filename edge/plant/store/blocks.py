@@ -85,9 +85,11 @@ def refresh(store: Store, specimen: str) -> None:
     for block in blocks:
         if stored.pop(block.number, None) != (row := [*block.row(), block.version]):
             execute(f"REPLACE INTO blocks {(*BLOCK_COLUMNS, 'version')} VALUES ({', '.join('?' * len(row))})", row)
+            copied = block.number, block.standing.state, store.label_of(block.results)
             store.database.executemany(
-                "UPDATE results SET block = ?1 WHERE number = ?2 AND block IS NOT ?1",
-                [(block.number, number) for number in block.result_numbers],
+                "UPDATE results SET (block, standing, finding) = (?1, ?2, ?3) "
+                "WHERE number = ?4 AND (block, standing, finding) IS NOT (?1, ?2, ?3)",
+                [(*copied, number) for number in block.result_numbers],
             )
     store.database.executemany("DELETE FROM blocks WHERE number = ?", zip(stored))
     for source, *hold in holds_from(blocks):

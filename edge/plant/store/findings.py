@@ -29,7 +29,10 @@ def findings_of(database: sqlite3.Connection, block: list[Result]) -> list[Findi
 
 def labels_used(database: sqlite3.Connection) -> list[str]:
     """Every label that a finding has had, in the order of first use."""
-    query = "SELECT label FROM labels WHERE label != '' GROUP BY label ORDER BY min(number)"
+    # It steps from one label to the next in the index, and so does not read every finding.
+    query = """WITH RECURSIVE used (name) AS (
+        SELECT '' UNION SELECT (SELECT min(label) FROM labels WHERE label > name) FROM used
+    ) SELECT name FROM used WHERE name != '' ORDER BY (SELECT min(number) FROM labels WHERE label = name)"""
     return [label for (label,) in database.execute(query)]
 
 
@@ -41,6 +44,9 @@ def add_findings(
     with database:
         query = "INSERT INTO labels (specimen, result, label, file, time, person) VALUES (?, ?, ?, ?, ?, ?)"
         database.executemany(query, rows)
+        copy = """UPDATE results SET finding = nullif(?2, '')
+            WHERE (key, block) IN (SELECT key, block FROM results WHERE id = ?1)"""
+        database.executemany(copy, [(result, label) for _, result, label, *_ in rows])
 
 
 def ids_with_leading_zeros(database: sqlite3.Connection) -> list[str]:

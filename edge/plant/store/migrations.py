@@ -71,6 +71,9 @@ CREATE TABLE holds (
 CREATE INDEX holds_by_key ON holds (key, source);
 ALTER TABLE results ADD COLUMN key TEXT;
 ALTER TABLE results ADD COLUMN block INTEGER;
+-- Copies of the block's standing and latest finding, so that one index can serve a search by them in order of time.
+ALTER TABLE results ADD COLUMN standing TEXT;
+ALTER TABLE results ADD COLUMN finding TEXT;
 CREATE TEMP TABLE found AS SELECT specimen_key(specimen) AS key, blocks_and_holds(json_group_array(
     json_array(number, hex(body), station, id, journal, seq, specimen, verdict, time)
 )) AS parts FROM results GROUP BY 1;
@@ -89,7 +92,14 @@ INSERT INTO links SELECT json_extract(value, '$[0]'), found.key, json_extract(va
 UPDATE results SET (key, block) = (SELECT key, block FROM links WHERE result = number);
 DROP TABLE found;
 DROP TABLE links;
-CREATE INDEX results_by_key ON results (key);
+UPDATE results SET standing = (SELECT standing FROM blocks WHERE blocks.number = block);
+UPDATE results SET finding = latest.label FROM (
+    SELECT block, label, max(labels.number) FROM labels CROSS JOIN results ON id = result GROUP BY block
+) AS latest WHERE latest.block = results.block;
+DROP INDEX results_for_search;
+CREATE INDEX results_by_key ON results (key, time, verdict, station, standing, finding);
+CREATE INDEX results_by_standing_time ON results (standing, time, verdict, station);
+CREATE INDEX results_by_finding_time ON results (finding, time, verdict, station, standing) WHERE finding IS NOT NULL;
 CREATE INDEX blocks_by_key ON blocks (key);
 CREATE INDEX blocks_by_time ON blocks (source, time, station, model, verdict);
 CREATE INDEX blocks_held ON blocks (conflict, last_time) WHERE is_held;

@@ -35,27 +35,30 @@ class Outcome(NamedTuple):
 
 
 _OUTCOME = ", ".join(f"outcomes.{name}" for name in Outcome._fields[:-1]) + ", results.id"
-_TO_OUTCOMES = "CROSS JOIN results ON results.id = result CROSS JOIN outcomes ON outcomes.number = results.block"
+_TO_OUTCOMES = "CROSS JOIN outcomes ON outcomes.number = results.block"
 
 
-def tallies(store: Store) -> list[Tally]:
-    query = f"SELECT {', '.join(Tally._fields)} FROM tallies WHERE blocks"
-    return [Tally(*row) for row in store.database.execute(query)]
+def tallies(store: Store, period: str = "", merged: Collection[str] = ()) -> list[Tally]:
+    """The counts in a period. The `merged` fields are summed over and left empty, which gives far fewer rows."""
+    kind = ", ".join("''" if name in merged else name for name in Tally._fields[:-1])
+    query = f"SELECT {kind}, sum(blocks) FROM tallies WHERE blocks AND month GLOB ? GROUP BY {kind}"
+    return [Tally(*row) for row in store.database.execute(query, (f"{period}*",))]
 
 
 def escapes(store: Store, defects: Collection[str], source: str, period: str, limit: int) -> list[Outcome]:
-    """The passed blocks whose finding is one of the defects, the latest found first."""
-    query = f"""SELECT {_OUTCOME} FROM labels NOT INDEXED {_TO_OUTCOMES}
-        WHERE label IN (SELECT value FROM json_each(?)) AND outcomes.verdict = 'pass' AND source = ?
-        AND outcomes.time GLOB ? AND finding = label ORDER BY labels.number DESC LIMIT ?"""
+    """The passed blocks whose finding is one of the defects, the latest tested first."""
+    query = f"""SELECT {_OUTCOME} FROM results INDEXED BY results_by_finding_time {_TO_OUTCOMES}
+        WHERE results.finding IN (SELECT value FROM json_each(?)) AND results.finding IS NOT NULL
+        AND results.verdict = 'pass' AND outcomes.verdict = 'pass' AND source = ? AND outcomes.time GLOB ?
+        ORDER BY results.time DESC LIMIT ?"""
     rows = store.database.execute(query, (msgspec.json.encode(list(defects)).decode(), source, f"{period}*", limit))
     return list({row[:-1]: Outcome(*row) for row in rows}.values())
 
 
 def picks_to_saw(store: Store, source: str, period: str, limit: int = -1) -> list[Outcome]:
     """The audit's blocks that have no finding yet, the latest picked first."""
-    query = f"""SELECT {_OUTCOME} FROM audit_picks {_TO_OUTCOMES}
-        WHERE source = ? AND outcomes.time GLOB ? AND finding = '' ORDER BY audit_picks.rowid DESC LIMIT ?"""
+    query = f"""SELECT {_OUTCOME} FROM audit_picks CROSS JOIN results ON results.id = result {_TO_OUTCOMES}
+        WHERE source = ? AND outcomes.time GLOB ? AND outcomes.finding = '' ORDER BY audit_picks.rowid DESC LIMIT ?"""
     return [Outcome(*row) for row in store.database.execute(query, (source, f"{period}*", limit))]
 
 

@@ -13,7 +13,7 @@ from edge.plant.store.blocks import Block, StaleView, block_numbered, blocks_of,
 from edge.plant.store.findings import labels_used
 from edge.plant.web.certificate import certificate_page
 from edge.plant.web.context import current_store, store_for_writing
-from edge.plant.web.pictures import DRAWING, picture
+from edge.plant.web.pictures import DRAWING, picture, width_asked_for
 from edge.protocol.messages import Result
 from edge.protocol.standing import Action
 from edge.reports.waveforms import deviation_figure, hit_figure
@@ -63,11 +63,13 @@ def show() -> str:
 
 @pages.get("/specimen.svg")
 def draw() -> Response:
-    test, place = _audited(*_asked_for()[1:]), request.args.get("hit", type=int)
-    if place is None:
-        return picture(lambda: deviation_figure(test.grader.model, test.measured) if test.grader else None, keep_s=60)
-    hit = test.hits[place][1] if 0 <= place < len(test.hits) else None
-    return picture(lambda: hit_figure(hit) if hit else None, keep_s=86_400)
+    with DRAWING:
+        (_, block, result), place, width_pt = _asked_for(), request.args.get("hit", type=int), width_asked_for()
+        if place is None:
+            test = _audited(block, result)
+            return picture(test.grader and deviation_figure(test.grader.model, test.measured, width_pt), keep_s=60)
+        hit = current_store().hit(result.station, result.hits[place].id) if 0 <= place < len(result.hits) else None
+        return picture(hit and hit_figure(hit, width_pt), keep_s=86_400)
 
 
 @pages.get("/certificate")

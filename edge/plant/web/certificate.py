@@ -6,18 +6,18 @@ from edge.plant.audit import AuditedTest
 from edge.plant.store.blocks import Block
 from edge.plant.web.templating import TEMPLATES
 from edge.protocol.messages import utc_text
-from edge.reports.pages import embedded
+from edge.reports.pages import data_url
 from edge.reports.waveforms import deviation_figure, hit_figure
 
 
 def certificate_page(block: Block, tests: list[AuditedTest], damaged: set[str]) -> str:
     def hit_picture(test: AuditedTest, place: int) -> str | None:
         hit = test.hits[place][1]
-        return embedded(hit_figure(hit)) if hit else None
+        return data_url(hit_figure(hit).svg()) if hit else None
 
     def deviation_picture(test: AuditedTest) -> str | None:
         figure = deviation_figure(test.grader.model, test.measured) if test.grader else None
-        return embedded(figure) if figure else None
+        return data_url(figure.svg()) if figure else None
 
     pictures = {"hit_picture": hit_picture, "deviation_picture": deviation_picture}
     page = TEMPLATES.get_template("certificate.html")

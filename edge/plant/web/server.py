@@ -1,6 +1,7 @@
 """Serves the page, and decides who may see it."""
 
 import ipaddress
+import sys
 from hmac import compare_digest
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from edge.plant.web.pages import make_app
 from models.errors import InputError
 
 MAX_FORM_BYTES = 2**16  # far more than any comment
+# SQLite lets other threads run at each row. By default, a page would then wait 5 ms a row while a picture is drawn.
+SWITCH_INTERVAL_S = 0.0002
 POLICY = "default-src 'self'; style-src 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
 
 
@@ -29,6 +32,7 @@ def make_server(folder: Path, host: str, port: int, password: str | None) -> Any
     if password is not None:
         check_new_password(password)
     Store.for_reading(folder).close()
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     app, guesses = make_app(folder), Guesses()
 
     @app.before_request

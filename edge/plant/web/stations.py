@@ -6,14 +6,13 @@ import flask
 from flask import Response, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
-from matplotlib.dates import DateFormatter, WeekdayLocator
-from matplotlib.figure import Figure
 
-from edge.plant.store.overview import DAYS_BACK, Overview, StationView, days_of, overview_of, reinstate, retire
+from edge.plant.store.overview import DAYS_BACK, Overview, StationView, Tally, days_of, overview_of, reinstate, retire
 from edge.plant.web.context import current_store, store_for_writing
-from edge.plant.web.pictures import picture
-from edge.reports.pages import BLUE
+from edge.plant.web.pictures import picture, width_asked_for
+from edge.reports.drift import drift_figure
 
+DRIFT_PT = 430  # half a page
 pages = flask.Blueprint("stations", __name__)
 
 
@@ -46,24 +45,11 @@ def change(name: str) -> ResponseReturnValue:
 
 @pages.get("/stations/<name>/drift.svg")
 def drift(name: str) -> Response:
-    days = days_of(current_store(), name)
-
-    def draw() -> Figure:
-        figure = Figure((6, 4), layout="constrained")
-        review, speed = figure.subplots(2, sharex=True)
-        rates = [None if each.review_rate is None else 100 * each.review_rate for each in days.values()]
-        review.plot(list(days), rates, "o-", color=BLUE, markersize=3, clip_on=False)
-        review.set(ylabel="Review rate, %", ylim=(0, 1.1 * max([5, *filter(None, rates)])))
-        ratios = [each.wave_speed_ratio for each in days.values()]
-        speed.plot(list(days), ratios, "o-", color=BLUE, markersize=3, clip_on=False)
-        reach = 1.1 * max([0.01, *(abs(ratio - 1) for ratio in ratios if ratio)])
-        speed.set(ylabel="Wave speed ratio", ylim=(1 - reach, 1 + reach))
-        speed.set(xlim=(date.today() - timedelta(DAYS_BACK), date.today()))
-        speed.xaxis.set_major_formatter(DateFormatter("%d %b"))  # type: ignore[no-untyped-call]
-        speed.xaxis.set_major_locator(WeekdayLocator(0))  # type: ignore[no-untyped-call]
-        return figure
-
-    return picture(draw, keep_s=10)
+    known = days_of(current_store(), name)
+    days = [date.today() - timedelta(back) for back in range(DAYS_BACK, -1, -1)]
+    tallies = [known.get(day, Tally()) for day in days]
+    rates, ratios = [each.review_rate for each in tallies], [each.wave_speed_ratio for each in tallies]
+    return picture(drift_figure(days, rates, ratios, width_asked_for(DRIFT_PT)), keep_s=10)
 
 
 def _named(plant: Overview, name: str) -> StationView:

@@ -7,6 +7,7 @@ from edge.plant.audit import AuditedTest
 from edge.plant.store.records import blocks_from
 from edge.plant.web.certificate import certificate_page
 from edge.reports.modes import modes_figure
+from edge.reports.pages import BLUE, RED
 from models.impact.features.measurement import Measurement, ModeComparison
 from tests.support import records
 
@@ -14,9 +15,11 @@ MODES = ModeComparison(np.array([500, 686.0]), np.array([500, 700.0]), np.array(
 
 
 def test_the_picture_marks_the_modes_that_stray():
-    _, close, strayed = modes_figure(MODES).axes[1].lines
-    assert close.get_xydata().tolist() == [[500, 0]]
-    assert strayed.get_xydata().ravel() == pytest.approx([700, -2])
+    drawing = modes_figure(MODES)
+    ticks = {words.text: words for words in drawing.words}
+    marks = {shapes.colour: shapes.outlines for shapes in drawing.shapes if not shapes.width_pt}
+    assert marks[BLUE].mean(axis=1).ravel() == pytest.approx([ticks["500"].x, ticks["0"].y])
+    assert marks[RED].mean(axis=1).ravel() == pytest.approx([ticks["700"].x, ticks["\N{MINUS SIGN}2"].y])
 
 
 def test_the_certificate_says_why():
