@@ -16,11 +16,12 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
+import psutil
 
 from tests.benchmarks.common import blocks_manifest, heading, row, temporary_site
 from tests.benchmarks.large_store import STATIONS, copy_large_store
 from tests.benchmarks.quarry import quarry
-from tests.support.processes import eventually, tapstone
+from tests.support.processes import Process, eventually, tapstone
 
 COUNTS, REPEATS = (100_000, 1_000_000), 9
 BLOCKS = 3  # of each recipe, whose pictures load at once
@@ -132,14 +133,18 @@ def loading(urls):
 
 
 def measure(address, recipes):
-    paths, pictures = dict(PAGES), []
+    paths, pictures, server = dict(PAGES), [], psutil.Process(Process.started[-1].process.pid)
     for recipe, _, _, specimens in recipes:
         paths[f"{recipe}: block"] = f"specimen?id={specimens[0]}"
         paths[f"{recipe}: spectrum or modes"] = f"specimen.svg?id={specimens[0]}"
         paths[f"{recipe}: hit"] = f"specimen.svg?id={specimens[0]}&hit=0"
         paths[f"{recipe}: certificate"] = f"certificate?id={specimens[0]}"
         pictures += [f"{address}/specimen.svg?id={each}&hit={hit}" for each in specimens for hit in ("", 0, 1, 2)]
-    times_ms = {name: median_ms(f"{address}/{path}") for name, path in paths.items()}
+    times_ms = {}
+    for name, path in paths.items():
+        used_s = sum(server.cpu_times()[:2])
+        waited_ms = median_ms(f"{address}/{path}")
+        times_ms[name] = f"{waited_ms} ({1000 * (sum(server.cpu_times()[:2]) - used_s) / REPEATS:.0f})"
     with loading(sorted(pictures, key=lambda url: url[-1])):
         for name in BESIDE_PICTURES:
             times_ms[f"{name}, beside pictures"] = median_ms(f"{address}/{paths[name]}")
@@ -153,7 +158,11 @@ def main(data):
         for count in COUNTS:
             with temporary_site() as site:
                 columns.append(measure(serve(site, count, recipes), recipes))
-    heading(f"The page, median of {REPEATS}", "request", *(f"ms with {count:,}" for count in COUNTS))
+    heading(
+        f"The page: median wait of {REPEATS} (and the server's mean CPU time)",
+        "request",
+        *(f"ms with {count:,}" for count in COUNTS),
+    )
     for name in columns[0]:
         row(name, *(column[name] for column in columns))
 

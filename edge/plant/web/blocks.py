@@ -67,9 +67,10 @@ def draw() -> Response:
         (_, block, result), place, width_pt = _asked_for(), request.args.get("hit", type=int), width_asked_for()
         if place is None:
             test = _audited(block, result)
-            return picture(test.grader and deviation_figure(test.grader.model, test.measured, width_pt), keep_s=60)
+            drawing = deviation_figure(test.grader.model, test.measured, width_pt) if test.grader else None
+            return picture(drawing, keep_s=60)
         hit = current_store().hit(result.station, result.hits[place].id) if 0 <= place < len(result.hits) else None
-        return picture(hit and hit_figure(hit, width_pt), keep_s=86_400)
+        return picture(hit_figure(hit, width_pt) if hit else None, keep_s=86_400)
 
 
 @pages.get("/certificate")
