@@ -11,7 +11,7 @@ from urllib.request import urlopen
 from tests.support.processes import TAPSTONE, Process, eventually, free_port, is_listening
 
 DOCS = Path(__file__).parents[2] / "docs"
-BLOCKS, HITS = 11, 23  # before the first model, the double hit included
+BLOCKS, HITS = 12, 25  # before the first model, the double hit included
 
 
 def steps(broker_port, page_port):
