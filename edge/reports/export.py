@@ -58,6 +58,7 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
     write_table(folder / "results.csv", columns, _result_rows(records, station))
     counts = dict.fromkeys(["written", "labelled", "from other sources", NOT_STORED, "mixed up", SLIPPED, RESIZED], 0)
     doubtful: list[str] = []
+    unwanted_sources: set[str] = set()
 
     def blocks() -> Iterator[tuple[str, str, str | None, list[Result]]]:
         """An ID, a name, a label and the tests, for each block."""
@@ -81,6 +82,7 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
             for result, hit_id in counted:
                 if result.source not in sources:
                     counts["from other sources"] += 1
+                    unwanted_sources.add(result.source)
                 elif result.reason_code in SLIPS:
                     counts["mixed up" if result.reason_code == MIXED_UP.code else SLIPPED] += 1
                 elif _differ(result.size_mm, size_mm):
@@ -101,7 +103,9 @@ def export(records: Records, folder: Path, sources: Collection[str], station: st
     return (
         summary
         + (f" Hits left out: {left_out}." if left_out else "")
-        + " See --source." * bool(counts["from other sources"])
+        + "".join(
+            f" For the {each} hits, export to a new folder with --source {each}." for each in sorted(unwanted_sources)
+        )
         + listing("IDs that two blocks may share, whose tests are listed apart and unlabelled", doubtful)
         + listing("Damaged", records.damaged)
     )

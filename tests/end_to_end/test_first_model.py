@@ -18,7 +18,8 @@ def test_a_plant_grows_its_first_model(site, monkeypatch):
 
     toy.write_table(site.folder / "saw.csv", [["specimen", "label"], *((f"{at:03d}", LABELS[at]) for at in range(24))])
     tapstone("plant", "labels", "saw.csv", "--yes")
-    assert "0 hits" in tapstone("plant", "export", "live-only").stdout
+    summary = tapstone("plant", "export", "live-only").stdout
+    assert "with 0 hits" in summary and "--source replay" in summary
     assert "90 hits, 72 of them labelled" in tapstone("plant", "export", "set", "--source", "replay").stdout
     assert "hammer on channel 0" in tapstone("train", "set/manifest.csv", "-o", "model.json").stdout
     assert "90 hits" in tapstone("export", "gate-1/station.yaml", "own", "--source", "replay").stdout
