@@ -1,10 +1,9 @@
 """Finds the columns of numbers in an instrument's text, and the header above or beside them."""
 
 import csv
-import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -17,10 +16,12 @@ from models.files.tables import count_lines
 
 MAX_HEADER_LINES, MAX_LINES, MAX_LINE_CHARACTERS = 200, 10_000_000, 1_000_000
 HEAD_LINES = 2000  # enough to tell the separator and the decimal mark
+BATCH_LINES = 500  # enough that each column is converted in bulk
 MAX_OTHER_CELLS = 4  # a frame counter, a date, the time, and AM or PM
 HALF_DAY_S = 43_200  # a clock starts again after this, or twice this
 _DATA_LINE = re.compile(r'(?:[\d\s,;|."+\-−/:∞]|(?<=\d)[etz]|nan|inf(?:inity)?|[ap]m)++', re.IGNORECASE)
-_CLOCK = re.compile(r"(?<!\d)(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
+_WHOLE_LINES = re.compile(r".{1,65536}[^\r\n]*", re.DOTALL)  # only its last line can be any longer
+_CLOCK_CELL = re.compile(r"^.*?(?<!\d)(\d\d?):(\d\d):(\d\d(?:\.\d+)?).*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,7 @@ def read_columns(text: str) -> Columns:
             "has no run of lines with only numbers. Remove any column of text. "
             "If it is a manifest, it needs the columns file and specimen"
         )
-    numbers = chain.from_iterable(_numbers(chain(head[start:], lines), separator, places))
-    values = np.fromiter(numbers, float).reshape(-1, len(places)).T
+    values = np.hstack(list(_batches(chain(head[start:], lines), separator, places)))
     clocks = [column for column, at in enumerate(places) if ":" in rows[start][at]]
     values[clocks] = np.unwrap(values[clocks], period=HALF_DAY_S)
     beside = [" ".join(cell for at, cell in enumerate(row) if at not in places) for row in rows[start:]]
@@ -70,11 +70,11 @@ def _lines(text: str) -> Iterator[str]:
     """Yield the lines that are not blank. A list of short lines would take twenty times the room of their text."""
     if count_lines(text) > MAX_LINES:
         raise Unreadable(f"has over {MAX_LINES:,} lines, which is the limit. Export a shorter stretch, or use WAV")
-    for found in re.finditer(r"[^\r\n]+", text):
-        if len(found[0]) > MAX_LINE_CHARACTERS:
+    for stretch in _WHOLE_LINES.finditer(text):
+        lines = stretch[0].replace("\r", "\n").split("\n")
+        if len(lines[-1]) > MAX_LINE_CHARACTERS:
             raise Unreadable(f"has a line of over {MAX_LINE_CHARACTERS:,} characters. Put each channel in a column")
-        if found[0].strip(' \t,;|"\f\x1a'):
-            yield found[0].strip(" ")
+        yield from [line.strip(" ") for line in lines if line.strip(' \t,;|"\f\x1a')]
 
 
 def _separator(data: str) -> str | None:
@@ -89,16 +89,17 @@ def _separator(data: str) -> str | None:
     raise Unreadable("may be one column with decimal commas, or two of whole numbers. Export it with points or tabs")
 
 
-def _number(cell: str) -> float:
-    cell = cell.replace(",", ".").replace("−", "-").replace("∞", "inf").strip()
-    if clock := _CLOCK.search(cell):
-        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
-    return float(cell or math.nan)
+def _numbers(cells: Sequence[str]) -> list[float]:
+    """Convert cells, a blank to NaN and a time of day to seconds. They are joined so as to be respelt all at once."""
+    text = "\n".join(cells).replace(",", ".").replace("−", "-").replace("∞", "inf")
+    if ":" in text:
+        text = _CLOCK_CELL.sub(lambda clock: str(3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])), text)
+    return [float(cell.strip() or "nan") for cell in text.split("\n")]
 
 
 def _is_number(cell: str) -> bool:
     try:
-        _number(cell)
+        _numbers([cell])
     except ValueError:
         return False
     return bool(cell.strip())
@@ -109,14 +110,23 @@ def _is_data(row: list[str], places: list[int]) -> bool:
     return bool(filled) and all(_DATA_LINE.fullmatch(cell) and _is_number(cell) for cell in filled)
 
 
-def _numbers(lines: Iterable[str], separator: str | None, places: list[int]) -> Iterator[list[float]]:
-    for line in (rest := iter(lines)):
-        row = split(line, separator)
-        if len(row) <= places[-1] and next(rest, None) is None:
-            raise cut_short("its last line is not whole")
-        try:
-            if any(map(_is_number, row[places[-1] + 1 :])):
-                raise ValueError(line)
-            yield [_number(row[at]) for at in places]
-        except (ValueError, IndexError) as error:
-            raise Unreadable(f"has a line that is not like the others: {line[:80]!r}. Mend or remove it") from error
+def _batches(lines: Iterator[str], separator: str | None, places: list[int]) -> Iterator[Floats]:
+    while batch := list(islice(lines, BATCH_LINES)):
+        if (values := _values(batch, separator, places)) is None:
+            at, line = next(pair for pair in enumerate(batch) if _values([pair[1]], separator, places) is None)
+            if len(split(line, separator)) <= places[-1] and at == len(batch) - 1 and next(lines, None) is None:
+                raise cut_short("its last line is not whole")
+            raise Unreadable(f"has a line that is not like the others: {line[:80]!r}. Mend or remove it")
+        yield values
+
+
+def _values(lines: list[str], separator: str | None, places: list[int]) -> Floats | None:
+    """The lines' columns, or None if a line lacks a number or has one too many."""
+    rows, width = [split(line, separator) for line in lines], places[-1] + 1
+    if min(map(len, rows)) < width or any(map(_is_number, {cell for row in rows for cell in row[width:]})):
+        return None
+    columns = list(zip(*rows, strict=False))
+    try:
+        return np.array([_numbers(columns[at]) for at in places])
+    except ValueError:
+        return None

@@ -15,6 +15,7 @@ from models.impact.verdict import evidence
 from models.training.calibration import calibrate
 from models.training.core import without_odd_blocks
 from models.training.dataset import Dataset, Progress
+from models.training.levels import measure
 from models.training.limits import MIN_SOUND_BLOCKS, MIN_SOUND_HITS, learn_guards, learn_sound_blocks
 from models.training.options import Options
 from models.training.pca import Spool, principal_axes, project
@@ -38,8 +39,7 @@ class _Fit:
     speeds: Floats | None
 
 
-def train_auto(dataset: Dataset, options: Options, progress: Progress) -> Model:
-    extent = Extent.of(dataset)
+def train_auto(dataset: Dataset, options: Options, progress: Progress, extent: Extent) -> Model:
     offered, dataset = len(dataset.entries), dataset.covering(extent.window_s - extent.lead_s, extent.high_hz)
     dataset.require_label(options.sound_label)
     notes = []
@@ -88,7 +88,7 @@ def _fit(dataset: Dataset, choice: Choice, seed: int, progress: Progress) -> _Fi
     """Fit the axes and the mixture. The axes come from specimens' means, so they follow blocks and not blows."""
     hits, means, speeds = Spool(), Spool(), []
     for sample in progress(dataset.samples, "Taking spectra"):
-        measured = choice.spectrum.measure(sample.hits())
+        measured = measure(choice.spectrum, sample, dataset)
         hits.extend(measured.vectors)
         means.extend([measured.vectors.mean(axis=0)])
         if measured.wave_speed_ratios is not None:
@@ -103,7 +103,7 @@ def _judge_held_out(
     dataset: Dataset, choice: Choice, fit: _Fit, options: Options, progress: Progress
 ) -> tuple[Calibration, Guards, HeldOut]:
     subset = dataset.thinned(VALIDATED_SPECIMENS, VALIDATED_HITS, options.seed)
-    measured = [choice.spectrum.measure(sample.hits()) for sample in progress(subset.samples, "Calibrating")]
+    measured = [measure(choice.spectrum, sample, dataset) for sample in progress(subset.samples, "Calibrating")]
     vectors = np.concatenate([each.vectors for each in measured])
     outcome = Validation(subset, vectors, options.seed, CALIBRATION_FOLDS).run(choice.mixture)
     calibration, _ = calibrate(outcome, len(fit.axes))

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from models.documents import Bools, Floats
 from models.impact.features.log_spectrum import LogSpectrum
 from models.training.dataset import Dataset, Progress
+from models.training.levels import measure
 from models.training.spectra import with_alignment
 
 # How far a block's log squared distance may lie above the usual one, in standard deviations. A few blocks show
@@ -29,7 +30,7 @@ def without_odd_blocks(dataset: Dataset, spectrum: LogSpectrum, sound_label: str
     peaks = with_alignment(replace(spectrum, scale="peaks"), dataset, sound_label)
     means, scatter = [], []
     for sample in progress(sound, "Comparing sound blocks"):
-        vectors = peaks.measure(sample.hits()).vectors
+        vectors = measure(peaks, sample, dataset).vectors
         means.append(vectors.mean(axis=0))
         if len(vectors) > 1:
             scatter.append(vectors.var(axis=0, ddof=1).sum())

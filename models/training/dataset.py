@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,8 +58,11 @@ class Sample:
     specimen: Specimen
     entries: list[Entry]
 
+    def first(self, hits: int) -> "Sample":
+        return replace(self, entries=self.entries[:hits])
+
     def first_hit(self) -> Hit:
-        return replace(self, entries=self.entries[:1]).hits()[0]
+        return self.first(1).hits()[0]
 
     def hits(self) -> list[Hit]:
         takes = {number: self.specimen.takes[number].hits() for number in {entry.take for entry in self.entries}}
@@ -73,6 +77,7 @@ class Dataset:
     left_out: list[str]
     notes: tuple[str, ...] = ()
     habits: Habits = NO_HABITS
+    levels_folder: Path | None = None
 
     @property
     def entries(self) -> list[Entry]:
@@ -166,7 +171,7 @@ class Dataset:
             ranks[place] = (self.labels[place] == UNLABELLED, seen[self.labels[place]])
         kept = [self.samples[place] for place in sorted(sorted(order, key=ranks.__getitem__)[:max_specimens])]
         hits_each = max(1, max_hits // len(kept))
-        return replace(self, samples=[Sample(sample.specimen, sample.entries[:hits_each]) for sample in kept])
+        return replace(self, samples=[sample.first(hits_each) for sample in kept])
 
     def description(
         self,

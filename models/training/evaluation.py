@@ -1,10 +1,11 @@
 """Judges a recipe or a model on specimens that it has not seen."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from models.documents import Bools, Floats, encode_document
 from models.errors import InputError
@@ -16,10 +17,11 @@ from models.impact.verdict import Judgement
 from models.metrics import Confusion, Share, calibration_error
 from models.training.dataset import Dataset, Progress, quietly
 from models.training.em import UNLABELLED
+from models.training.levels import keeping_levels
 from models.training.modal.recipe import MIXTURE
 from models.training.modal.study import Study
 from models.training.options import Options
-from models.training.recipes import train
+from models.training.recipes import shared_extent, train
 from models.training.selection import safe_choice
 from models.training.spectra import Extent
 from models.training.tuning import merged_name
@@ -29,6 +31,8 @@ from models.training.validation import MixtureChoice, Validation
 MIN_DEFECTIVE = 30
 # With no miss among this many, the 95 % interval ends below 1 %.
 DEFECTIVE_FOR_ONE_PERCENT = 368
+# With fewer hits, starting worker processes costs more than they save.
+HITS_WORTH_WORKERS = 400
 
 
 @dataclass(frozen=True)
@@ -193,27 +197,23 @@ def cross_validate(
     progress: Progress = quietly,
     study: Study | None = None,
 ) -> Evaluation:
-    """Judge a recipe in folds. Each fold is trained from nothing, choice of settings and all, but for a `study`."""
+    """Judge a recipe in folds. Each makes its own choice of settings; they share only a `study` or an extent."""
     dataset.require_label(options.sound_label)
     labelled = [specimen for specimen in specimens if specimen.label]
     truths = [merged_name(specimen.label or "", options.trade_off.merge) for specimen in labelled]
     groups = [specimen.group or specimen.id for specimen in labelled]
     assigned = group_folds(groups, np.unique(truths, return_inverse=True)[1], folds, options.seed)
+    places = [np.flatnonzero(assigned == fold).tolist() for fold in np.unique(assigned)]
+    extent = shared_extent(dataset, options)
+    judged = _judge_folds([[labelled[place] for place in fold] for fold in places], dataset, options, study, extent)
     judgements: dict[int, Judgement] = {}
-    for fold in progress(np.unique(assigned).tolist(), "Training and testing folds"):
-        held_out = np.flatnonzero(assigned == fold).tolist()
-        kept_out = {groups[place] for place in held_out}
-        training = dataset.only(place for place, group in enumerate(dataset.groups) if group not in kept_out)
-        try:
-            grader = Grader(encode_document(train(training, options, study=study)))
-        except InputError as error:
-            raise InputError(
-                f"There are too few groups to hold any out. Without {sorted(kept_out)[:5]}: {error}"
-            ) from error
-        judgements |= {place: grader.grade(labelled[place].hits(), labelled[place].size_mm) for place in held_out}
+    for fold, found in zip(progress(places, "Training and testing folds"), judged, strict=True):
+        judgements |= dict(zip(fold, found, strict=True))
     notes = [
         f"{len(labelled)} labelled specimens in {len(set(groups))} groups, held out in {assigned.max() + 1} folds."
     ]
+    if extent:
+        notes.append("The longest window and widest band to try were set once, for all folds, without labels.")
     if study:
         notes.append("The stone's fabric and the sensors' gains were learnt once, for all folds.")
     if study and study.simulated:
@@ -223,6 +223,31 @@ def cross_validate(
     notes += _simulation_notes([entry.simulated for entry in dataset.entries])
     in_order, ids = [judgements[place] for place in range(len(labelled))], [specimen.id for specimen in labelled]
     return Evaluation(truths, in_order, options.sound_label, notes, ids, f"The {options.recipe} recipe")
+
+
+def _judge_folds(
+    folds: list[list[Specimen]], dataset: Dataset, options: Options, study: Study | None, extent: Extent | None
+) -> Iterator[list[Judgement]]:
+    """The first fold has every core, and takes most of the spectra. The others find them, and run side by side."""
+    with keeping_levels(dataset) as kept:
+        yield _judge_fold(folds[0], kept, options, study, extent)
+        workers = Parallel(options.jobs if len(dataset.entries) > HITS_WORTH_WORKERS else 1, return_as="generator")
+        one_core = replace(options, jobs=1)
+        yield from workers(delayed(_judge_fold)(fold, kept, one_core, study, extent) for fold in folds[1:])
+
+
+def _judge_fold(
+    held_out: list[Specimen], dataset: Dataset, options: Options, study: Study | None, extent: Extent | None
+) -> list[Judgement]:
+    kept_out = {specimen.group or specimen.id for specimen in held_out}
+    training = dataset.only(place for place, group in enumerate(dataset.groups) if group not in kept_out)
+    try:
+        grader = Grader(encode_document(train(training, options, study=study, extent=extent)))
+    except InputError as error:
+        raise InputError(
+            f"There are too few groups to hold any out. Without {sorted(kept_out)[:5]}: {error}"
+        ) from error
+    return [grader.grade(specimen.hits(), specimen.size_mm) for specimen in held_out]
 
 
 @dataclass(frozen=True)

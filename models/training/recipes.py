@@ -6,24 +6,35 @@ from models.errors import InputError
 from models.impact.model import Model
 from models.training.auto import train_auto
 from models.training.dataset import Dataset, Progress, quietly
+from models.training.levels import keeping_levels
 from models.training.limits import MIN_SOUND_BLOCKS
 from models.training.modal.recipe import train_modal
 from models.training.modal.study import Study, study_blocks
 from models.training.options import Options
 from models.training.paper import train_paper
+from models.training.spectra import Extent
 from models.training.tuning import merged_name, tune
 
 DEFAULTS = Options()
-SPECTRAL_RECIPES = {"auto": train_auto, "paper": train_paper}
 
 
 def train(
-    dataset: Dataset, options: Options = DEFAULTS, progress: Progress = quietly, study: Study | None = None
+    dataset: Dataset,
+    options: Options = DEFAULTS,
+    progress: Progress = quietly,
+    study: Study | None = None,
+    extent: Extent | None = None,
 ) -> Model:
-    """Train a model. A `study` of these blocks, among others, saves the modal recipe nearly all its work."""
+    """Train a model. A `study` of these blocks, among others, saves the modal recipe nearly all its work.
+
+    Given their `extent`, the auto recipe tries the same spectra as for the others.
+    """
     dataset = _usable(dataset, options)
-    if options.recipe != "modal":
-        model = SPECTRAL_RECIPES[options.recipe](dataset, options, progress)
+    if options.recipe == "auto":
+        with keeping_levels(dataset) as kept:
+            model = train_auto(kept, options, progress, extent or Extent.of(dataset))
+    elif options.recipe == "paper":
+        model = train_paper(dataset, options, progress)
     else:
         if not (study and study.covers(dataset)):
             study = study_blocks(dataset, options, progress)
@@ -35,6 +46,13 @@ def train(
 def shared_study(dataset: Dataset, options: Options, progress: Progress = quietly) -> Study | None:
     """The work that models trained on parts of this data set can share, if the recipe has any."""
     return study_blocks(_usable(dataset, options), options, progress) if options.recipe == "modal" else None
+
+
+def shared_extent(dataset: Dataset, options: Options) -> Extent | None:
+    """The window and band for `auto` models trained on parts of this data set. No label goes into them."""
+    # Of real and simulated hits, each part may keep either kind.
+    is_of_one_kind = len({entry.simulated for entry in dataset.entries}) == 1
+    return Extent.of(dataset) if options.recipe == "auto" and is_of_one_kind else None
 
 
 def _usable(dataset: Dataset, options: Options) -> Dataset:

@@ -14,6 +14,7 @@ from models.impact.features.log_spectrum import LogSpectrum
 from models.training.calibration import calibrate
 from models.training.dataset import Dataset, Progress
 from models.training.em import UNLABELLED, Regularisation
+from models.training.levels import measure
 from models.training.options import Options
 from models.training.spectra import Extent, with_alignment
 from models.training.validation import MixtureChoice, Validation
@@ -46,7 +47,7 @@ def safe_choice(dataset: Dataset, extent: Extent, sound_label: str) -> Choice:
 
 
 def validation_of(dataset: Dataset, spectrum: LogSpectrum, seed: int) -> Validation:
-    vectors = np.concatenate([spectrum.measure(sample.hits()).vectors for sample in dataset.samples])
+    vectors = np.concatenate([measure(spectrum, sample, dataset).vectors for sample in dataset.samples])
     return Validation(dataset, vectors, seed)
 
 

@@ -15,6 +15,7 @@ from models.impact.features.log_spectrum import FADE_SHARE, PEAK_BACKGROUND_BINS
 from models.impact.hit import Hit
 from models.signals import fade_out, running_mean
 from models.training.dataset import Dataset
+from models.training.levels import log_levels
 
 # About the width of a lightly damped mode.
 FINEST_STEP = 0.002
@@ -101,10 +102,10 @@ def with_alignment(spectrum: LogSpectrum, dataset: Dataset, sound_label: str) ->
         )
 
     sound = (sample for sample in dataset.samples if sample.specimen.label == sound_label)
-    levels = [spectrum.log_levels(sample.first_hit()) for sample in islice(sound, SURVEYED_HITS)]
-    if not levels:
+    levels = np.array([log_levels(spectrum, sample.first(1), dataset)[0] for sample in islice(sound, SURVEYED_HITS)])
+    if not len(levels):
         return spectrum
-    shifts = np.array(list(map(aligned_to(levels[0]).shift, levels)))
+    shifts = np.array(aligned_to(levels[0]).shifts(levels))
     mean = np.mean(list(map(unshifted, levels, (shifts - np.median(shifts)).tolist())), axis=0)
     # Among few modes, the valleys move with every blow and drag a smoothed template along. The peaks alone do not.
     peaks = _peaks(mean)
@@ -117,6 +118,6 @@ def _peaks(levels: Floats) -> Floats:
     return np.maximum(levels - running_mean(levels, PEAK_BACKGROUND_BINS), 0)
 
 
-def _scatter(levels: list[Floats], alignment: Alignment) -> float:
+def _scatter(levels: Floats, alignment: Alignment) -> float:
     """How much the blocks' peaks still differ once they are aligned."""
-    return float(np.var([_peaks(unshifted(each, alignment.shift(each))) for each in levels], axis=0).sum())
+    return float(np.var(_peaks(np.array(list(map(unshifted, levels, alignment.shifts(levels))))), axis=0).sum())

@@ -50,24 +50,27 @@ class Validation:
         self._pooling /= self._pooling.sum(axis=1, keepdims=True)
         centred = vectors - vectors.mean(axis=0)
         gram = (centred @ centred.T).astype(float)
+        pooled = self._pooling @ gram
         assigned = group_folds(dataset.groups, self.labels, folds, seed)
         self._folds = [
-            (held_out, *self._principal_components(gram, ~held_out))
+            (held_out, *self._principal_components(pooled, gram.diagonal(), ~held_out))
             for held_out in (assigned == fold for fold in np.unique(assigned))
             if (~held_out).sum() >= 2
         ]
 
-    def _principal_components(self, gram: Floats, training: Bools) -> tuple[Floats, Floats]:
-        """Every hit's point on the axes of the training specimens' means, and its energy about their centre."""
-        centre = self._pooling[training].mean(axis=0)
-        means = self._pooling[training] - centre
-        products = means @ gram
+    def _principal_components(self, pooled: Floats, energies: Floats, training: Bools) -> tuple[Floats, Floats]:
+        """Every hit's point on the axes of the training specimens' means, and its energy about their centre.
+
+        pooled : (specimens, hits), the product of each specimen's mean with each hit
+        """
+        centre, with_centre = self._pooling[training].mean(axis=0), pooled[training].mean(axis=0)
+        means, products = self._pooling[training] - centre, pooled[training] - with_centre
         variances, directions = np.linalg.eigh(products @ means.T)
         if not variances[-1] > 0:
             raise InputError("The specimens' recordings are all the same. Check that the manifest lists no copies.")
         kept = np.flatnonzero(variances > 1e-6 * variances[-1])[::-1][:MAX_DIMENSIONS]
         points = products.T @ (directions[:, kept] / np.sqrt(variances[kept]))
-        return points - centre @ points, gram.diagonal() - 2 * gram @ centre + centre @ gram @ centre
+        return points - centre @ points, energies - 2 * with_centre + with_centre @ centre
 
     def run(self, choice: MixtureChoice, labels: Ints | None = None) -> Outcome:
         """Score every fold. `labels` stands in for the true ones in training, as when some are hidden."""

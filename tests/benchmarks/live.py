@@ -16,6 +16,7 @@ from scipy.signal import resample_poly
 from edge.releases import keys
 from hw.converters.alsa import PERIOD_S
 from tests.benchmarks.common import block_model, blocks, heading, row, temporary_site
+from tests.benchmarks.inputs import modal_model, quarry_manifest, repeated
 from tests.support import records
 from tests.support.processes import tapstone, write_config
 
@@ -177,3 +178,21 @@ def memory(data):
             os.write(station.pipe, b"".join(chunks))
             if number in (1000, 10_000, 50_000, 100_000):
                 row(number, resident_bytes(station.process.pid) / 2**20)
+
+
+def modal_memory(data):
+    """The 300 quarry blocks are replayed once, and then 34 times. A replay holds its whole manifest in memory."""
+    heading("A station's memory with a modal model, replaying", "blocks listed", "tests", "MiB", "CPU ms a test")
+    with temporary_site() as training:
+        model = modal_model(data, training.folder)
+        for copies, counts in {1: [100, 300], 34: [100, 500, *range(1000, 10_001, 1000)]}.items():
+            with temporary_site() as site:
+                manifest = repeated(quarry_manifest(data), site.folder, copies)
+                station = site.station(site.broker(), manifest, model=model, hammer_channel=0, raw_hits_mib=200)
+                process = psutil.Process(station.process.pid)
+                for count in counts:
+                    while sum(site.stored("SELECT count(*) FROM results", "gate-1/state/journal.sqlite")) < count:
+                        assert station.process.poll() is None, station.log
+                        time.sleep(1)
+                    used_ms = 1000 * sum(process.cpu_times()[:2])
+                    row(300 * copies, count, resident_bytes(process.pid) / 2**20, used_ms / count)

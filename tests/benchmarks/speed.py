@@ -1,15 +1,15 @@
 """Speed and memory, each beside its peer in the same run, on one thread unless the row says otherwise.
 
-python -m tests.benchmarks.speed DATA [scoring] [em] [station] [start] [training] [memory]
+python -m tests.benchmarks.speed DATA [PART ...]
+
+The parts are listed in PARTS, below.
 """
 
 import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
-import subprocess
 import sys
-import time
 import timeit
 import warnings
 from pathlib import Path
@@ -23,10 +23,8 @@ from sklearn.mixture import GaussianMixture
 from models.impact.hit import Hit
 from models.impact.verdict import posterior
 from models.training.em import UNLABELLED, Regularisation, SemiSupervisedEM
-from tests.benchmarks import live
-from tests.benchmarks.common import block_model, blocks, blocks_manifest, heading, row, temporary_site
-from tests.support import toy
-from tests.support.processes import TAPSTONE
+from tests.benchmarks import commands, live
+from tests.benchmarks.common import block_model, blocks, heading, row, temporary_site
 
 
 def best_us(*functions, number=100):
@@ -55,18 +53,15 @@ def scoring(data):
         return softmax([mixture.score_samples(point)[0] for mixture in mixtures])
 
     paper, auto = (block_model(data, recipe)[0] for recipe in ("paper", "auto"))
-    bare, theirs, *ours = best_us(
-        lambda: scipy.fft.rfft(samples),
+    theirs, *ours = best_us(
         peer,
         lambda: posterior(paper.model, paper.score([Hit(samples, 1e5, 0)])[1].logits[0]),
         lambda: auto.grade([Hit(samples, 1e5, 0)]),
     )
-    heading(
-        "One hit of 8 × 5000 to its posterior", "work", "µs", "times faster than scikit-learn", "times the bare FFT"
-    )
-    names = ["bare FFT (scipy.fft)", "PCA and 12 GaussianMixtures", "paper", "auto, with checks and verdict"]
-    for name, took in zip(names, [bare, theirs, *ours], strict=True):
-        row(name, round(took), theirs / took, took / bare)
+    heading("One hit of 8 × 5000 to its posterior", "work", "µs", "times faster than scikit-learn")
+    names = ["PCA and 12 GaussianMixtures", "paper", "auto, with checks and verdict"]
+    for name, took in zip(names, [theirs, *ours], strict=True):
+        row(name, round(took), theirs / took)
 
 
 def em(_data):
@@ -91,41 +86,12 @@ def em(_data):
 
 
 def start(data):
-    def help_s():
-        return timeit.timeit(lambda: subprocess.run([TAPSTONE, "--help"], capture_output=True, check=True), number=1)
-
     def ready_s():
         with temporary_site() as site:
             return live.LiveStation(site, data).start_s
 
     heading("Starting, median of 7", "work", "seconds")
-    for name, measure in {"tapstone --help": help_s, "a station on ALSA, to ready": ready_s}.items():
-        row(name, f"{np.median([measure() for _ in range(7)]):.2f}")
-
-
-def training(data):
-    heading("Training auto on every core, hits of 8 × 5000", "hits", "seconds", "peak MiB, workers included")
-    manifest = blocks_manifest(data, "300")
-    header, *rows = (line.split(",") for line in manifest.read_text().split())
-    for copies in (1, 10):
-        with temporary_site() as site:
-            listed = [
-                [f"{copy}-{file}", f"{copy}-{name}", label, name]
-                for copy in range(copies)
-                for file, name, label in rows
-            ]
-            for file, *_ in listed:
-                (site.folder / file).hardlink_to(manifest.with_name(file.split("-", 1)[1]))
-            toy.write_table(site.folder / "manifest.csv", [[*header, "group"], *listed])
-            start_s, peak_bytes = time.monotonic(), 0
-            service = site.service(
-                "train", "train", site.folder / "manifest.csv", "--hammer-channel", 0, "-o", site.folder / "model.json"
-            )
-            while service.process.poll() is None:
-                peak_bytes = max(peak_bytes, live.resident_bytes(service.process.pid))
-                time.sleep(0.1)
-            assert service.process.returncode == 0, service.log
-            row(len(listed), time.monotonic() - start_s, peak_bytes >> 20)
+    row("a station on ALSA, to ready", f"{np.median([ready_s() for _ in range(7)]):.2f}")
 
 
 PARTS = {
@@ -133,8 +99,12 @@ PARTS = {
     "em": em,
     "station": live.under_load,
     "start": start,
-    "training": training,
+    "reading": commands.reading,
+    "assays": commands.assays,
+    "classifying": commands.classifying,
+    "training": commands.training,
     "memory": live.memory,
+    "modal-memory": live.modal_memory,
 }
 
 if __name__ == "__main__":

@@ -1,15 +1,17 @@
 """Measures a block's wave speed. On a log-frequency axis, a faster stone's spectrum is the same one, shifted."""
 
 import math
+from functools import cached_property
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 from scipy.fft import irfft, next_fast_len, rfft
 
 from models.documents import Array, Floats
 
 
-class Alignment(msgspec.Struct, frozen=True):
+class Alignment(msgspec.Struct, frozen=True, dict=True):
     """`template` is the band-passed log spectrum of a sound block. Shifts are searched up to `reach` bins."""
 
     template: Array
@@ -20,11 +22,18 @@ class Alignment(msgspec.Struct, frozen=True):
         if not 1 <= self.reach < self.template.shape[-1]:
             raise ValueError("the alignment's reach does not fit its template")
 
-    def shift(self, levels: Floats) -> float:
-        """How many bins a spectrum lies above the template, from the peak of their cross-correlation."""
-        size = next_fast_len(levels.shape[1] + self.reach, real=True)
-        match = irfft((rfft(levels, size) * rfft(self.template.values, size).conj()).sum(axis=0), size)
-        match = np.concatenate([match[-self.reach :], match[: self.reach + 1]])
+    def shifts(self, levels: Floats) -> list[float]:
+        """How many bins each hit's spectrum lies above the template, from the peak of their cross-correlation."""
+        size, template = self._transform
+        matches = irfft((rfft(levels, size) * template).sum(axis=1), size)
+        return list(map(self._peak, np.hstack([matches[:, -self.reach :], matches[:, : self.reach + 1]])))
+
+    @cached_property
+    def _transform(self) -> tuple[int, NDArray[np.complexfloating]]:
+        size = next_fast_len(self.template.shape[-1] + self.reach, real=True)
+        return size, rfft(self.template.values, size).conj()
+
+    def _peak(self, match: Floats) -> float:
         best = int(match[1:-1].argmax()) + 1
         before, at, after = match[best - 1 : best + 2].tolist()
         curvature = before - 2 * at + after

@@ -49,13 +49,17 @@ class LogSpectrum(Features, frozen=True, kw_only=True, tag="log", dict=True):
         return sensors * self.bins, (sensors, self.bins)
 
     def measure(self, hits: Sequence[Hit], size_mm: SizeMm | None = None) -> Measurement:
-        levels, wave_speed_ratios = np.array([self.log_levels(hit) for hit in hits]), None
+        return self.measure_levels(np.array([self.log_levels(hit) for hit in hits]))
+
+    def measure_levels(self, levels: Floats) -> Measurement:
+        """Measure hits whose `log_levels` have been taken."""
+        wave_speed_ratios = None
         if self.alignment:
-            shifts = [self.alignment.shift(each) for each in levels]
+            shifts = self.alignment.shifts(levels)
             wave_speed_ratios = np.exp(self.step * np.array(shifts))
             if self.alignment.applied:
                 levels = np.array(list(map(unshifted, levels, shifts)))
-        return Measurement(np.array([self._scaled(each).ravel() for each in levels]), levels, wave_speed_ratios)
+        return Measurement(self._scaled(levels).reshape(len(levels), -1), levels, wave_speed_ratios)
 
     def log_levels(self, hit: Hit) -> Floats:
         """Natural logarithms of the power, less their mean, shaped (sensors, bins), before any alignment."""
@@ -72,10 +76,10 @@ class LogSpectrum(Features, frozen=True, kw_only=True, tag="log", dict=True):
     def _scaled(self, levels: Floats) -> Floats:
         if self.scale == "peaks":  # where the modes lie, without the valleys, which move with every sensor
             peaks = np.maximum(levels - running_mean(levels, PEAK_BACKGROUND_BINS), 0)
-            return peaks / (np.linalg.norm(peaks, axis=1, keepdims=True) + 1e-6)
+            return peaks / (np.linalg.norm(peaks, axis=2, keepdims=True) + 1e-6)
         if self.scale == "linear":
             magnitudes = np.exp(levels / 2)
-            return magnitudes / np.linalg.norm(magnitudes)
+            return magnitudes / np.linalg.norm(magnitudes, axis=(1, 2), keepdims=True)
         return levels
 
     def _band_means(self, power: Floats) -> Floats:
@@ -83,5 +87,6 @@ class LogSpectrum(Features, frozen=True, kw_only=True, tag="log", dict=True):
         centres = self.frequencies_hz * self.window_s + 0.5
         halves = np.maximum(1, centres * self.step) / 2
         edges = np.clip([centres - halves, centres + halves], 0, power.shape[1])
-        totals = np.array([np.interp(edges, np.arange(len(row) + 1), np.r_[0, row.cumsum()]) for row in power])
+        within = np.minimum(edges.astype(int), power.shape[1] - 1)
+        totals = power.cumsum(axis=1).take(within, axis=1) - (within + 1 - edges) * power.take(within, axis=1)
         return (totals[:, 1] - totals[:, 0]) / (edges[1] - edges[0])

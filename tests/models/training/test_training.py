@@ -20,8 +20,10 @@ from models.impact.policy import HeldOut
 from models.training.calibration import calibrate
 from models.training.dataset import survey
 from models.training.em import Regularisation
+from models.training.levels import keeping_levels, measure
 from models.training.options import Options, TradeOff
 from models.training.recipes import train
+from models.training.spectra import Extent
 from models.training.tuning import tune
 from models.training.validation import MixtureChoice, Outcome, Validation
 from tests.models.impact.test_verdict import hits_of
@@ -39,6 +41,14 @@ def test_no_fold_splits_a_group(specimens, seed):
     assigned = group_folds(groups, labels, 5, seed)
     assert len(set(zip(groups, assigned, strict=True))) == len(set(groups))
     assert len(set(assigned)) == min(5, len(set(groups)))
+
+
+def test_kept_levels_are_those_of_their_own_hit_and_spectrum(toy_dataset):
+    with keeping_levels(toy_dataset) as kept:
+        for spectrum in Extent.of(kept).spectra() * 2:
+            for sample in (kept.samples[0].first(1), *kept.samples[:2]):
+                assert np.array_equal(measure(spectrum, sample, kept).vectors, spectrum.measure(sample.hits()).vectors)
+    assert not kept.levels_folder.exists()
 
 
 def test_validation_on_the_gram_matrix_agrees_with_scikit_learn(toy_dataset):
