@@ -73,19 +73,21 @@ def inspect(
     as_json: opt.Json = False,
 ) -> None:
     """Say what a recording holds, and whether its hits are good. With --modes, measure the piece that was tapped."""
-    from edge.cli.tap import measure_tap, read_piece
     from models.files.recordings import read_recording
     from models.impact.checks.quality import refusal_of
     from models.impact.reasons import text_of
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{plot} must end in .png, .svg or .pdf.")
-    piece = read_piece(size, mass_kg)
+    if measuring := (modes or size is not None or mass_kg is not None):
+        from edge.cli.tap import measure_tap, read_piece  # its part of SciPy takes longer to load than all the rest
+
+        piece = read_piece(size, mass_kg)
     recording = read_recording(file, opt.hints(hammer_channel, sample_rate, variable, channels))
     whole = recording.whole
     blows = [(start + hit.onset, hit) for start, hit in recording.blows()]
     hits = [(frame / whole.sample_rate_hz, text_of(refusal_of(hit))) for frame, hit in blows]
-    tap = measure_tap(whole, [frame for frame, _ in blows], piece) if modes or piece else None
+    tap = measure_tap(whole, [frame for frame, _ in blows], piece) if measuring else None
     if as_json:
         found = {"sample_rate_hz": whole.sample_rate_hz, "channels": whole.channels, "frames": whole.frames}
         checks = [{"time_s": time_s, "refusal": refusal} for time_s, refusal in hits]
