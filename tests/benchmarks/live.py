@@ -141,6 +141,7 @@ def latencies(data, name, backlog=0, update=False):
             station.service.log
         )
         stamps_s = sorted(float(line.split()[0]) for line in heard.log.splitlines() if '"gate-1-' in line)
+        assert len(stamps_s) == len(ends_s), f"a test did not take three blows:\n{station.service.log}"
         delays_ms = 1000 * (np.array(stamps_s) - ends_s)
         listening = "" if backlog else 100 * share
         row(
