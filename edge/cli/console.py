@@ -2,16 +2,20 @@
 
 import logging
 import os
+import shutil
 import signal
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import redirect_stderr
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from edge.cli.terminal import PrintableStream, printable
 from models.errors import InputError
+
+GAP = "  "  # between a table's columns
 
 
 def say(message: str) -> None:
@@ -38,18 +42,33 @@ def _with_bar(items: Sequence[Any], doing: str) -> Iterator[Any]:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print rows in aligned columns. On a terminal that is too narrow for them, cells are folded."""
+    from rich.cells import cell_len, set_cell_size
+
+    lines = [[_one_line(cell) for cell in row] for row in ([header, *rows] if header else rows)]
+    widths = [max(map(cell_len, column)) for column in zip_longest(*lines, fillvalue="")]
+    if sys.stdout.isatty() and sum(widths) + len(GAP) * (len(widths) - 1) > shutil.get_terminal_size().columns:
+        texts = _folded(lines)
+    else:  # folding costs many times more than grading a row
+        texts = [GAP.join(map(set_cell_size, line, widths)) for line in lines]
+    print(*(text.rstrip() for text in texts), sep="\n")
+
+
+def _one_line(cell: object) -> str:
+    return "" if cell is None else " ".join(printable(str(cell)).expandtabs().splitlines())
+
+
+def _folded(lines: list[list[str]]) -> list[str]:
     from rich.console import Console
-    from rich.table import Column, Table
+    from rich.table import Table
     from rich.text import Text
 
-    columns = (Column(Text(printable(name))) for name in header)
-    table = Table(*columns, show_header=bool(header), box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*(Text("" if cell is None else printable(str(cell)), overflow="fold") for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else 100_000, color_system=None)
+    table, console = Table(show_header=False, box=None, pad_edge=False), Console(color_system=None)
+    for line in lines:
+        table.add_row(*(Text(cell, overflow="fold") for cell in line))
     with console.capture() as capture:
         console.print(table)
-    print(*(line.rstrip() for line in capture.get().splitlines()), sep="\n")
+    return capture.get().splitlines()
 
 
 def rounded(rows: Iterable[Sequence[object]]) -> list[list[object]]:
