@@ -14,7 +14,7 @@ from edge.plant.store.migrations import FUNCTIONS, STEPS
 from edge.plant.store.records import DAMAGED, KEPT_COLUMNS, stored_result
 from edge.protocol.messages import Result, Status
 from edge.protocol.raw_hits import RawHit
-from edge.protocol.retests import composed, in_order, specimen_key
+from edge.protocol.retests import in_order, specimen_key
 from edge.runtime.database import open_database, read_database
 from models.impact.grader import Grader
 from models.impact.hit import Hit
@@ -32,7 +32,6 @@ class Store:
         self.folder, self.database = folder, database
         self.damaged: set[str] = set()
         self.damaged_hits: set[tuple[str, str]] = set()
-        database.create_function("composed", 1, composed, deterministic=True)
 
     @classmethod
     def for_writing(cls, folder: Path) -> "Store":
