@@ -60,3 +60,13 @@ def forget_earlier_processes():
 def site(tmp_path):
     with ExitStack() as stack:
         yield Site(tmp_path, stack)
+
+
+@pytest.fixture
+def broker(site):
+    return site.broker()
+
+
+@pytest.fixture
+def client(site, broker):
+    return site.client(broker)

@@ -16,16 +16,6 @@ from tests.support.processes import eventually, tapstone
 COMMANDS = "tapstone/gate-1/command"
 
 
-@pytest.fixture
-def broker(site):
-    return site.broker()
-
-
-@pytest.fixture
-def client(site, broker):
-    return site.client(broker)
-
-
 def token(client):
     return client.wait("status", online=True)[-1]["token"]
 

@@ -19,16 +19,6 @@ SIZE = [2750, 1480, 1320]
 READY, NO_SIZE = 23, 25
 
 
-@pytest.fixture
-def broker(site):
-    return site.broker()
-
-
-@pytest.fixture
-def client(site, broker):
-    return site.client(broker)
-
-
 def test_the_operator_is_asked_for_a_size_and_keys_it(site, broker, client, toy_model, monkeypatch):
     monkeypatch.setattr(LogSpectrum, "needs_size", True)
     ids = {"scanner": {"kind": "keyboard", "device": "/both"}, "keypad": {"device": "/both"}, "pattern": LABEL}
