@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from werkzeug.security import check_password_hash, generate_password_hash
@@ -15,6 +16,9 @@ from models.errors import InputError, did_you_mean
 FILE_NAME = "people.json"
 MIN_PASSWORD_CHARACTERS = 8  # the usual floor against guessing
 MAX_NAME_CHARACTERS = 64  # ample for a full name
+
+
+Role = Literal["crew", "foreman", "lab", "engineer"]
 
 
 class _File(msgspec.Struct):

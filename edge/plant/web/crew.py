@@ -11,33 +11,21 @@ from flask.typing import ResponseReturnValue
 from flask_login import current_user
 
 from edge.plant.crew import measuring
-from edge.plant.crew.link import StationLink
 from edge.plant.crew.outcome import outcome_of
 from edge.plant.crew.phone import Phone
 from edge.plant.crew.places import SEEN
 from edge.plant.crew.progress import progress_of
 from edge.plant.store.awaiting import awaiting_test
 from edge.plant.web.context import current_store
+from edge.plant.web.uploads import takes_upload
 from edge.protocol.messages import check_station_name
 from edge.reports.language import _
 from edge.reports.sides import SIDES
 from models.errors import InputError
 
-MAX_FORM_BYTES = 2**16  # far more than any comment
-MAX_UPLOAD_BYTES = measuring.MAX_UPLOAD_MB * 10**6 + MAX_FORM_BYTES
 SIDE_FIELDS = ("length", "width", "height")
 UNIT_REMEMBERED_FOR = timedelta(days=400)  # the most that browsers allow
 pages = flask.Blueprint("crew", __name__, url_prefix="/crew")
-
-
-def connect_crew(app: flask.Flask, link: StationLink | None) -> None:
-    """Call it before adding anything that reads a form, since it says how large one may be."""
-    app.config.update(LINK=link, PHONES={}, MAX_CONTENT_LENGTH=MAX_FORM_BYTES)
-
-    @app.before_request
-    def make_room_for_a_scan() -> None:
-        if request.endpoint == "crew.act" and current_user.is_authenticated:
-            request.max_content_length = MAX_UPLOAD_BYTES
 
 
 @pages.get("/<station>")
@@ -48,6 +36,7 @@ def screen(station: str) -> ResponseReturnValue:
 
 
 @pages.post("/<station>")
+@takes_upload(measuring.MAX_UPLOAD_MB)
 def act(station: str) -> ResponseReturnValue:
     phone, form = _phone(check_station_name(station)) or abort(409), request.form
     with phone.taking_turn(form.get("turn", type=int)) as may_act:

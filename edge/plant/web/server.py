@@ -13,9 +13,9 @@ from edge.mqtt.settings import BrokerSettings
 from edge.plant.crew.link import StationLink
 from edge.plant.people import check_new_password
 from edge.plant.store.store import Store
-from edge.plant.web.crew import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
 from edge.plant.web.guessing import Guesses
 from edge.plant.web.pages import make_app
+from edge.plant.web.uploads import largest_request_bytes
 from models.errors import InputError
 
 # SQLite lets other threads run at each row. By default, a page would then wait 5 ms a row while a picture is drawn.
@@ -62,7 +62,7 @@ def make_server(folder: Path, host: str, port: int, password: str | None, broker
             host=str(address),
             port=port,
             threads=8,
-            max_request_body_size=MAX_UPLOAD_BYTES if broker else MAX_FORM_BYTES,
+            max_request_body_size=largest_request_bytes(),
         )
     except OSError as error:
         raise InputError(f"The page cannot listen on {host}:{port}: {error.strerror}. Choose another --port.") from None

@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 from flask_login import LoginManager, UserMixin, current_user, login_user, logout_user
 from flask_wtf import CSRFProtect
 
-from edge.plant.people import identify, password_hashes
+from edge.plant.people import Role, identify, password_hashes
 from edge.plant.web.guessing import Guesses
 from edge.reports.language import _
 
@@ -26,6 +26,7 @@ class SignIn(UserMixin):  # type: ignore[misc]
     name: str
     password_hash: str
     ends_s: float
+    role: Role = "engineer"
     id: str = field(default_factory=secrets.token_hex)
 
 
@@ -48,6 +49,17 @@ def require_sign_in(app: flask.Flask) -> None:
     def refuse_strangers() -> None:
         if request.method == "POST" and request.blueprint != pages.name and not current_user.is_authenticated:
             flask.abort(403, _("Nothing was changed. Sign in first."))
+
+
+@pages.app_template_global()
+def may(*roles: Role) -> bool:
+    """Whether the reader is signed in with one of these roles. An engineer may do everything."""
+    return current_user.is_authenticated and current_user.role in (*roles, "engineer")
+
+
+def require(*roles: Role) -> None:
+    if not may(*roles):
+        flask.abort(403, _("Nothing was changed. Your role does not allow this, so ask an engineer."))
 
 
 def _people() -> dict[str, str]:

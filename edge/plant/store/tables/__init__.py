@@ -1,0 +1,1 @@
+"""Parts of the migrations, each with the tables for one job."""

@@ -1,0 +1,3 @@
+import flask
+
+pages = flask.Blueprint("findings", __name__)
