@@ -87,24 +87,10 @@ def export(
     station: Annotated[str | None, typer.Option(help="Only this station's.")] = None,
 ) -> None:
     """Write a manifest of hits for `train`, and the results as CSV."""
-    from edge.plant.block_view import block_view, read_saws
-    from edge.plant.store.blocks import block_finder
-    from edge.plant.store.intake import ask_again
     from edge.plant.store.store import Store
-    from edge.reports.export import Records, export
+    from edge.plant.training_set import export_store
 
-    opened = Store.for_reading(store)
-    block_of, saws = block_finder(opened), read_saws(store)
-    records = Records(
-        opened.results_by_specimen,
-        opened.hit,
-        opened.damaged,
-        opened.label_of,
-        lambda tests: block_of(tests[0]).standing.state,
-        lambda tests: block_view(tests, block_of(tests[0]).standing.state, saws).cells(),
-    )
-    print(export(records, folder, source or ["live"], station))
-    ask_again(opened)
+    print(export_store(Store.for_reading(store), folder, source or ["live"], station))
 
 
 @app.command()

@@ -58,7 +58,7 @@ def saw_sheet(
 
     check_output(output := output or _file_named("saw-sheet", specimen))
     block = known_blocks(Store.for_reading(store), specimen)[-1]
-    view = block_view(block.results, block.standing.state, read_saws(store))
+    view = block_view(block, read_saws(store))
     with speaking(language):
         output.write_text(saw_sheet_page(view), "utf-8")
     print(f"{view.sentence}\nWrote {output}.")

@@ -9,7 +9,7 @@ import numpy as np
 from edge.demo.quarry import HARDWARE, HITS_PER_TEST, present_block, record_training_set, running_station
 from edge.mqtt.session import Session
 from edge.mqtt.settings import BrokerSettings
-from edge.plant.block_view import block_view
+from edge.plant.block_view import view_of_tests
 from edge.plant.web.saw_sheet import saw_sheet_page
 from edge.pretend.blocks import QUARRY_RIG
 from edge.protocol.messages import Result, topic
@@ -47,7 +47,7 @@ def station_config(name: str, model: Path, broker: BrokerSettings) -> Config:
 
 def write_saw_sheet(results: list[Result], folder: Path) -> str:
     """Write the sheet of a cracked block, one with cuts if there is one, and say where it is."""
-    views = [block_view([each], each.verdict, Saws()) for each in results if each.crack]
+    views = [view_of_tests([each], each.verdict, Saws()) for each in results if each.crack]
     if not (view := max(views, key=lambda each: bool(each.scene and each.scene.cuts), default=None)):
         return "No crack was placed, so there is no saw sheet."
     specimen = view.tests[0].specimen

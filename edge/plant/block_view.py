@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from edge.plant.store.records import Block
 from edge.protocol.messages import Result
 from edge.protocol.pass_rules import SLIPS, WITHHELD
 from edge.protocol.standing import State, tests_that_count
@@ -89,7 +90,11 @@ class BlockView:
         return [*crack.middle_mm, crack.area_m2, "open" if crack.is_open else "tight", crack.crosses, self.saleable_m3]
 
 
-def block_view(results: Sequence[Result], state: State, saws: Saws | None) -> BlockView:
+def block_view(block: Block, saws: Saws | None) -> BlockView:
+    return view_of_tests(block.results, block.standing.state, saws)
+
+
+def view_of_tests(results: Sequence[Result], state: State, saws: Saws | None) -> BlockView:
     """Every test is taken to have had the marked corner at the rig's origin."""
     tests = tests_that_count(results)
     found = [test.crack for test in tests if test.crack]

@@ -67,4 +67,4 @@ def _crack_advice(block: Block, store: Store) -> str:
     saws = None
     with suppress(InputError):  # the block's page names the fault in the saws file
         saws = read_saws(store.folder)
-    return block_view(block.results, block.standing.state, saws).sentence
+    return block_view(block, saws).sentence

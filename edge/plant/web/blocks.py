@@ -45,7 +45,7 @@ def show() -> str:
         "specimen.html",
         title=block.specimen,
         block=block,
-        view=block_view(block.results, block.standing.state, saws),
+        view=block_view(block, saws),
         saws_problem=saws_problem,
         others=[each for each in namesakes if each is not block],
         chosen=result,
@@ -77,7 +77,7 @@ def draw() -> Response:
 @pages.get("/saw-sheet")
 def saw_sheet() -> str:
     block = _asked_for()[1]
-    return saw_sheet_page(block_view(block.results, block.standing.state, read_saws(current_store().folder)))
+    return saw_sheet_page(block_view(block, read_saws(current_store().folder)))
 
 
 @pages.get("/certificate")

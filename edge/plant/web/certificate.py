@@ -28,7 +28,7 @@ def certificate_page(block: Block, tests: list[AuditedTest], damaged: set[str]) 
         "issued": utc_text(),
         "software": version("tapstone"),
     }
-    view = block_view(block.results, block.standing.state, saws=None)
+    view = block_view(block, saws=None)
     models = (test.grader.model for test in tests if test.grader and test.result in view.tests)
     buyer = {
         "view": view,

@@ -38,7 +38,7 @@ class Row(NamedTuple):
     def cells(self, saws: Saws) -> list[object]:
         specimen, *rest = result_row(self.result)
         state = self.block.standing.state
-        stone = block_view(self.block.results, state, saws).cells()
+        stone = block_view(self.block, saws).cells()
         return [specimen, state, *rest, self.finding, self.block.number, *stone]
 
 

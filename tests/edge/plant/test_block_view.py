@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from edge.cli import app
 from edge.demo.tour import write_saw_sheet
-from edge.plant import block_view as views
-from edge.plant.block_view import block_view
+from edge.plant import view_of_tests as views
+from edge.plant.block_view import view_of_tests
 from edge.plant.web.pages import make_app
 from edge.reports.block_scene import Scene
 from edge.reports.export import STONE_COLUMNS
@@ -31,7 +31,7 @@ def review(code):
 
 
 def test_a_retest_never_hides_a_crack():
-    view = block_view([cracked(WHOLE), result(size_mm=(2790, 1500, 1400))], "released", Saws())
+    view = view_of_tests([cracked(WHOLE), result(size_mm=(2790, 1500, 1400))], "released", Saws())
     (cut,) = view.scene.cuts
     assert 2200 < cut.position_mm < 2340
     off_cm, kept_m3 = round(280 - cut.position_mm / 10), (cut.position_mm - 6) * 1.5 * 1.4 / 1000
@@ -53,14 +53,14 @@ def test_a_retest_never_hides_a_crack():
     ],
 )
 def test_some_blocks_get_no_plan(tests, state, words, cracks):
-    view = block_view(tests, state, Saws())
+    view = view_of_tests(tests, state, Saws())
     assert words in view.sentence
     assert (view.plan, view.saleable_m3, len(view.scene.cracks)) == (None, None, cracks)
 
 
 def test_a_scan_answers_a_call_for_one_and_is_turned_into_the_rigs_axes():
     scanned = rough_shape().turned(3)
-    view = block_view([review("needs_scan"), cracked(shape=scanned, shape_turns=1)], "reject", Saws())
+    view = view_of_tests([review("needs_scan"), cracked(shape=scanned, shape_turns=1)], "reject", Saws())
     assert view.shape == rough_shape()
     assert view.plan.recommended
 
@@ -82,7 +82,7 @@ def test_a_later_cut_is_chalked_only_on_its_own_piece():
 
 
 def test_the_sheet_shows_each_face_from_outside():
-    drawing = unfolded_faces(block_view([cracked(WHOLE)], "reject", Saws()).scene, truth=disc())
+    drawing = unfolded_faces(view_of_tests([cracked(WHOLE)], "reject", Saws()).scene, truth=disc())
     names = {words.text: words for words in drawing.words}
     labels = [words for words in drawing.words if words.colour == BLUE]
     assert [each.x > names["FRONT"].x for each in labels] == [True, True, True, False]  # the last is on the back
@@ -92,7 +92,7 @@ def test_the_sheet_shows_each_face_from_outside():
 def test_the_page_the_commands_and_the_csv_agree(tmp_path):
     store = fill_store(tmp_path / "store", [cracked(WHOLE, specimen="<C>", seq=2), SOUND])
     (store / "saws.yaml").write_text("slab_mm: 30\nprices: {slab_per_m2: 100}")
-    page, view = make_app(store).test_client(), block_view([cracked(WHOLE)], "reject", Saws(slab_mm=30))
+    page, view = make_app(store).test_client(), view_of_tests([cracked(WHOLE)], "reject", Saws(slab_mm=30))
     for command in (["saw-sheet", "<C>", "-o", tmp_path / "sheet.html"], ["export", tmp_path / "out"]):
         assert CliRunner().invoke(app, ["plant", *map(str, command), "--store", str(store)]).exit_code == 0
     shown = page.get("/specimen?id=<C>").text
@@ -113,7 +113,7 @@ def test_the_page_the_commands_and_the_csv_agree(tmp_path):
 
 def test_a_sound_blocks_row_needs_no_plan(monkeypatch):
     monkeypatch.delattr(views, "_plan")
-    assert block_view([SOUND], "pass", Saws()).cells()[-1] == 5.88
+    assert view_of_tests([SOUND], "pass", Saws()).cells()[-1] == 5.88
 
 
 def test_a_mistake_in_the_saws_is_named_and_the_crack_still_shows(tmp_path):
