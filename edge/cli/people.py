@@ -1,17 +1,25 @@
 """tapstone plant person"""
 
 import sys
+from typing import Annotated, Literal
 
 import typer
 
 from edge.cli.console import print_table
 from edge.cli.plant import STORE, StoreFolder
 
-app = typer.Typer(help="Say who may sign in to the page, to decide on blocks and enter findings.", no_args_is_help=True)
+app = typer.Typer(help="Say who may sign in to the page, and what they may do.", no_args_is_help=True)
 
 
 @app.command()
-def add(name: str, store: StoreFolder = STORE) -> None:
+def add(
+    name: str,
+    role: Annotated[
+        Literal["crew", "foreman", "lab", "engineer"] | None,
+        typer.Option(help="What they may do. Without it, a new person is a foreman, and others keep their role."),
+    ] = None,
+    store: StoreFolder = STORE,
+) -> None:
     """Add a person, or change their password. The password is asked for, or read from standard input."""
     from edge.plant.people import set_password
 
@@ -19,8 +27,8 @@ def add(name: str, store: StoreFolder = STORE) -> None:
         password = typer.prompt("Password", hide_input=True, confirmation_prompt=True)
     else:
         password = sys.stdin.readline().rstrip("\r\n")
-    set_password(store, name, password)
-    print(f"{name} can now sign in with this password.")
+    role = set_password(store, name, password, role)
+    print(f"{name} can now sign in with this password. Their role is {role}.")
 
 
 @app.command()
@@ -35,6 +43,6 @@ def remove(name: str, store: StoreFolder = STORE) -> None:
 @app.command("list")
 def list_people(store: StoreFolder = STORE) -> None:
     """List who may sign in."""
-    from edge.plant.people import password_hashes
+    from edge.plant.people import read_people
 
-    print_table(["name"], [[name] for name in sorted(password_hashes(store))])
+    print_table(["name", "role"], [[name, person.role] for name, person in sorted(read_people(store).items())])

@@ -49,7 +49,7 @@ def running_plant(broker: BrokerSettings, store: Path, port: int) -> Iterator[st
 
 def invitation(store: Path, address: str) -> str:
     """Add a person to the store, and say how to test a block as that person."""
-    set_password(store, PERSON, password := secrets.token_hex(4))
+    set_password(store, PERSON, password := secrets.token_hex(4), "engineer")
     return (
         f"To test a block yourself, open the crew's screen at {address}/crew/{PRACTICE_STATION}\n"
         f"Sign in as {PERSON}, with the password {password}. Try the size 260 x 150 x 125 cm.\n"

@@ -13,6 +13,7 @@ from edge.plant.store.blocks import StaleView, block_numbered, decide, held_bloc
 from edge.plant.store.pieces import pieces_wanted
 from edge.plant.web.blocks import block_address
 from edge.plant.web.context import current_store, store_for_writing
+from edge.plant.web.sign_in import require
 from edge.protocol.messages import Action
 from edge.reports.language import _
 
@@ -31,6 +32,7 @@ def held() -> str:
 
 @pages.post(f"/blocks/{_NUMBER}/decision")
 def record_decision(number: int) -> ResponseReturnValue:
+    require("foreman")
     form, person = request.form, current_user.name
     typed = [line for line in form.get("piece_ids", "").splitlines() if line.strip()]
     action, pieces = cast(Action, form["action"]), pieces_wanted(form.get("piece_count", type=int), typed)
@@ -52,6 +54,7 @@ def record_decision(number: int) -> ResponseReturnValue:
 
 @pages.post(f"/blocks/{_NUMBER}/finding")
 def record_finding(number: int) -> ResponseReturnValue:
+    require("foreman")
     with store_for_writing() as store:
         block = block_numbered(store, number)
         if "withdraw" in request.form:

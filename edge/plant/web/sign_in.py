@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 from flask_login import LoginManager, UserMixin, current_user, login_user, logout_user
 from flask_wtf import CSRFProtect
 
-from edge.plant.people import Role, identify, password_hashes
+from edge.plant.people import Person, Role, identify, read_people
 from edge.plant.web.guessing import Guesses
 from edge.reports.language import _
 
@@ -26,8 +26,11 @@ class SignIn(UserMixin):  # type: ignore[misc]
     name: str
     password_hash: str
     ends_s: float
-    role: Role = "engineer"
     id: str = field(default_factory=secrets.token_hex)
+
+    @property
+    def role(self) -> Role:
+        return _people()[self.name].role
 
 
 def require_sign_in(app: flask.Flask) -> None:
@@ -62,14 +65,15 @@ def require(*roles: Role) -> None:
         flask.abort(403, _("Nothing was changed. Your role does not allow this, so ask an engineer."))
 
 
-def _people() -> dict[str, str]:
-    return password_hashes(current_app.config["STORE"])
+def _people() -> dict[str, Person]:
+    return read_people(current_app.config["STORE"])
 
 
 def _valid_sign_in(key: str) -> SignIn | None:
     """It ends when its time is up, or when the person is removed or given a new password."""
     found: SignIn | None = current_app.config["SIGN_INS"].get(key)
-    return found if found and time.time() < found.ends_s and _people().get(found.name) == found.password_hash else None
+    person = _people().get(found.name) if found and time.time() < found.ends_s else None
+    return found if found and person and person.password_hash == found.password_hash else None
 
 
 def _sign_out() -> None:
@@ -87,7 +91,7 @@ def enter() -> ResponseReturnValue:
         guess, config = (request.form["name"], request.form["password"]), current_app.config
         if name := config["GUESSES"].check(request.remote_addr, guess, lambda: identify(config["STORE"], *guess)):
             _sign_out()
-            sign_in = SignIn(name, _people()[name], time.time() + SIGNED_IN_FOR.total_seconds())
+            sign_in = SignIn(name, _people()[name].password_hash, time.time() + SIGNED_IN_FOR.total_seconds())
             config["SIGN_INS"][sign_in.id] = sign_in
             login_user(sign_in)
             session.permanent = True

@@ -10,6 +10,7 @@ from flask_login import current_user
 from edge.plant.store.overview import DAYS_BACK, Overview, StationView, Tally, days_of, overview_of, reinstate, retire
 from edge.plant.web.context import current_store, store_for_writing
 from edge.plant.web.pictures import picture, width_asked_for
+from edge.plant.web.sign_in import require
 from edge.reports.drift import drift_figure
 from edge.reports.language import _
 
@@ -33,6 +34,7 @@ def show(name: str) -> str:
 
 @pages.post("/stations/<name>")
 def change(name: str) -> ResponseReturnValue:
+    require("foreman")
     view = _named(overview_of(current_store()), name)
     with store_for_writing() as store:
         if "reinstate" in request.form:

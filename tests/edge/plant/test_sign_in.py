@@ -1,11 +1,13 @@
 """When a sign-in ends, whatever cookie the browser still has."""
 
+import json
 import re
 import time
 
 import pytest
+from werkzeug.security import generate_password_hash
 
-from edge.plant.people import set_password
+from edge.plant.people import ROLES, read_people, set_password, set_role
 from edge.plant.web.pages import make_app
 from tests.support.records import fill_store, result
 
@@ -61,3 +63,22 @@ def test_a_new_password_ends_a_sign_in(app):
     browser = signed_in(app.test_client())
     set_password(app.config["STORE"], "Ana", PASSWORD)
     assert not can_write(browser)
+
+
+def test_a_role_applies_at_once_and_outlasts_a_new_password(app):
+    browser, allowed = signed_in(app.test_client()), {}
+    for role in ROLES:
+        set_role(app.config["STORE"], "ana", role)
+        assert set_password(app.config["STORE"], "Ana", PASSWORD) == role
+        allowed[role] = can_write(signed_in(browser))
+    assert allowed == {"crew": False, "foreman": True, "lab": False, "engineer": True}
+    set_role(app.config["STORE"], "Ana", "crew")
+    assert not can_write(browser)
+    assert post(browser, "/blocks/1/decision", action="release") == post(browser, "/stations/any") == 403
+
+
+def test_people_from_a_file_with_no_roles_are_foremen(app):
+    old = {"password_hashes": {"Ana": generate_password_hash(PASSWORD, "pbkdf2:sha256:1")}, "version": 1}
+    (app.config["STORE"] / "people.json").write_text(json.dumps(old))
+    assert read_people(app.config["STORE"])["Ana"].role == "foreman"
+    assert can_write(signed_in(app.test_client()))
