@@ -14,16 +14,19 @@ from edge.cli import (
     compare,
     decisions,
     demo,
+    erp,
     impact,
     model,
     people,
     plant,
     quality,
     releases,
+    retrain,
     sheets,
     simulate,
     station,
     training,
+    work_list,
 )
 from edge.cli.terminal import guard_output
 from hw.errors import HardwareError
@@ -46,6 +49,9 @@ plant.app.add_typer(people.app, name="person")
 plant.app.add_typer(releases.plant_app)
 plant.app.add_typer(backup.app)
 plant.app.add_typer(quality.app)
+plant.app.add_typer(work_list.app)
+plant.app.add_typer(retrain.app)
+plant.app.add_typer(erp.app)
 app.add_typer(assay.app, name="assay")
 app.add_typer(broker.app, name="broker")
 app.add_typer(model.app, name="model")
