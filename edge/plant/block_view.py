@@ -91,7 +91,7 @@ class BlockView:
 
 
 def block_view(block: Block, saws: Saws | None) -> BlockView:
-    return view_of_tests(block.results, block.standing.state, saws)
+    return view_of_tests(block.readings, block.standing.state, saws)
 
 
 def view_of_tests(results: Sequence[Result], state: State, saws: Saws | None) -> BlockView:

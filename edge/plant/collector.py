@@ -20,7 +20,7 @@ from edge.plant.store.events import mark_of
 from edge.plant.store.intake import Intake
 from edge.plant.store.store import Store
 from edge.protocol.assay_results import COLLECTOR_NOTICE_TOPIC, receipt_name
-from edge.protocol.messages import Receipt, Status, topic
+from edge.protocol.messages import THE_PLANT, Receipt, Status, topic
 from edge.protocol.migrations import decode_result
 from edge.protocol.parcels import Assembler, Chunk
 from edge.runtime.clock import steady_s
@@ -29,7 +29,6 @@ from edge.runtime.locking import locked
 from edge.runtime.systemd import Notifier
 
 log = logging.getLogger(__name__)
-PUBLISHER = "_plant"  # no station's name starts with an underscore
 IDS_IN_A_RECEIPT = 40  # keeps it within a small MQTT packet
 # Parcels have a connection and a short queue of their own, so that they never hold results up.
 WAITING_CHUNKS, WAITING_MESSAGES = 32, 5000
@@ -59,7 +58,7 @@ class Collector:
             labs = Connection(broker, [topic("+", "assay")], self._lab_event_arrived, kept_session=session)
             self._labs = opened.enter_context(closing(labs))
             self._announcer = Announcer(self._store, self._connection)
-            self._board = HoldBoard(PUBLISHER, self._connection, StoreLedger(self._store), steady_s)
+            self._board = HoldBoard(THE_PLANT, self._connection, StoreLedger(self._store), steady_s)
             self._resources = opened.pop_all()
 
     def run(self, stop: threading.Event) -> None:

@@ -24,7 +24,7 @@ ReleaseNumber = Annotated[int, msgspec.Meta(ge=1, lt=2**53)]
 Place = Annotated[int, msgspec.Meta(ge=1)]  # among the rig's hammer places
 Shares = tuple[float, float, float]  # a point on a block, from 0 to 1 along its length, width and height
 TOKEN_LIFE_S = 6.0  # three statuses
-EVERY_STATION = "_all"  # no station's name starts with an underscore
+EVERY_STATION, THE_PLANT = "_all", "_plant"  # no station's name starts with an underscore
 Source = Literal["live", "replay", "simulated"]
 Action = Literal["release", "downgrade", "trim", "scrap"]  # the mildest first
 HitRole = Literal["counted", "refused", "discarded", "unassigned"]
@@ -177,6 +177,8 @@ class Doubt(_Event, frozen=True):
     seq: int
     time: str
     clock_synchronised: bool
+    opinion_on: str | None = None
+    """Set if this is a later model's second opinion on that result's hits. Its `station` is then `_plant`."""
 
     @property
     def named(self) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ from models.impact.verdict import Judgement
 from models.modal.recipe import NEEDS_SCAN
 from models.physics.shape import Shape
 
+NO_MODEL = Reason("no_model", "the station has no model")
 SIMULATED = Reason("simulated_model", "it rang sound, but the model has seen no real block")
 UNGUARDED = Reason("unguarded_model", "the model has no guards, so it cannot vouch for a block")
 RECORDS_LOST = Reason("records_lost", "the journal was damaged, so an earlier doubt may be forgotten")
@@ -56,6 +57,12 @@ def unfit_to_pass(model: Model, source: Source) -> Reason | None:
     if source == "live" and model.simulated:
         return SIMULATED
     return UNGUARDED if source != "replay" and not model.recipe.is_guarded else None
+
+
+def as_issued(judgement: Judgement, model: Model, source: Source) -> Judgement:
+    """A model's judgement, with its pass withheld if the model may not vouch for a block from this source."""
+    reason = unfit_to_pass(model, source)
+    return judgement.doubted(reason) if reason else judgement
 
 
 def own_doubts(bars: Sequence[Doubt | Decision], specimen: str, station: str) -> list[Doubt]:

@@ -5,9 +5,9 @@ which events are known: not on their order, on a clock, or on anything having be
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import chain
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, TypeGuard, get_args
 
 import msgspec
 
@@ -24,6 +24,7 @@ STATE_AFTER: dict[Action, State] = {
     "scrap": "scrapped",
 }
 Bar = Doubt | Decision
+PASSED_LATER = Reason("passed_later", "Passed by a later model, from the hits of its test.")
 _SOURCES_BY_WEIGHT: tuple[Source, ...] = ("live", "simulated", "replay")
 
 
@@ -97,8 +98,13 @@ def bars_on(specimen: str, source: Source, events: Iterable[Event]) -> list[Bar]
     ]
 
 
-def assess(blocks: Sequence[Sequence[Result]], known: Iterable[Event]) -> list[Assessment]:
-    """Assess the blocks that have borne one ID, oldest first, given the events of that ID and its lookalikes."""
+def assess(
+    blocks: Sequence[Sequence[Result]], known: Iterable[Event], passed_later: Container[str] = ()
+) -> list[Assessment]:
+    """Assess the blocks that have borne one ID, oldest first, given the events of that ID and its lookalikes.
+
+    `passed_later` has the IDs of the results whose latest second opinion is a pass.
+    """
     history = _History(blocks, known)
     assessments: list[Assessment] = []
     earlier_wrong_passes: list[Result] = []
@@ -112,9 +118,11 @@ def assess(blocks: Sequence[Sequence[Result]], known: Iterable[Event]) -> list[A
         wrong = [test for test in passes if not all(history.came_first(test, bar) for bar in (*own, *others))]
         decisions = [event for event in events if isinstance(event, Decision)]
         standing = _standing(tests, [each for each in decisions if each.source == source], own, others)
+        if standing.state == "ungraded" and tests[-1].id in passed_later:
+            standing = Standing.of("pass", PASSED_LATER)
         # A decision on one block never ends what stands against a later one.
         earlier = [bar for bar in others if is_latest or history.block_of.get(bar.id, place) < place]
-        at_issue = tuple(each.id for each in (*decisions, *earlier, *earlier_wrong_passes))
+        at_issue = tuple(each.id for each in (*decisions, *filter(_is_opinion, own), *earlier, *earlier_wrong_passes))
         assessments.append(Assessment(_with_conflict(standing, wrong[0]) if wrong else standing, decisions, at_issue))
         earlier_wrong_passes += wrong
     return assessments
@@ -137,7 +145,7 @@ class _History:
         self.block_of = {result.id: place for place, block in enumerate(blocks) for result in block}
         self.events_by_block: list[list[Event]] = [[] for _ in blocks]
         for event in own:
-            tests = event.tests if isinstance(event, Decision) else event.named or (event.id,)
+            tests = event.tests if isinstance(event, Decision) else event.named or (_test_of(event),)
             for place in sorted({self.block_of[test] for test in tests if test in self.block_of}):
                 self.events_by_block[place].append(event)
                 self.block_of[event.id] = place
@@ -176,6 +184,14 @@ def tests_that_count(results: Sequence[Result]) -> list[Result]:
     return [result for result in results if result.source == source]
 
 
+def _test_of(event: Event) -> str:
+    return (isinstance(event, Doubt) and event.opinion_on) or event.id
+
+
+def _is_opinion(bar: Bar) -> TypeGuard[Doubt]:
+    return isinstance(bar, Doubt) and bar.opinion_on is not None
+
+
 def _ended(events: Iterable[Event]) -> set[str]:
     return {name for event in events for name in event.named}
 
@@ -203,7 +219,8 @@ def _standing(tests: list[Result], decisions: list[Decision], own: list[Bar], ot
     if decided and decided.state in ("trimmed", "scrapped"):  # no whole block is left to hold
         return msgspec.structs.replace(decided, bars_pass=True)
     open_doubts = {bar.id for bar in own}
-    if doubts := [test for test in tests if test.id in open_doubts]:
+    doubts: list[Result | Doubt] = [*(test for test in tests if test.id in open_doubts), *filter(_is_opinion, own)]
+    if doubts:
         test = max(doubts, key=lambda each: each.verdict == "reject")
         why = _held_after(test)
         if decided and decided.state == "downgraded":
@@ -237,7 +254,9 @@ def _with_conflict(standing: Standing, wrong_pass: Result) -> Standing:
     return Standing.of(standing.state, why, is_held=True, conflict=True, bars_pass=standing.bars_pass)
 
 
-def _held_after(test: Result) -> Reason:
+def _held_after(test: Result | Doubt) -> Reason:
+    if isinstance(test, Doubt):
+        return Reason("held_by_opinion", "Held, since a later model does not pass the hits of its test.")
     if test.verdict == "reject":
         return Reason.of("held_after_reject", "Held after a reject at {station}: {reason}.", **_about(test))
     return Reason.of("held_after_review", "Held after a review at {station}: {reason}.", **_about(test))
@@ -255,6 +274,8 @@ def _held_for(bar: Bar, specimen: str) -> Reason:
 
 def _fate(bar: Bar) -> Reason:
     if isinstance(bar, Doubt):
+        if bar.opinion_on:
+            return Reason("had_opinion", "was held by a second opinion")
         if bar.verdict == "reject":
             return Reason.of("had_reject", "had a reject at {station}", station=bar.station)
         return Reason.of("had_review", "had a review at {station}", station=bar.station)

@@ -83,6 +83,11 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", dict=T
         return None
 
     @property
+    def rig_places(self) -> list[tuple[float, ...]]:
+        """The sensors' places and then the hammer's, if it knows the rig. Those of one rig compare as equal."""
+        return []
+
+    @property
     def is_roving(self) -> bool:
         return (self.place_count or 1) > 1
 

@@ -84,6 +84,11 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
     def place_count(self) -> int | None:
         return len(self.hammer_places) if self.hammer_places else None
 
+    @property
+    def rig_places(self) -> list[tuple[float, ...]]:
+        places = (*self.sensor_places, *self.hammer_places) if self.hammer_places else ()
+        return [tuple(round(at, 3) for at in place) for place in places]
+
     def vector_width(self, sensors: int) -> int:
         if len(self.sensor_places) != sensors or (self.gains and not (len(self.gains) == sensors and all(self.gains))):
             raise ValueError(f"there must be a place and a gain for each of {sensors} sensors")

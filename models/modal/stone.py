@@ -47,6 +47,12 @@ class Stone(msgspec.Struct, frozen=True, kw_only=True):
     def unknown(cls, speed_m_s: float, poisson: float, damping_ratio: float) -> Self:
         return cls(stiffness=Array.of(isotropic(poisson)), speed_m_s=speed_m_s, damping_ratio=damping_ratio)
 
+    @property
+    def poisson(self) -> float:
+        """Poisson's ratio, averaged over the three axes."""
+        compliance = np.linalg.inv(self.stiffness.values)[:3, :3]
+        return float(np.clip((1 - compliance.sum() / compliance.trace()) / 2, 0.05, 0.45))
+
     def slowed(self, factor: float) -> Self:
         return msgspec.structs.replace(self, speed_m_s=self.speed_m_s / factor)
 

@@ -1,5 +1,7 @@
 """Hands a data set to its recipe's training. No other module here knows the recipes apart."""
 
+import dataclasses
+
 from msgspec.structs import replace
 
 from models.documents import Floats
@@ -7,16 +9,17 @@ from models.errors import InputError
 from models.impact.model import Model
 from models.modal.recipe import Modal
 from models.modal.training.recipe import modal_vectors, train_modal
-from models.modal.training.starter import starter_model
+from models.modal.training.starter import rig_of, starter_model
 from models.modal.training.study import Study as Study
 from models.modal.training.study import fit_blocks, study_blocks
+from models.physics.rig import Rig
 from models.spectral.training.auto import train_auto
 from models.spectral.training.levels import keeping_levels as keeping_levels
 from models.spectral.training.paper import train_paper
 from models.spectral.training.selection import safe_choice
 from models.spectral.training.spectra import Extent as Extent
 from models.training.dataset import MIN_SOUND_BLOCKS, Dataset, Progress, quietly
-from models.training.options import Options
+from models.training.options import Options, TradeOff
 from models.training.tuning import merged_name, tune
 from models.training.validation import MixtureChoice
 
@@ -53,6 +56,15 @@ def starter(options: Options) -> Model:
     if not options.rig or options.recipe != "modal":
         raise InputError("Give a manifest to train on, or --rig with the modal recipe to make a starter model.")
     return tune(starter_model(options.rig, options), options.trade_off)
+
+
+def options_like(model: Model | None, rig: Rig | None, jobs: int) -> Options:
+    """How to train a model's successor: with its labels, and with its rig or else the one given."""
+    rig = (rig_of(model.recipe) if model and isinstance(model.recipe, Modal) else None) or rig
+    options = Options("modal" if rig else "auto", jobs=jobs, rig=rig)
+    if not model:
+        return options
+    return dataclasses.replace(options, sound_label=model.sound_label, trade_off=TradeOff(merge=model.policy.merged))
 
 
 def shared_study(dataset: Dataset, options: Options, progress: Progress = quietly) -> Study | None:

@@ -4,6 +4,7 @@ import sqlite3
 
 from edge.plant.store.events import add_events, events_like
 from edge.plant.store.findings import findings_of
+from edge.plant.store.opinions import opinions_with_key
 from edge.plant.store.records import BLOCK_COLUMNS, OF_KEY, Block, blocks_from, numbered_results
 from edge.protocol.specimen_ids import likeness_key, specimen_key
 from edge.protocol.standing import events_of
@@ -13,7 +14,8 @@ _COLUMNS = [*BLOCK_COLUMNS, "version"]
 
 
 def blocks_with_key(database: sqlite3.Connection, key: str, damaged: set[str]) -> list[Block]:
-    return blocks_from(list(numbered_results(database, damaged, OF_KEY, key)), events_like(database, key))
+    results = list(numbered_results(database, damaged, OF_KEY, key))
+    return blocks_from(results, events_like(database, key), opinions_with_key(database, key))
 
 
 def mark_stale(database: sqlite3.Connection, specimen: str) -> None:

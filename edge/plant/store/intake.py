@@ -105,12 +105,12 @@ class Intake:
             if (raw.report.station, raw.report.id) != (station, chunk.name):
                 raise ValueError("the hit is another station's, or has another ID")
             if not self._store.hit(station, chunk.name):
-                _keep(self._store.hit_path(station, chunk.name), content)
+                keep_file(self._store.hit_path(station, chunk.name), content)
         elif content:
             if Grader(content).name != chunk.name:
                 raise ValueError("the model does not have the name that it came under")
             if not self._store.grader(chunk.name):
-                _keep(self._store.model_path(chunk.name), content)
+                keep_file(self._store.model_path(chunk.name), content)
         self._execute("DELETE FROM wanted WHERE station = ? AND name = ?", (station, chunk.name))
 
     def count_skipped(self, reason: str, detail: str) -> None:
@@ -196,7 +196,7 @@ def ask_again(read: Store) -> None:
             store.database.executemany(_WANT, [(station, "hit", name) for station, name in read.damaged_hits])
 
 
-def _keep(path: Path, content: bytes) -> None:
+def keep_file(path: Path, content: bytes) -> None:
     for folder in (path.parent.parent, path.parent):
         if not folder.exists():
             folder.mkdir()

@@ -122,6 +122,14 @@ def overview_of(store: Store) -> Overview:
     return Overview(sorted(views, key=lambda view: get_args(State).index(view.state)), problem)
 
 
+def active_model(store: Store) -> tuple[str | None, list[str]]:
+    """The model that most stations use, and those stations."""
+    statuses = [view.status for view in overview_of(store).stations if view.state != "retired"]
+    counts = Counter(status.model for status in sorted(statuses, key=lambda status: not status.online))
+    name = max(counts, key=counts.__getitem__, default=None)
+    return name, [status.station for status in statuses if status.model == name]
+
+
 def retire(store: Store, station: str, person: str) -> None:
     with store.database:
         store.database.execute("INSERT OR REPLACE INTO retired VALUES (?, ?, ?)", (station, person, utc_text()))

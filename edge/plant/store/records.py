@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from edge.plant.store.opinions import Opinion
 from edge.protocol.messages import Decision, Event, Result, Source
 from edge.protocol.migrations import decode_result
 from edge.protocol.retests import in_order, split_by_block
 from edge.protocol.specimen_ids import composed, specimen_key
-from edge.protocol.standing import Standing, State, assess, deciding_test
+from edge.protocol.standing import PASSED_LATER, Standing, State, assess, deciding_test
 from models.impact.reasons import Reason
 
 DAMAGED = Reason("damaged_record", "its stored record is damaged")
@@ -43,6 +44,7 @@ class Block:
     standing: Standing
     decisions: list[Decision]
     at_issue: tuple[str, ...]
+    opinions: list[Opinion]
     parent: Relative | None = None
     pieces: tuple[Relative, ...] = ()
 
@@ -50,7 +52,21 @@ class Block:
     def version(self) -> str:
         """Changes whenever there is something new for a person to weigh."""
         weighed = (self.standing, self.at_issue) if self.at_issue else self.standing
-        return f"{len(self.results)}-{len(self.decisions)}-{zlib.crc32(msgspec.json.encode(weighed)):x}"
+        verdicts = len(self.results) + len(self.opinions)
+        return f"{verdicts}-{len(self.decisions)}-{zlib.crc32(msgspec.json.encode(weighed)):x}"
+
+    @property
+    def readings(self) -> list[Result]:
+        """Its tests, and then as results the second opinions that have held it or given it its pass."""
+        tests, opinions = {test.id: test for test in self.results}, [each for each in self.opinions if each.holds]
+        if self.standing.code == PASSED_LATER.code:
+            opinions += [each for each in self.opinions if each.judgement.verdict == "pass"][-1:]
+        return [*self.results, *(each.applied_to(tests[each.test]) for each in opinions)]
+
+    @property
+    def deciding(self) -> Result:
+        """The test whose verdict was issued. A second opinion counts only as a first verdict, so it hides no escape."""
+        return self.readings[-1] if self.standing.code == PASSED_LATER.code else deciding_test(self.results)
 
     @property
     def source(self) -> Source:
@@ -64,7 +80,7 @@ class Block:
 
     def row(self) -> list[object]:
         """The values of BLOCK_COLUMNS."""
-        test, times, standing = deciding_test(self.results), [each.time for each in self.results], self.standing
+        test, times, standing = self.deciding, [each.time for each in self.results], self.standing
         return [
             *(self.number, self.specimen, specimen_key(self.specimen), min(times), max(times)),
             *(standing.state, standing.is_held, standing.conflict),
@@ -94,13 +110,18 @@ def _stored_result(body: bytes, columns: Sequence[object]) -> Result:
         return msgspec.convert(known | unknown | assumed, Result)
 
 
-def blocks_from(arrived: Sequence[tuple[int, Result]], events: Sequence[Event] = ()) -> list[Block]:
+def blocks_from(
+    arrived: Sequence[tuple[int, Result]], events: Sequence[Event] = (), opinions: Sequence[Opinion] = ()
+) -> list[Block]:
     """The blocks that have borne one ID, oldest first, from its numbered results in the order of arrival."""
     if not arrived:
         return []
     number_of = {(result.station, result.id): number for number, result in arrived}
     tests_by_block, blocks = split_by_block(in_order([result for _, result in arrived])), []
-    for tests, assessment in zip(tests_by_block, assess(tests_by_block, events), strict=True):
+    latest = {opinion.test: opinion.judgement.verdict for opinion in opinions}
+    assessments = assess(tests_by_block, events, {test for test, verdict in latest.items() if verdict == "pass"})
+    for tests, assessment in zip(tests_by_block, assessments, strict=True):
+        own = [opinion for opinion in opinions if any(opinion.test == test.id for test in tests)]
         numbers = [number_of[test.station, test.id] for test in tests]
-        blocks.append(Block(min(numbers), composed(tests[0].specimen), tests, numbers, *assessment))
+        blocks.append(Block(min(numbers), composed(tests[0].specimen), tests, numbers, *assessment, own))
     return blocks

@@ -10,6 +10,7 @@ import msgspec
 
 from edge.protocol.messages import HitReport, Result, Source, utc_text
 from edge.protocol.pass_rules import (
+    NO_MODEL,
     RECORDS_LOST,
     UNPROVEN_SLIPS,
     barred,
@@ -37,7 +38,6 @@ from models.physics.shape import Shape, SizeMm
 
 REVOKED = Reason("model_revoked", "its model was revoked")
 RESTARTED = Reason("restarted", "the station restarted during the test")
-NO_MODEL = Reason("no_model", "the station has no model")
 UNCONFIRMED = Reason("unconfirmed", "the open test waits to be confirmed; give its block's ID again")
 
 

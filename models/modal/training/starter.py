@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from msgspec import structs
 
 from models.errors import InputError
 from models.impact.model import Model, Training
@@ -14,7 +15,7 @@ from models.modal.slips import MIN_TRANSFER_FUNCTIONS
 from models.modal.stone import Stone
 from models.modal.training.classes import DEFECT_LABEL, starting_classifier
 from models.physics.box import Box, isotropic
-from models.physics.rig import Rig
+from models.physics.rig import USUAL_SIZE_MM, Rig
 from models.training.options import Options
 
 # A hit must last this many cycles of the usual block's first mode, and reach this one of its modes.
@@ -36,6 +37,25 @@ def starting_recipe(rig: Rig) -> Modal:
         sensor_places=list(map(tuple, rig.sensor_places.tolist())),
         hammer_places=list(map(tuple, rig.hammer_places.tolist())),
         stone=Stone.unknown(speed_m_s, rig.poisson, rig.damping_ratio),
+    )
+
+
+def rig_of(modal: Modal) -> Rig | None:
+    """A rig with a recipe's places and stone, from which training can begin again."""
+    if not modal.hammer_places:
+        return None
+    usual = Rig(size_mm=modal.size_mm or USUAL_SIZE_MM)
+    hammer_mm, sensors_mm = (
+        tuple(map(tuple, ((np.array(places) + 1) / 2 * usual.size_mm).tolist()))
+        for places in (modal.hammer_places, modal.sensor_places)
+    )
+    return structs.replace(
+        usual,
+        hammer_mm=hammer_mm,
+        sensors_mm=sensors_mm,
+        young_gpa=usual.density_kg_m3 * modal.stone.speed_m_s**2 / 1e9,
+        poisson=modal.stone.poisson,
+        damping_ratio=modal.stone.damping_ratio,
     )
 
 

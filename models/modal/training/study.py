@@ -120,8 +120,7 @@ def with_simulated(study: Study, rig: Rig, options: Options, progress: Progress)
         return replace(study, simulated={})
     size_mm = modal.size_mm or np.median([each.specimen.size_mm or () for each in dataset.samples], axis=0)
     size_m, places, stiffness = np.divide(size_mm, 1000), np.array(modal.sensor_places), modal.stone.stiffness.values
-    compliance = np.linalg.inv(stiffness)[:3, :3]
-    poisson = float(np.clip((1 - compliance.sum() / compliance.trace()) / 2, 0.05, 0.45))
+    poisson = modal.stone.poisson
     count = min(PIECES_EACH, PIECES_IN_ALL // len(defects))
     wanted = [Defect("sound"), *(defect for defect in defects.values() for _ in range(count))]
     tasks = [(tuple(size_m), poisson, places, defect, [options.seed, number]) for number, defect in enumerate(wanted)]
