@@ -26,7 +26,10 @@ class OwnTest:
 
 @dataclass
 class Phone:
-    """Each form bears the `turn` at which it was shown. `typed` is the last block's form, and `notice` a refusal."""
+    """Each form bears the `turn` at which it was shown. `typed` is the last block's form, and `notice` a refusal.
+
+    `doubted` is the ID and size that did not fit the block's weight, which the crew may now confirm.
+    """
 
     link: StationLink
     station: str
@@ -34,6 +37,7 @@ class Phone:
     test: OwnTest | None = None
     typed: dict[str, str] = field(default_factory=dict)
     notice: str = ""
+    doubted: tuple[str, SizeMm] | None = None
     _acting: threading.Lock = field(default_factory=threading.Lock)
 
     @property

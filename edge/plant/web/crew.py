@@ -15,13 +15,17 @@ from edge.plant.crew.outcome import outcome_of
 from edge.plant.crew.phone import Phone
 from edge.plant.crew.places import SEEN
 from edge.plant.crew.progress import progress_of
-from edge.plant.store.awaiting import awaiting_test
+from edge.plant.store.awaiting import NEWEST, awaiting_test
+from edge.plant.store.work_list import column_names, listing_for_test, waiting_listings
 from edge.plant.web.context import current_store
 from edge.plant.web.uploads import takes_upload
+from edge.plant.work_list.density import densities_of
 from edge.protocol.messages import check_station_name
+from edge.protocol.specimen_ids import specimen_key
 from edge.reports.language import _
 from edge.reports.sides import SIDES
 from models.errors import InputError
+from models.physics.shape import SizeMm
 
 SIDE_FIELDS = ("length", "width", "height")
 UNIT_REMEMBERED_FOR = timedelta(days=400)  # the most that browsers allow
@@ -84,6 +88,7 @@ def _phone(station: str) -> Phone | None:
 
 def _open(phone: Phone) -> None:
     form, status = request.form, phone.status()
+    doubted, phone.doubted = phone.doubted, None
     phone.typed = {name: form.get(name, "") for name in ("specimen", *SIDE_FIELDS)}
     specimen = measuring.typed_id(phone.typed["specimen"])
     size_mm = measuring.taped_size([phone.typed[name] for name in SIDE_FIELDS], form.get("unit", ""))
@@ -91,7 +96,16 @@ def _open(phone: Phone) -> None:
     scanned = measuring.scanned_shape(scan.filename or "", scan.stream, size_mm) if scan else None
     if status and status.sensor_places and not (size_mm or scanned or (status.specimen == specimen and status.size_mm)):
         raise InputError(_("Give the block's size, or attach its scan."))
+    if size_mm and not scanned and not (form.get("size_is_right") and doubted == (specimen, size_mm)):
+        _check_by_weight(phone, specimen, size_mm)
     phone.open(specimen, size_mm, scanned)
+
+
+def _check_by_weight(phone: Phone, specimen: str, size_mm: SizeMm) -> None:
+    listing = listing_for_test(store := current_store(), specimen)
+    if listing and (misfit := densities_of(store, listing.stone).misfit(listing.weight_kg, size_mm)):
+        phone.doubted = specimen, size_mm
+        raise InputError(f"{misfit} {_('Check the ID, the tape and the unit.')}")
 
 
 def _view(station: str) -> dict[str, Any]:
@@ -104,10 +118,13 @@ def _view(station: str) -> dict[str, Any]:
     status, test, store = phone.status(), phone.test, current_store()
     view = {"phone": phone, "turn": turn, "is_busy": is_busy, "status": status, "test": test}
     if not test:
-        unit = request.cookies.get("unit")
+        unit, sought = request.cookies.get("unit"), request.args.get("q", "")
         return view | {
             "step": "choose",
-            "awaiting": awaiting_test(store),
+            "awaiting": [each for each in awaiting_test(store) if specimen_key(sought) in specimen_key(each)],
+            "listed": waiting_listings(store, sought, NEWEST),
+            "has_list": bool(column_names(store)),
+            "units_mm": measuring.UNITS_MM,
             "unit": unit if unit in measuring.UNITS_MM else "cm",
             "limit_mb": measuring.MAX_UPLOAD_MB,
         }

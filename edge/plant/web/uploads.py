@@ -3,7 +3,8 @@
 import secrets
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, TypeVar
@@ -11,10 +12,11 @@ from typing import NamedTuple, TypeVar
 import flask
 from flask import abort, current_app, request
 from flask_login import current_user
-from werkzeug.exceptions import RequestEntityTooLarge
+from werkzeug.datastructures import ImmutableMultiDict
 from werkzeug.utils import secure_filename
 
 from edge.reports.language import _
+from models.errors import InputError
 
 MAX_FORM_BYTES = 2**16  # far more than any comment
 MAX_TABLE_MB = 20  # over 100,000 rows
@@ -32,6 +34,14 @@ class Upload(NamedTuple):
     path: Path
     person: str
     kept_s: float
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """Makes a refusal name the file as the person knows it, and not by where it waits."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(str(error).replace(str(self.path), self.name)) from error
 
 
 def takes_upload(limit_mb: int = MAX_TABLE_MB) -> Callable[[View], View]:
@@ -54,12 +64,17 @@ def limit_uploads(app: flask.Flask) -> None:
 
     @app.before_request
     def make_room() -> None:
-        if (limit_mb := _LIMITS_MB.get(app.view_functions.get(request.endpoint or "", abort))) is None:
-            return
-        if current_user.is_authenticated:
+        limit_mb = _LIMITS_MB.get(app.view_functions.get(request.endpoint or "", abort), 0)
+        if limit_mb and current_user.is_authenticated:
             request.max_content_length = limit_mb * 10**6 + MAX_FORM_BYTES
-            if (request.content_length or 0) > request.max_content_length:
-                raise RequestEntityTooLarge(_("The file is over {limit} MB. Upload it in parts.", limit=limit_mb))
+        if (request.content_length or 0) <= (request.max_content_length or 0):
+            return
+        request.form = ImmutableMultiDict()  # the page that refuses it must not try to read it
+        if not limit_mb:
+            abort(413)
+        if not current_user.is_authenticated:
+            abort(403, _("Nothing was changed. Sign in first."))
+        abort(413, _("The file is over {limit} MB. Upload it in parts.", limit=limit_mb))
 
 
 def current_upload() -> Upload:

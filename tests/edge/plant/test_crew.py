@@ -18,6 +18,8 @@ from edge.plant.store.awaiting import awaiting_test
 from edge.plant.store.blocks import blocks_of, decide
 from edge.plant.store.store import Store
 from edge.plant.web.pages import make_app
+from edge.plant.work_list.importing import take_in
+from edge.plant.work_list.sheet import Choices, read_sheet
 from models.errors import InputError
 from models.physics.shape import Shape
 from tests.support import toy
@@ -123,6 +125,23 @@ def test_a_scan_gives_the_shape_unless_the_tape_disagrees():
     assert scanned_shape("B1.STL", io.BytesIO(scan), None).size_mm[0] == pytest.approx(2600, abs=30)
     with pytest.raises(InputError, match="disagree"):
         scanned_shape("B1.STL", io.BytesIO(scan), (3000, 1500, 1200))
+
+
+def test_a_size_that_does_not_fit_the_listed_weight_is_corrected_or_confirmed(site, broker):
+    set_password(store := fill_store(site.folder / "store", []), "Ana", PASSWORD)
+    (sheet := site.folder / "yard.csv").write_text("Block,Stone,Weight\nB1,Gris,13.2 t\nB2,Rosa,13.2 t\n")
+    with closing(Store.for_writing(store)) as opened:
+        take_in(opened, read_sheet(sheet, Choices()), None, sheet.name)
+    site.mock_station(broker)
+    with closing(StationLink(parse_broker_url(broker.url))) as link:
+        phone = Phone(make_app(store, link)).sign_in()
+        eventually(lambda: link.status("gate-1"))
+        assert re.findall(r'data-specimen="(.*?)"', phone.browser.get(f"{SCREEN}?q=ros").text) == ["B2"]
+        slip = {"specimen": "B1", "length": 260, "width": 150, "height": 25, "unit": "cm"}
+        assert "does not fit the weight" in phone.do("open", **slip)
+        assert "does not fit the weight" in phone.do("open", **slip | {"height": 26}, size_is_right="yes")
+        phone.do("open", **slip | {"height": 26}, size_is_right="yes")
+        eventually(lambda: link.status("gate-1").size_mm == (2600, 1500, 260))
 
 
 def test_places_scale_with_the_block_and_are_taped_from_the_marked_corner():

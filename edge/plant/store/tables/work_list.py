@@ -32,6 +32,7 @@ CREATE TABLE listings (
     time TEXT NOT NULL, waits_from TEXT NOT NULL, waits_until TEXT NOT NULL
 );
 CREATE INDEX listings_by_key ON listings (key);
+CREATE INDEX listings_waiting ON listings (waits_until DESC) WHERE block IS NULL;
 CREATE INDEX listings_weighed ON listings (stone) WHERE weight_kg NOT NULL AND coalesce(block, length_mm) NOT NULL;
 CREATE TABLE listing_columns (number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 -- What a later sheet changed.

@@ -31,7 +31,8 @@ async function refresh() {
   const askedAt = Date.now();
   try {
     if (!document.hidden) {
-      const response = await fetch(location.origin + location.pathname, { signal: AbortSignal.timeout(PATIENCE_MS) });
+      const search = field("q")?.value ? `?${new URLSearchParams({ q: field("q").value })}` : "";
+      const response = await fetch(location.origin + location.pathname + search, { signal: AbortSignal.timeout(PATIENCE_MS) });
       show(new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main[data-turn]"));
       freshAt = askedAt;
     }
@@ -89,6 +90,20 @@ function takeId(specimen) {
   field("length").focus();
 }
 
+// The sides are always replaced, so that one block's size never stays under another's ID.
+function pick({ specimen, sizeMm }) {
+  const sidesMm = sizeMm ? sizeMm.split(" ") : [];
+  const unitMm = main.querySelector("[name=unit]:checked").dataset.mm;
+  ["length", "width", "height"].forEach((side, place) => {
+    field(side).value = sidesMm[place] ? Number((sidesMm[place] / unitMm).toFixed(unitMm < 1000 ? 1 : 3)) : "";
+  });
+  takeId(specimen);
+}
+
+document.addEventListener("input", ({ target }) => {
+  if (target.name === "q") refresh();
+});
+
 document.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (document.body.classList.contains("sending")) return;
@@ -99,7 +114,8 @@ document.addEventListener("submit", async (event) => {
 });
 
 document.addEventListener("click", ({ target }) => {
-  if (target.dataset.specimen) takeId(target.dataset.specimen);
+  const choice = target.closest("[data-specimen]");
+  if (choice) pick(choice.dataset);
   if (target.matches(".camera")) {
     const video = main.querySelector("video");
     if (video.hidden) readWithCamera(video).catch(() => showFailure("camera"));
