@@ -58,6 +58,8 @@ def work_list(
             (each.line, each.specimen, "left out" if each.is_left_out else "taken", each.text) for each in plan.problems
         )
         print_table(["line", "specimen", "row", "problem"], rows)
+    if plan.tested:
+        print(f"\nRows that go to blocks already tested: {plan.tested}. For new blocks, give --tested-ids new.")
     if dry_run:
         print(f"\n{plan.summary} This was a dry run, so nothing was imported.")
     elif not plan.matches or (plan.left_out and not yes):

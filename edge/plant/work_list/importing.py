@@ -46,7 +46,7 @@ class Plan:
     def summary(self) -> str:
         changes = Counter(match.change for match in self.matches)
         return _(
-            "Blocks added: {added}. Updated: {updated}. Unchanged: {unchanged}. Rows left out: {left_out}.",
+            "New on the list: {added}. Updated: {updated}. Unchanged: {unchanged}. Rows left out: {left_out}.",
             added=changes["added"],
             updated=changes["updated"],
             unchanged=changes["unchanged"],
@@ -64,7 +64,8 @@ def preview(store: Store, sheet: Sheet, answer: Answer | None = None) -> Plan:
     plan = Plan(problems=[*sheet.problems])
     plan.extend(store, _by_id(store, sheet, plan), answer)
     plan.problems += _doubts(store, plan.matches)
-    plan.problems.sort()
+    left_out = {each.line for each in plan.problems if each.is_left_out}
+    plan.problems = sorted(each for each in plan.problems if each.is_left_out or each.line not in left_out)
     return plan
 
 

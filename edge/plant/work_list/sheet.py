@@ -17,7 +17,7 @@ from models.physics.shape import SizeMm
 
 MOST_COLUMNS, LONGEST_CELL = 200, 2000
 HEAVIEST_KG = 500_000  # beyond this, the unit is wrong
-_TOTAL = re.compile(r"(sub|grand )?total(es|s)?\b.*|suma?", re.IGNORECASE)
+_TOTAL = re.compile(r"(sub|grand )?total(es|s| general)?:?", re.IGNORECASE)
 _SHORTENED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 
 
@@ -70,6 +70,7 @@ def read_sheet(path: Path, choices: Choices) -> Sheet:
     kept = [place for place, header in enumerate(headers) if header.strip() or any(row[place] for row in table.rows)]
     records = [(line, {names[place]: row[place] for place in kept}) for line, row in body]
     if "id" in sheet.columns:
+        records = [(line, cells) for line, cells in records if not _TOTAL.fullmatch(cells.get(sheet.columns["id"], ""))]
         reader = _RowReader(sheet, [cells for _line, cells in records], choices)
         for line, cells in records:
             reader.add(line, cells)
@@ -133,7 +134,7 @@ class _RowReader:
         self._sheet.rows.append(Row(line, Listing(specimen, stone, bench, order, weight_kg, size_mm, cells)))
 
     def _specimen(self, written: str, cells: dict[str, str]) -> str:
-        if not written or _TOTAL.fullmatch(written):
+        if not written:
             raise InputError(_("It has no block's ID."))
         if _SHORTENED_NUMBER.fullmatch(written):
             raise InputError(_("A spreadsheet has shortened this ID. Format the column as text."))

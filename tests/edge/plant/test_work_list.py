@@ -194,7 +194,7 @@ def test_the_commands(yard):
     assert "--column id=" in str(run(*command).exception)
     assert "--yes" in str(run(*command, "--column", "id=Mark").exception)
     assert "dry run" in run(*command, "--column", "id=Mark", "--dry-run").output and yard.stones("A") == [None]
-    assert "Blocks added: 1" in run(*command, "--column", "id=Mark", "--yes").output
+    assert "New on the list: 1" in run(*command, "--column", "id=Mark", "--yes").output
     assert re.search(r"Gris +1 of 1, 100", run("quality-by-stone").output)
 
 
@@ -228,7 +228,7 @@ def test_a_foreman_previews_corrects_and_confirms(yard):
     assert Person(site, yard.folder, "Luis", "crew").upload(HEADER + "A,,,,").status_code == 403
     page = foreman.confirm(page, stone="Colour")
     assert "You changed a choice" in page.text and yard.stones("A") == [None]
-    assert "Blocks added: 1" in foreman.confirm(page).text and yard.stones("A") == ["<b>Gris"]
+    assert "New on the list: 1" in foreman.confirm(page).text and yard.stones("A") == ["<b>Gris"]
     assert "Unchanged: 1" in foreman.confirm(page).text
     for address in ("/blocks?q=gris", "/blocks/quality"):
         assert "&lt;b&gt;Gris" in (text := foreman.browser.get(address).text) and "<i>" not in text
