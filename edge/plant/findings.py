@@ -20,7 +20,7 @@ def enter_finding(store: Store, block: list[Result], label: str, person: str, pl
     Unlike an import, it takes a block whose tests disagree: the person has seen them, and false rejects are often such
     blocks. No model is trained on that finding.
     """
-    label = (vocabulary := Vocabulary(store)).spelt(label)
+    label = (vocabulary := Vocabulary(store)).tidied(label)
     if not 0 < len(label) <= MAX_LABEL_CHARACTERS:
         raise InputError(f"A finding is a label of 1 to {MAX_LABEL_CHARACTERS} characters, such as crack. Type one.")
     try:

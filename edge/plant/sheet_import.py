@@ -5,6 +5,7 @@ import statistics
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +20,8 @@ from edge.plant.vocabulary import Vocabulary
 from edge.protocol.messages import Result
 from edge.protocol.retests import doubt_about, split_by_block
 from edge.protocol.standing import deciding_test
-from models.errors import did_you_mean
+from edge.reports.language import _
+from models.files.tables import label_key
 
 
 class Problem(NamedTuple):
@@ -31,12 +33,16 @@ class Problem(NamedTuple):
 
 @dataclass
 class Plan:
-    """What an import would do. A change labels a result's block, and an escape is a block's pass with its finding."""
+    """What an import would do. A change labels a result's block, and an escape is a block's pass with its finding.
+
+    `words` are the sheet's own, each once: those for the blocks that were matched, and those that are skipped.
+    """
 
     changes: list[tuple[Result, str, CrackPlace]] = field(default_factory=list)
     escapes: list[tuple[Result, str]] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     sheets_left_out: list[str] = field(default_factory=list)
+    words: list[str] = field(default_factory=list)
     matched_blocks: int = 0
     unchanged: int = 0
 
@@ -49,25 +55,31 @@ def plan_import(store: Store, path: Path, mapping: SheetMapping | None = None) -
     mapping = mapping or remembered_mapping(store.folder)
     rows, left_out = read_rows(path, mapping)
     plan, vocabulary = Plan(sheets_left_out=left_out), Vocabulary(store, mapping)
-    known = vocabulary.labels
+    known, skipped = vocabulary.labels, [row.word for row in rows if mapping.skips(row.word)]
     for word in sorted({row.word for row in rows if row.word}, reverse=True):  # so that sano comes before Sano
         vocabulary.learn(word)
     finder = _BlockFinder(store, mapping, rows)
     claims: dict[str, tuple[list[Result], list[Row]]] = {}
     unplaced: dict[tuple[str, ...], Problem] = {}  # one for a block, however many slabs it has
-    for row in (row for row in rows if row.word):
+    for row in (row for row in rows if row.word and not mapping.skips(row.word)):
         try:
             block = finder.block_for(row)
             claims.setdefault(block[0].id, (block, []))[1].append(row)
         except _UnplacedError as error:
             kind, cause = error.args
-            problem = Problem(row.place, row.specimen, kind, f"Skipped. {cause}")
+            problem = Problem(row.place, row.specimen, kind, _skipped(cause))
             unplaced.setdefault((mapping.block_of(row.specimen) or row.specimen, kind, cause), problem)
     plan.problems += unplaced.values()
     plan.matched_blocks = len(claims)
+    words = [row.word for _block, own in claims.values() for row in own]
+    plan.words = list({label_key(word): word for word in sorted({*words, *skipped})}.values())
     for block, own in claims.values():
         _weigh(plan, store, vocabulary, known, block, own, finder.are_slabs(own))
     return plan
+
+
+def _skipped(cause: str) -> str:
+    return _("Skipped. {cause}", cause=cause)
 
 
 class _BlockFinder:
@@ -89,17 +101,23 @@ class _BlockFinder:
         blocks = [block for block in self._blocks(specimen) if _fits_dates(block, row)]
         twins = [other for other in self._padded.get(specimen.lstrip("0"), []) if len(other) > len(specimen)]
         if twins and (not blocks or not self._keeps_zeros):
-            cause = f"It may be {' or '.join(twins)} with its leading zeros dropped"
-            raise _UnplacedError("zeros", f"{cause}; format the column as text.")
+            ids = f" {_('or')} ".join(twins)
+            cause = _("It may be {ids} with its leading zeros dropped; format the column as text.", ids=ids)
+            raise _UnplacedError("zeros", cause)
         if not blocks:
-            when = f" on {row.tested}" * bool(row.tested) + f" before it was sawn on {row.sawn}" * bool(row.sawn)
-            also = f", or {specimen}" * (specimen != row.specimen)
-            raise _UnplacedError("unmatched", f"No result has this ID{also}{when}.")
+            ids = f" {_('or')} ".join(dict.fromkeys([row.specimen, specimen]))
+            cause = _("No result has the ID {ids}.", ids=ids)
+            if self._blocks(specimen):
+                cause = _("No test of {ids} fits this row's dates.", ids=specimen)
+            raise _UnplacedError("unmatched", cause)
         if len(blocks) > 1:
             days = ", ".join(block[0].time[:10] for block in blocks)
-            raise _UnplacedError("re-used", f"It was tested on {days}; say which in a column named tested.")
-        if doubt := doubt_about(blocks[0]):
-            raise _UnplacedError("two blocks", f"Two blocks may share this ID: {doubt}. If not, enter it on the page.")
+            raise _UnplacedError(
+                "re-used", _("It was tested on {days}; say which in a column named tested.", days=days)
+            )
+        if doubt_about(blocks[0]):
+            cause = _("Its tests disagree, so two blocks may share this ID. If not, enter the finding on its page.")
+            raise _UnplacedError("two blocks", cause)
         return blocks[0]
 
     def _specimen(self, cell: str) -> str:
@@ -108,7 +126,8 @@ class _BlockFinder:
         if not (within := self._mapping.block_of(cell)) or parent_of(self._store, cell):
             return cell
         if self._blocks(cell) and self._blocks(within):
-            raise _UnplacedError("slab or block", f"It may be a slab of {within}; enter the finding on the page.")
+            cause = _("It may be a slab of {block}; enter the finding on the page.", block=within)
+            raise _UnplacedError("slab or block", cause)
         return cell if self._blocks(cell) else within
 
 
@@ -135,44 +154,56 @@ def _weigh(
 
     labels = [vocabulary.spelt(row.word) for row in rows]
     if len(set(labels)) > 1 and not slabs:
-        object_that("conflict", f"Skipped. This file says both {' and '.join(sorted(set(labels)))}.")
+        *others, final = sorted(set(labels))
+        object_that(
+            "conflict", _skipped(_("This file says both {others} and {last}.", others=", ".join(others), last=final))
+        )
         return
     label, findings = vocabulary.worst(labels), store.findings(block)
+    word = vocabulary.tidied(rows[labels.index(label)].word)
     earlier = [vocabulary.spelt(each.label) for each in findings]
     last, last_place = (earlier[-1], findings[-1].place) if findings else (None, NO_PLACE)
     if slabs and last and vocabulary.is_sound(label) and not vocabulary.is_sound(last):
         # One block's slabs can fall in two months' files.
-        object_that("conflict", f"Skipped. These slabs are {label}, but it was found {last}, which stands.")
+        cause = _("These slabs are {label}, but it was found {last}, which stands.", label=word, last=last)
+        object_that("conflict", _skipped(cause))
         return
     if (test := deciding_test(block)).verdict == "pass" and not vocabulary.is_sound(label):
         plan.escapes.append((test, label))
     places = [row.crack for row, own in zip(rows, labels, strict=True) if own == label and row.crack != NO_PLACE]
     if problem := _doubt_about_places(places, block, vocabulary.is_sound(label), slabs):
-        object_that("place", f"The crack's place is left out. {problem}")
+        object_that("place", _("The crack's place is left out. {cause}", cause=problem))
     place = NO_PLACE if problem else _middle_of(places)
     if last == label and place in (NO_PLACE, last_place):
         plan.unchanged += 1
         return
     if last == label and last_place != NO_PLACE:
-        object_that("conflict", f"Its crack was {last_place}, and becomes {place}.")
+        object_that("conflict", _("Its crack was {before}, and becomes {after}.", before=last_place, after=place))
     if earlier and last != label:
-        undoing = " That undoes a correction: is this an old file?" * (label in earlier)
-        object_that("conflict", f"It was {last or 'withdrawn'}, and becomes {label}.{undoing}")
-    if label not in known:
-        counts_as = "sound" if vocabulary.is_sound(label) else "a defect"
-        object_that(
-            "new class", f"{label!r} has not been used before, and counts as {counts_as}.{did_you_mean(label, known)}"
-        )
-        known.append(label)
-    plan.changes.append((block[0], label, place))
+        said = _("It was {before}, and becomes {after}.", before=findings[-1].label or _("withdrawn"), after=word)
+        undoing = _("That undoes a correction: is this an old file?")
+        object_that("conflict", f"{said} {undoing}" if label in earlier else said)
+    if word not in known:
+        object_that("new class", _about_new_word(word, vocabulary.is_sound(word), known))
+        known.append(word)
+    plan.changes.append((block[0], word, place))
+
+
+def _about_new_word(word: str, is_sound: bool, known: list[str]) -> str:
+    if is_sound:
+        return _("{word} has not been used before, and counts as sound.", word=repr(word))
+    hints = [_("Did you mean {label}?", label=repr(close)) for close in get_close_matches(word, known, n=1)]
+    return " ".join([_("{word} has not been used before, and counts as a defect.", word=repr(word)), *hints])
 
 
 def _doubt_about_places(places: list[CrackPlace], block: list[Result], is_sound: bool, slabs: bool) -> str | None:
     if places and is_sound:
-        return "A sound block has no crack."
+        return _("A sound block has no crack.")
     if len(set(places)) > 1 and not slabs:
-        return "This file gives more than one. Keep that of the largest crack."
-    return next(filter(None, (outside_block(place, block) for place in places)), None)
+        return _("This file gives more than one. Keep that of the largest crack.")
+    if outside := next((place for place in places if outside_block(place, block)), None):
+        return _("{place} is outside the block. Give centimetres from the marked corner.", place=outside)
+    return None
 
 
 def _middle_of(places: list[CrackPlace]) -> CrackPlace:

@@ -7,20 +7,32 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+import yaml
 
+from edge.reports.language import _
 from models.documents import write_durably
+from models.errors import InputError
 from models.files.tables import label_key
 from models.settings import read_settings
 
 FILE_NAME = "saw-mapping.yaml"
-DATE_FORMATS = {
+DateOrder = Literal["day-month-year", "month-day-year", "year-month-day"]
+DATE_FORMATS: dict[DateOrder, list[str]] = {
     "day-month-year": ["%d %m %Y", "%d %m %y"],
     "month-day-year": ["%m %d %Y", "%m %d %y"],
     "year-month-day": ["%y %m %d"],
 }
 
 
-class Columns(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class DateOrderError(InputError):
+    """The date in `cell` could be read if the mapping had the right `date_order`."""
+
+    def __init__(self, message: str, cell: str) -> None:
+        super().__init__(message)
+        self.cell = cell
+
+
+class Columns(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The sheet's own headers. An optional column that is named here must be there."""
 
     specimen: str = "specimen"
@@ -41,14 +53,15 @@ class Columns(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return getattr(self, name) or name
 
 
-class SheetMapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """`labels` gives each label the sheet's words for it, with the worst defect first."""
+class SheetMapping(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """`labels` gives each label the sheet's words for it, with the worst defect first. `skip` is for no finding."""
 
     columns: Columns = Columns()
     sheets: list[str] = []
     labels: dict[str, list[str]] = {}
     sound: str | None = None
-    date_order: Literal["day-month-year", "month-day-year", "year-month-day"] | None = None
+    skip: list[str] = []
+    date_order: DateOrder | None = None
     slab_id: str | None = None
 
     def __post_init__(self) -> None:
@@ -57,10 +70,16 @@ class SheetMapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         ):
             raise ValueError('`slab_id` needs {block} and {slab} with something between, as in "{block}-{slab}"')
         meanings: dict[str, str] = {}
-        for label, words in self.labels.items():
-            for word in (label, *words):
+        for label, words in [
+            *((label, [label, *words]) for label, words in self.labels.items()),
+            ("`skip`", self.skip),
+        ]:
+            for word in words:
                 if (first := meanings.setdefault(label_key(word), label)) != label:
                     raise ValueError(f"{word!r} is under both {first} and {label}. Remove one")
+
+    def skips(self, word: str) -> bool:
+        return any(label_key(word) == label_key(each) for each in self.skip)
 
     def block_of(self, slab_id: str) -> str | None:
         """The block's ID within a slab's, if the text has that form."""
@@ -71,16 +90,20 @@ class SheetMapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Read a date, which may be followed by a time. One that can be read in two ways is a ValueError."""
         with suppress(ValueError):
             return date.fromisoformat(cell[:10])
-        numbers, readings = re.sub(r"[./-]", " ", cell.split()[0]), set()
-        for order in [self.date_order] if self.date_order else DATE_FORMATS:
-            for form in ["%Y %m %d", *DATE_FORMATS[order]]:
+        numbers, by_order = re.sub(r"[./-]", " ", cell.split()[0]), {}
+        for order, forms in DATE_FORMATS.items():
+            for form in ["%Y %m %d", *forms]:
                 with suppress(ValueError):
-                    readings.add(datetime.strptime(numbers, form).date())
+                    by_order[order] = datetime.strptime(numbers, form).date()
+        if not by_order:
+            raise ValueError(_("{cell} is not a known form of date. Write it as YYYY-MM-DD.", cell=repr(cell)))
+        readings = {day for order, day in by_order.items() if self.date_order in (None, order)}
         if len(readings) > 1:
             days = " or ".join(map(str, sorted(readings)))
-            raise ValueError(f"{cell!r} may be {days}. Set date_order in a mapping, or write it as YYYY-MM-DD.")
+            remedy = "Set date_order in a mapping, or write it as YYYY-MM-DD."
+            raise DateOrderError(f"{cell!r} may be {days}. {remedy}", cell)
         if not readings:
-            raise ValueError(f"{cell!r} is not a {self.date_order or 'known form of'} date. Write it as YYYY-MM-DD.")
+            raise DateOrderError(f"{cell!r} is not a {self.date_order} date. Write it as YYYY-MM-DD.", cell)
         return readings.pop()
 
 
@@ -90,3 +113,8 @@ def remembered_mapping(store_folder: Path) -> SheetMapping:
 
 def remember_mapping(store_folder: Path, file: Path) -> None:
     write_durably(store_folder / FILE_NAME, file.read_bytes())
+
+
+def remember_answers(store_folder: Path, mapping: SheetMapping) -> None:
+    text = yaml.safe_dump(msgspec.to_builtins(mapping), allow_unicode=True, sort_keys=False)
+    write_durably(store_folder / FILE_NAME, text.encode())

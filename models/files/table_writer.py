@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
+from models.errors import InputError
+from models.files.limits import MAX_LINES
+
 Rows = Iterable[Sequence[object]]
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
@@ -31,6 +34,11 @@ def csv_lines(header: Sequence[str], rows: Rows) -> Iterator[str]:
         line.truncate()
 
 
+def require_room(path: Path, row_count: int) -> None:
+    if path.suffix.lower() == ".xlsx" and row_count >= MAX_LINES:
+        raise InputError(f"{path} cannot hold over {MAX_LINES - 1:,} rows. Write a CSV file instead.")
+
+
 def write_table(path: Path, header: Sequence[str], rows: Rows) -> None:
     """Write an xlsx file if the name says so, and otherwise CSV."""
     if path.suffix.lower() != ".xlsx":
@@ -41,6 +49,12 @@ def write_table(path: Path, header: Sequence[str], rows: Rows) -> None:
 
     with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
         sheet = book.add_worksheet()
-        sheet.add_write_handler(str, lambda _, *cell: sheet.write_string(*cell))
-        for place, row in enumerate(chain([header], rows)):
-            sheet.write_row(place, 0, row)
+        for line, row in enumerate(chain([header], rows)):
+            require_room(path, line)
+            for column, cell in enumerate(row):
+                if not isinstance(cell, str):
+                    sheet.write(line, column, cell)
+                elif cell.startswith("<r>") and cell.endswith("</r>"):  # the library would take it for its own XML
+                    sheet.write_rich_string(line, column, cell[0], cell[1], cell[2:])
+                else:
+                    sheet.write_string(line, column, cell)

@@ -8,8 +8,14 @@ import msgspec
 
 from edge.protocol.messages import Result, utc_text
 from edge.protocol.specimen_ids import composed
+from edge.reports.language import _, translatable
 
 SIDES = ("length", "width", "height")
+_ALONG = [
+    translatable("{cm:g} cm along the length"),
+    translatable("{cm:g} cm along the width"),
+    translatable("{cm:g} cm along the height"),
+]
 
 
 class CrackPlace(NamedTuple):
@@ -20,8 +26,7 @@ class CrackPlace(NamedTuple):
     along_height_mm: float | None = None
 
     def __str__(self) -> str:
-        sides = zip(self, SIDES, strict=True)
-        return ", ".join(f"{mm / 10:g} cm along the {side}" for mm, side in sides if mm is not None)
+        return ", ".join(_(along, cm=mm / 10) for mm, along in zip(self, _ALONG, strict=True) if mm is not None)
 
 
 NO_PLACE = CrackPlace()
@@ -29,7 +34,7 @@ PLACE_COLUMNS = ", ".join(CrackPlace._fields)
 
 
 class Finding(NamedTuple):
-    """It came from a `file`, or else a `person` entered it."""
+    """It came from a `file`, or else was typed. `person` is whoever did either on the page."""
 
     label: str
     file: str
@@ -71,7 +76,7 @@ def add_findings(
         database.executemany(f"INSERT INTO labels ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         copy = """UPDATE results SET finding = nullif(?2, '')
             WHERE (key, block) IN (SELECT key, block FROM results WHERE id = ?1)"""
-        database.executemany(copy, [(result, label) for _, result, label, *_ in rows])
+        database.executemany(copy, [(result, label) for _specimen, result, label, *_rest in rows])
 
 
 def ids_with_leading_zeros(database: sqlite3.Connection) -> list[str]:

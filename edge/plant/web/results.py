@@ -10,9 +10,9 @@ from flask import Response, abort, render_template, request
 
 from edge.plant.block_view import block_view, read_saws
 from edge.plant.store.blocks import Block, block_finder
-from edge.plant.store.findings import labels_used
-from edge.plant.store.search import Search
+from edge.plant.store.search import ANY_DEFECT, Search
 from edge.plant.store.store import Store
+from edge.plant.vocabulary import Vocabulary
 from edge.plant.web.context import current_store
 from edge.protocol.messages import Result
 from edge.protocol.standing import State
@@ -45,7 +45,8 @@ class Row(NamedTuple):
 @pages.get("/results")
 def listing() -> str:
     store = current_store()
-    rows = list(_rows(store, _search(), PAGE_ROWS + 1))
+    rows = list(_rows(store, search_asked_for(), PAGE_ROWS + 1))
+    findings = Vocabulary(store).used_by_label()
     return render_template(
         "results.html",
         title=_("Results"),
@@ -53,29 +54,36 @@ def listing() -> str:
         filters={key: text for key in FILTERS if (text := request.args.get(key))},
         after=rows[PAGE_ROWS - 1].number if len(rows) > PAGE_ROWS else None,
         options={
-            "standing": get_args(State),
-            "finding": labels_used(store.database),
-            "verdict": get_args(Verdict),
-            "station": store.stations_with_journals(),
+            "standing": {state: _(state) for state in get_args(State)},
+            "finding": {ANY_DEFECT: _("any defect")} | {label: ", ".join(words) for label, words in findings.items()},
+            "verdict": {verdict: _(verdict) for verdict in get_args(Verdict)},
+            "station": {name: name for name in store.stations_with_journals()},
         },
     )
 
 
 @pages.get("/results.csv")
 def download() -> Response:
-    search, folder = _search(), current_store().folder
+    search, folder = search_asked_for(), current_store().folder
     columns = [RESULT_COLUMNS[0], "standing", *RESULT_COLUMNS[1:], "finding", "block", *STONE_COLUMNS]
     saws = read_saws(folder)
 
     def lines() -> Iterator[str]:
-        yield "\N{ZERO WIDTH NO-BREAK SPACE}"  # tells Excel that this is UTF-8
         with closing(Store.for_reading(folder)) as store:
             yield from csv_lines(columns, (row.cells(saws) for row in _rows(store, search)))
 
-    return Response(lines(), mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=results.csv"})
+    return csv_download("results.csv", lines())
 
 
-def _search() -> Search:
+def csv_download(name: str, lines: Iterator[str]) -> Response:
+    def marked() -> Iterator[str]:
+        yield "\N{ZERO WIDTH NO-BREAK SPACE}"  # tells Excel that this is UTF-8
+        yield from lines
+
+    return Response(marked(), mimetype="text/csv", headers={"Content-Disposition": f"attachment; filename={name}"})
+
+
+def search_asked_for() -> Search:
     given = {key: value.strip() for key, value in request.args.items() if value}
     try:
         return msgspec.convert(given, Search, strict=False)

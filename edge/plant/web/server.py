@@ -13,6 +13,7 @@ from edge.mqtt.settings import BrokerSettings
 from edge.plant.crew.link import StationLink
 from edge.plant.people import check_new_password
 from edge.plant.store.store import Store
+from edge.plant.web.export import FEED
 from edge.plant.web.guessing import Guesses
 from edge.plant.web.pages import make_app
 from edge.plant.web.uploads import largest_request_bytes
@@ -42,6 +43,8 @@ def make_server(folder: Path, host: str, port: int, password: str | None, broker
 
     @app.before_request
     def admit() -> Response | None:
+        if request.endpoint == FEED:
+            return None  # it asks for a token instead
         if password is None:
             # Otherwise another site could point its own name at this address, and read the page through a browser.
             name = request.host.rsplit(":", 1)[0] if request.host[-1:] != "]" else request.host

@@ -78,11 +78,11 @@ def test_case_variants_are_one_label(store):
 
 
 def test_a_model_says_which_label_is_sound(store):
-    assert len(plan(store, [["B1", "Sano"]]).escapes) == 1
+    assert len(plan(store, [["B1", "Firme"]]).escapes) == 1
     store.model_path("m").parent.mkdir(exist_ok=True)
-    store.model_path("m").write_text('{"labels": ["grieta", "sano"], "sound_label": "sano"}')
-    planned = plan(store, [["B1", "Sano"], ["B2", "Grieta"]])
-    assert ([each.specimen for each, _ in planned.escapes], planned.problems) == (["B2"], [])
+    store.model_path("m").write_text('{"labels": ["firme", "grieta", "ok"], "sound_label": "firme"}')
+    planned = plan(store, [["B1", "Firme"], ["B2", "Grieta"], ["B3", "OK"]])
+    assert ([each.specimen for each, _ in planned.escapes], planned.problems) == (["B2", "B3"], [])
 
 
 def test_a_slab_column_lets_one_bad_slab_decide(store):
