@@ -1,5 +1,6 @@
 """tapstone plant quality and sample"""
 
+from datetime import date
 from typing import Annotated, Literal
 
 import typer
@@ -14,7 +15,7 @@ OneSource = Annotated[Literal["live", "replay", "simulated"], typer.Option(help=
 @app.command()
 def quality(
     store: StoreFolder = STORE,
-    month: Annotated[str, typer.Option(help="A UTC month, as YYYY-MM. The default is all months.")] = "",
+    month: Annotated[str, typer.Option(help="A month, as YYYY-MM. The default is all months.")] = "",
     source: OneSource = "live",
 ) -> None:
     """Report escapes, false rejects and reviews, by month, station and model, and how far off the cracks were."""
@@ -45,7 +46,7 @@ def quality(
 @app.command()
 def sample(
     store: StoreFolder = STORE,
-    month: Annotated[str, typer.Option(help="A UTC month, as YYYY-MM. The default is this one.")] = "",
+    month: Annotated[str, typer.Option(help="A month, as YYYY-MM. The default is this one.")] = "",
     chance: Annotated[float, typer.Option(min=0.001, max=1, help="Each reject's chance of being picked.")] = 0.1,
     source: OneSource = "live",
 ) -> None:
@@ -54,9 +55,8 @@ def sample(
     from edge.plant.quality import checked_month
     from edge.plant.store.quality import picks_to_saw
     from edge.plant.store.store import Store
-    from edge.protocol.messages import utc_text
 
-    month = checked_month(month or utc_text()[:7])
+    month = checked_month(month or f"{date.today():%Y-%m}")
     Store.for_reading(store).close()  # refuses a wrong folder, where writing would start a new store
     picked, rejected = draw_sample(opened := Store.for_writing(store), source, month, chance)
     print(f"The draw picks {picked} of the {rejected} blocks that were rejected in {month}.")

@@ -14,7 +14,9 @@ from edge.demo.quarry import present_block, running_station
 from edge.demo.tour import station_config
 from edge.mqtt.settings import BrokerSettings
 from edge.plant.collector import Collector
+from edge.plant.findings import enter_finding
 from edge.plant.people import set_password
+from edge.plant.store.store import Store
 from edge.plant.web.server import make_server
 from edge.pretend.blocks import QUARRY_RIG, ROVING_RIG
 from edge.pretend.station import PretendStation
@@ -25,7 +27,7 @@ from models.simulation.yard_block import YardBlock
 from models.training.options import Options
 from models.training.recipes import starter
 
-PRACTICE_STATION, PERSON = "practice", "crew"
+PRACTICE_STATION, PERSON = "practice", "demo"
 CRACKED_SHARE = 0.3
 SECONDS_BETWEEN_BLOCKS = 2
 
@@ -74,12 +76,25 @@ def start_practice_station(folder: Path, broker: BrokerSettings) -> Thread:
 
 
 def keep_quarrying(folder: Path, broker: BrokerSettings, rng: np.random.Generator, stop: threading.Event) -> None:
+    """Test one block after another. A saw line reports its findings to the store, which is in the same folder."""
     (model := folder / "model.json").write_bytes(encode_document(starter(Options("modal", rig=QUARRY_RIG))))
     with ExitStack() as running:
         configs = [station_config(name, model, broker) for name in ("gate-1", "gate-2")]
         stations = [(config, running.enter_context(running_station(config))) for config in configs]
+        store, unsawn = running.enter_context(closing(Store.for_writing(folder / "store"))), {}
         for number, (config, host) in enumerate(itertools.cycle(stations), start=1):
             truth = "crack" if rng.random() < CRACKED_SHARE else "sound"
-            present_block(config, host, f"Q{number:05d}", YardBlock(QUARRY_RIG, truth, rng))
+            present_block(config, host, specimen := f"Q{number:05d}", YardBlock(QUARRY_RIG, truth, rng))
+            unsawn[specimen] = truth
+            _saw_passed_blocks(store, unsawn)
             if stop.wait(SECONDS_BETWEEN_BLOCKS):
                 return
+
+
+def _saw_passed_blocks(store: Store, unsawn: dict[str, str]) -> None:
+    """Record the truth of each block that has passed. The held ones are left for the visitor."""
+    for specimen in list(unsawn):
+        if tests := store.results_of(specimen):
+            truth = unsawn.pop(specimen)
+            if tests[-1].verdict == "pass":
+                enter_finding(store, tests, truth, "simulated saw")

@@ -5,6 +5,8 @@ import hashlib
 from edge.plant.store.quality import add_picks, rejects
 from edge.plant.store.store import Store
 
+USUAL_CHANCE, LEAST_CHANCE = 0.1, 0.001
+
 
 def draw_sample(store: Store, source: str, month: str, chance: float) -> tuple[int, int]:
     """Pick each of a month's rejects with the same chance. Returns how many are picked, and out of how many.

@@ -11,6 +11,7 @@ from werkzeug.security import check_password_hash, generate_password_hash
 
 from edge.plant.store.store import Store
 from edge.protocol.specimen_ids import composed
+from edge.reports.language import _
 from models.documents import write_durably
 from models.errors import InputError, did_you_mean
 
@@ -48,13 +49,17 @@ def read_people(folder: Path) -> dict[str, Person]:
 
 def check_new_password(password: str) -> None:
     if len(password) < MIN_PASSWORD_CHARACTERS:
-        raise InputError(f"The password is too short. Use at least {MIN_PASSWORD_CHARACTERS} characters.")
+        raise InputError(
+            _("The password is too short. Use at least {count} characters.", count=MIN_PASSWORD_CHARACTERS)
+        )
 
 
 def set_password(folder: Path, name: str, password: str, role: Role | None = None) -> Role:
     """Add a person, or change their password, and return their role. With no role given, they keep the one they had."""
     if not (0 < len(name) <= MAX_NAME_CHARACTERS and name.isprintable() and name == name.strip()):
-        raise InputError(f"A name has 1 to {MAX_NAME_CHARACTERS} printable characters, and no space at either end.")
+        raise InputError(
+            _("A name has 1 to {count} printable characters, and no space at either end.", count=MAX_NAME_CHARACTERS)
+        )
     check_new_password(password)
     with _changing:
         people = read_people(folder)

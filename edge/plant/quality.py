@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from edge.plant.crack_places import CrackErrors, crack_errors
+from edge.plant.store.findings import Finding
 from edge.plant.store.quality import Outcome, Tally, escapes, picks_to_saw, placed_cracks, tallies
 from edge.plant.store.store import Store
 from edge.plant.vocabulary import Vocabulary
@@ -57,14 +58,20 @@ class Report:
         return title if self.source == "live" else _("{title}, of {source} blocks", title=title, source=_(self.source))
 
 
+def found_defect(store: Store, findings: list[Finding]) -> str | None:
+    """A block's latest finding, if that is a defect."""
+    label = findings[-1].label if findings else ""
+    return label if label and not Vocabulary(store).is_sound(label) else None
+
+
 def checked_month(text: str) -> str:
-    if not re.fullmatch(r"[0-9]{4}-(0[1-9]|1[0-2])", text):
+    if not re.fullmatch(r"[1-8][0-9]{3}-(0[1-9]|1[0-2])", text):
         raise InputError(_("{text} is not a month. Write it as YYYY-MM.", text=repr(text)))
     return text
 
 
 def quality_report(store: Store, month: str = "", source: str = "live") -> Report:
-    """The report for one UTC month, or else for all."""
+    """The report for one local month, or else for all."""
     month, vocabulary = month and checked_month(month), Vocabulary(store)
     everything, by_station = tallies(store, merged=["station"]), tallies(store, month, merged=["month", "model"])
     defects = {label for label in {each.finding for each in everything} if label and not vocabulary.is_sound(label)}
@@ -87,10 +94,7 @@ def quality_report(store: Store, month: str = "", source: str = "live") -> Repor
     total = Rates(chosen, defects)
     others = sum(each.blocks for each in everything if each.source != source and each.month.startswith(month))
     notes = [
-        _(
-            "Each block counts once, under the UTC month, station and model of its verdict. "
-            "Brackets hold 95% intervals."
-        ),
+        _("Each block counts once, under the month, station and model of its verdict. Brackets hold 95% intervals."),
         _("A finding of {labels} is sound, and any other is a defect.", labels=f" {_('or')} ".join(vocabulary.sound)),
         _(
             "Left out: {ungraded} ungraded blocks, and {others} that were not {source}.",

@@ -1,6 +1,7 @@
 """From a test's evidence and classification to its verdict. All of it is pure."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -41,6 +42,10 @@ class Judgement(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def why(self) -> Reason | None:
+        # Stored results may say only "it rings like crack", with no values.
+        old = re.fullmatch("it rings like (?!a block with this defect: )(.+)", self.reason or "")
+        if old and self.reason_code == reasons.DEFECT and not self.reason_values:
+            return _rings_like(old[1])
         return Reason(self.reason_code or "other", self.reason, values=self.reason_values) if self.reason else None
 
     @property
@@ -136,5 +141,9 @@ def _decide(
         if evidence.no_reject:
             return "review", evidence.no_reject
         label = max(defects, key=defects.__getitem__)
-        return "reject", Reason.of(reasons.DEFECT, "it rings like a block with this defect: {label}", label=label)
+        return "reject", _rings_like(label)
     return "review", evidence.no_pass or reasons.UNSURE
+
+
+def _rings_like(label: str) -> Reason:
+    return Reason.of(reasons.DEFECT, "it rings like a block with this defect: {label}", label=label)

@@ -82,6 +82,8 @@ def test_from_an_empty_page_to_a_specimens_certificate(site, toy_model):
 
         for link in (f"{ODD}001", "Certificate"):
             follow(link)
+            assert "the same." not in text()
+            browser.find_element("css selector", ".printed summary").click()
             assert all(words in text() for words in ("with this defect: crack", "<i>crack", "the same."))
             assert len(browser.find_elements("tag name", "img")) == 4
             check_layout()
@@ -212,5 +214,6 @@ def test_the_demo_keeps_a_quarry_running_behind_the_page(site):
     demo = site.service("demo", "demo", "--serve", "--port", 0)
     address = eventually(lambda: re.search(r"http://[\d.:]+\d", demo.log), 180)[0]
     eventually(lambda: "the same." in get(f"{address}/specimen?id=Q00002")[1], 90)
+    eventually(lambda: re.search(r"Escapes</h2><p class=.share.>\s*<b>", get(f"{address}/quality")[1]), 90)
     assert demo.stop(signal.SIGINT) == 0
     assert "Traceback" not in demo.log

@@ -11,7 +11,7 @@ from edge.plant.store.pieces import name_pieces, with_relatives
 from edge.plant.store.records import Block as Block
 from edge.plant.store.store import Store
 from edge.protocol.messages import Action, Decision, Event, Result, utc_text
-from edge.protocol.specimen_ids import specimen_key
+from edge.protocol.specimen_ids import composed, specimen_key
 from edge.protocol.standing import STATE_AFTER
 from models.errors import InputError
 
@@ -50,11 +50,12 @@ def block_numbered(store: Store, number: int) -> Block:
     raise InputError(f"No block has the number {number}. `tapstone plant held` lists those that are held.")
 
 
-def held_blocks(store: Store, limit: int = 50, offset: int = 0) -> Queue:
-    """A page of the held blocks, conflicts first and then the newest, and how many are held in all."""
-    query = "SELECT number FROM blocks WHERE is_held ORDER BY conflict DESC, last_time DESC, number DESC"
-    page = store.database.execute(f"{query} LIMIT ? OFFSET ?", (limit, offset)).fetchall()
-    (total,) = store.database.execute("SELECT count(*) FROM blocks WHERE is_held").fetchone()
+def held_blocks(store: Store, limit: int = 50, offset: int = 0, part_of_id: str = "") -> Queue:
+    """A page of the held blocks, conflicts first and then the newest, and how many match in all."""
+    held, part = "FROM blocks INDEXED BY blocks_held WHERE is_held AND instr(key, ?)", specimen_key(part_of_id)
+    query = f"SELECT number {held} ORDER BY conflict DESC, last_time DESC, number DESC LIMIT ? OFFSET ?"
+    page = store.database.execute(query, (part, limit, offset)).fetchall()
+    (total,) = store.database.execute(f"SELECT count(*) {held}", (part,)).fetchone()
     return Queue([block_numbered(store, number) for (number,) in page], total)
 
 
@@ -70,13 +71,16 @@ def decide(
     """Record a decision, and return the block as it then stands. `seen` is the `Block.version` that was shown.
 
     `pieces` is for a trim: their IDs, or how many there are. The default is one.
+    A decision that is sent again, as by a double tap, is recorded once.
     """
-    person, comment = person.strip(), comment.strip()
+    person, comment = person.strip(), comment.strip().replace("\r\n", "\n")
     if action not in STATE_AFTER:
         raise InputError(f"{action!r} is not a decision. Choose release, downgrade, trim or scrap.")
     if pieces and action != "trim":
         raise InputError("Nothing was decided: only a trim has pieces. Choose trim, or leave the pieces out.")
-    if not (0 < len(person) <= LONGEST_NAME and 0 < len(comment) <= LONGEST_COMMENT):
+    if not comment:
+        raise InputError("Nothing was decided. Write a comment that says why.")
+    if not (0 < len(person) <= LONGEST_NAME and len(comment) <= LONGEST_COMMENT):
         raise InputError(
             f"A decision needs a name of up to {LONGEST_NAME} characters, and a comment of up to {LONGEST_COMMENT}."
         )
@@ -84,6 +88,8 @@ def decide(
         store.database.execute("BEGIN IMMEDIATE")  # so that no result slips in between the check and the decision
         block = block_numbered(store, block_number)
         if seen not in (None, block.version):
+            if _was_just_decided(block, seen, (action, person, comment), pieces):
+                return block
             raise StaleView(f"Nothing was decided: {block.specimen!r} has a newer test or decision. Look at it again.")
         namesakes = blocks_of(store, block.specimen)
         later = namesakes[namesakes.index(block) + 1 :]
@@ -98,6 +104,20 @@ def decide(
         add_events(store.database, [decision])
         refresh_stale(store.database)
         return block_numbered(store, block_number)
+
+
+def _was_just_decided(
+    block: Block, seen: str | None, what: tuple[Action, str, str], pieces: int | Sequence[str]
+) -> bool:
+    """Whether this same decision is the only test or decision that the block has had since it was seen."""
+    if not (block.decisions and seen and seen.startswith(f"{len(block.results)}-{len(block.decisions) - 1}-")):
+        return False
+    last = block.decisions[-1]
+    if isinstance(pieces, int) or not pieces:
+        same_pieces = last.action != "trim" or len(last.pieces) == (pieces or 1)
+    else:
+        same_pieces = last.pieces == tuple(composed(piece.strip()) for piece in pieces)
+    return same_pieces and (last.action, last.person, last.comment) == what
 
 
 class StoreLedger:

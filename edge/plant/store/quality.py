@@ -1,7 +1,10 @@
-"""What the store knows of how its verdicts turned out. A period is the start of a UTC time, such as 2027-01."""
+"""What the store knows of how its verdicts turned out. Days and months are those of this PC's time zone.
+
+A month is written as 2027-01, and an empty one stands for all months.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
-from datetime import date
+from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -10,6 +13,8 @@ from edge.plant.store.findings import NO_PLACE, PLACE_COLUMNS, CrackPlace
 from edge.plant.store.store import Store
 from edge.protocol.messages import Result, utc_text
 from edge.protocol.retests import in_order
+
+FIRST_DAY, LAST_DAY = date(1000, 1, 1), date(8999, 12, 31)  # well within what can be moved to another time zone
 
 
 class Tally(NamedTuple):
@@ -35,52 +40,97 @@ class Outcome(NamedTuple):
     finding: str
     result: str
 
+    @property
+    def day(self) -> str:
+        return str(datetime.fromisoformat(self.time).astimezone().date())
 
-_OUTCOME = ", ".join(f"outcomes.{name}" for name in Outcome._fields[:-1]) + ", results.id"
+
+_OUTCOME = ", ".join(f"outcomes.{name}" for name in Outcome._fields[:-1])
 _TO_OUTCOMES = "CROSS JOIN outcomes ON outcomes.number = results.block"
 
 
-def tallies(store: Store, period: str = "", merged: Collection[str] = ()) -> list[Tally]:
-    """The counts in a period. The `merged` fields are summed over and left empty, which gives far fewer rows."""
+def _midnight(day: date) -> str:
+    return utc_text(datetime.combine(day, time()).astimezone(UTC))
+
+
+def _span(month: str) -> tuple[str, str]:
+    """The UTC times at which a month starts, and at which the next does."""
+    if not month:
+        return "", "~"  # these sort before and after every time
+    first = date.fromisoformat(f"{month}-01")
+    return _midnight(first), _midnight((first + timedelta(31)).replace(day=1))
+
+
+def tallies(store: Store, month: str = "", merged: Collection[str] = ()) -> list[Tally]:
+    """The counts in a month. The `merged` fields are summed over and left empty, which gives far fewer rows.
+
+    The store keeps them by UTC month, which no change of time zone upsets. So the few blocks that lie between the UTC
+    turn of a month and the local one are moved here.
+    """
     kind = ", ".join("''" if name in merged else name for name in Tally._fields[:-1])
-    query = f"SELECT {kind}, sum(blocks) FROM tallies WHERE blocks AND month GLOB ? GROUP BY {kind}"
-    return [Tally(*row) for row in store.database.execute(query, (f"{period}*",))]
+    rest = "station, model, verdict, finding, chance"
+    query = f"""WITH months AS MATERIALIZED (
+            SELECT DISTINCT source, month FROM tallies
+            WHERE :needs_months AND month BETWEEN substr(:start, 1, 7) AND :end
+        ), edges (source, start, end) AS (
+            SELECT source, month, strftime('%Y-%m-%dT%H:%M:%fZ', month || '-01', 'utc') FROM months UNION ALL
+            SELECT source, strftime('%Y-%m-%dT%H:%M:%fZ', month || '-01', '+1 month', 'utc'), month || '~' FROM months
+        ), moved AS MATERIALIZED (
+            SELECT outcomes.source, month, time, {rest} FROM edges CROSS JOIN outcomes
+            WHERE outcomes.source = edges.source AND time >= edges.start AND time < edges.end
+        ), counts AS (
+            SELECT source, month, {rest}, blocks FROM tallies WHERE blocks
+            UNION ALL SELECT source, month, {rest}, -1 FROM moved
+            UNION ALL SELECT source, strftime('%Y-%m', time, 'localtime'), {rest}, 1 FROM moved
+        ) SELECT {kind}, sum(blocks) FROM counts WHERE month GLOB :months GROUP BY {kind} HAVING sum(blocks)"""
+    start, end = _span(month)
+    values = {"needs_months": bool(month) or "month" not in merged, "start": start, "end": end, "months": f"{month}*"}
+    return [Tally(*row) for row in store.database.execute(query, values)]
 
 
-def escapes(store: Store, defects: Collection[str], source: str, period: str, limit: int) -> list[Outcome]:
+def has_blocks(store: Store, source: str) -> bool:
+    return bool(store.database.execute("SELECT 1 FROM blocks WHERE source = ?", (source,)).fetchone())
+
+
+def escapes(store: Store, defects: Collection[str], source: str, month: str, limit: int) -> list[Outcome]:
     """The passed blocks whose finding is one of the defects, the latest tested first."""
-    query = f"""SELECT {_OUTCOME} FROM results INDEXED BY results_by_finding_time {_TO_OUTCOMES}
+    last_test = (
+        "SELECT id FROM results AS own WHERE (own.key, own.block) = (results.key, results.block) ORDER BY time DESC"
+    )
+    query = f"""SELECT DISTINCT {_OUTCOME}, ({last_test}) FROM results INDEXED BY results_by_finding_time {_TO_OUTCOMES}
         WHERE results.finding IN (SELECT value FROM json_each(?)) AND results.finding IS NOT NULL
-        AND results.verdict = 'pass' AND outcomes.verdict = 'pass' AND source = ? AND outcomes.time GLOB ?
+        AND results.verdict = 'pass' AND outcomes.verdict = 'pass' AND source = ?
+        AND results.time = outcomes.time AND results.time >= ? AND results.time < ?
         ORDER BY results.time DESC LIMIT ?"""
-    rows = store.database.execute(query, (msgspec.json.encode(list(defects)).decode(), source, f"{period}*", limit))
-    return list({row[:-1]: Outcome(*row) for row in rows}.values())
+    values = msgspec.json.encode(list(defects)).decode(), source, *_span(month), limit
+    return [Outcome(*row) for row in store.database.execute(query, values)]
 
 
-def placed_cracks(store: Store, source: str, period: str) -> Iterator[tuple[list[Result], CrackPlace]]:
+def placed_cracks(store: Store, source: str, month: str) -> Iterator[tuple[list[Result], CrackPlace]]:
     """The tests of each block whose latest finding says where the crack was, and that place."""
     query = f"""SELECT DISTINCT blocks.key, blocks.number FROM labels INDEXED BY labels_placed
         CROSS JOIN results ON results.id = result CROSS JOIN blocks ON blocks.number = results.block
-        WHERE coalesce({PLACE_COLUMNS}) NOT NULL AND source = ? AND blocks.time GLOB ?"""
-    for block in store.database.execute(query, (source, f"{period}*")).fetchall():
+        WHERE coalesce({PLACE_COLUMNS}) NOT NULL AND source = ? AND blocks.time >= ? AND blocks.time < ?"""
+    for block in store.database.execute(query, (source, *_span(month))).fetchall():
         rows = store.numbered_results("WHERE key = ? AND block = ? ORDER BY number", *block)
         tests = in_order([result for _, result in rows])
         if (place := store.findings(tests)[-1].place) != NO_PLACE:
             yield tests, place
 
 
-def picks_to_saw(store: Store, source: str, period: str, limit: int = -1) -> list[Outcome]:
+def picks_to_saw(store: Store, source: str, month: str, limit: int = -1) -> list[Outcome]:
     """The audit's blocks that have no finding yet, the latest picked first."""
-    query = f"""SELECT {_OUTCOME} FROM audit_picks CROSS JOIN results ON results.id = result {_TO_OUTCOMES}
-        WHERE source = ? AND outcomes.time GLOB ? AND outcomes.finding = '' ORDER BY audit_picks.rowid DESC LIMIT ?"""
-    return [Outcome(*row) for row in store.database.execute(query, (source, f"{period}*", limit))]
+    query = f"""SELECT {_OUTCOME}, results.id FROM audit_picks CROSS JOIN results ON results.id = result {_TO_OUTCOMES}
+        WHERE source = ? AND outcomes.time >= ? AND outcomes.time < ?
+        AND outcomes.finding = '' ORDER BY audit_picks.rowid DESC LIMIT ?"""
+    return [Outcome(*row) for row in store.database.execute(query, (source, *_span(month), limit))]
 
 
-def rejects(store: Store, source: str, period: str) -> list[tuple[str, str]]:
+def rejects(store: Store, source: str, month: str) -> list[tuple[str, str]]:
     """Each rejected block's own ID, and that of its first result."""
     query = """SELECT blocks.specimen, results.id FROM blocks CROSS JOIN results USING (number)
-        WHERE source = ? AND blocks.time GLOB ? AND blocks.verdict = 'reject'"""
-    return store.database.execute(query, (source, f"{period}*")).fetchall()
+        WHERE source = ? AND blocks.time >= ? AND blocks.time < ? AND blocks.verdict = 'reject'"""
+    return store.database.execute(query, (source, *_span(month))).fetchall()
 
 
 def add_picks(store: Store, picks: Sequence[tuple[str, str]], chance: float) -> None:
@@ -95,7 +145,19 @@ def add_picks(store: Store, picks: Sequence[tuple[str, str]], chance: float) -> 
         )
 
 
+def last_chance(store: Store) -> float | None:
+    """The chance with which the audit's latest block was picked."""
+    return next(
+        (chance for (chance,) in store.database.execute("SELECT chance FROM audit_picks ORDER BY rowid DESC LIMIT 1")),
+        None,
+    )
+
+
 def blocks_between(store: Store, source: str, first: date, last: date) -> list[int]:
-    """The numbers of the blocks whose verdict was issued on these UTC days."""
-    query = "SELECT number FROM blocks WHERE source = ? AND time BETWEEN ? AND ? ORDER BY time"
-    return [number for (number,) in store.database.execute(query, (source, str(first), f"{last}T24"))]
+    """The numbers of the blocks whose verdict was issued on these days."""
+    first, last = (min(max(day, FIRST_DAY), LAST_DAY) for day in (first, last))
+    query = "SELECT number FROM blocks WHERE source = ? AND time >= ? AND time < ? ORDER BY time"
+    return [
+        number
+        for (number,) in store.database.execute(query, (source, _midnight(first), _midnight(last + timedelta(1))))
+    ]

@@ -9,25 +9,34 @@ from flask_login import current_user
 
 from edge.plant.crack_places import PLACE_NAMES
 from edge.plant.findings import enter_finding, withdraw_finding
+from edge.plant.quality import found_defect
 from edge.plant.store.blocks import StaleView, block_numbered, decide, held_blocks
+from edge.plant.store.findings import Finding
 from edge.plant.store.pieces import pieces_wanted
 from edge.plant.web.blocks import block_address
 from edge.plant.web.context import current_store, store_for_writing
 from edge.plant.web.sign_in import require
 from edge.protocol.messages import Action
 from edge.reports.language import _
+from models.errors import InputError
 
 QUEUE_ROWS = 24  # fills rows of two, three or four cards
 _NUMBER = "<int(max=9007199254740991):number>"  # within SQLite's integers
 pages = flask.Blueprint("decisions", __name__)
 
 
+@pages.app_template_global()
+def defect_found(findings: list[Finding]) -> str | None:
+    return found_defect(current_store(), findings)
+
+
 @pages.get("/held")
 def held() -> str:
     skip = min(max(0, request.args.get("skip", 0, type=int)), 2**53)
-    queue = held_blocks(current_store(), QUEUE_ROWS, skip)
+    sought = request.args.get("id", "").strip()
+    queue = held_blocks(current_store(), QUEUE_ROWS, skip, sought)
     more = skip + QUEUE_ROWS if skip + QUEUE_ROWS < queue.total else None
-    return render_template("held.html", title=_("Held blocks"), queue=queue, more=more)
+    return render_template("held.html", title=_("Held blocks"), queue=queue, more=more, sought=sought)
 
 
 @pages.post(f"/blocks/{_NUMBER}/decision")
@@ -35,10 +44,10 @@ def record_decision(number: int) -> ResponseReturnValue:
     require("foreman")
     form, person = request.form, current_user.name
     typed = [line for line in form.get("piece_ids", "").splitlines() if line.strip()]
-    action, pieces = cast(Action, form["action"]), pieces_wanted(form.get("piece_count", type=int), typed)
     with store_for_writing() as store:
         try:
-            block = decide(store, number, action, person, form["comment"], form["seen"], pieces)
+            pieces = pieces_wanted(form.get("piece_count", type=int), typed)
+            block = decide(store, number, cast(Action, form["action"]), person, form["comment"], form["seen"], pieces)
         except StaleView:
             changed = block_numbered(store, number)
             error = _(
@@ -46,6 +55,9 @@ def record_decision(number: int) -> ResponseReturnValue:
                 specimen=repr(changed.specimen),
             )
             return render_template("problem.html", title=_("The block has changed"), error=error, block=changed), 409
+        except InputError as mistake:
+            title, block = _("That could not be done"), block_numbered(store, number)
+            return render_template("undecided.html", title=title, error=mistake, block=block), 400
     done = _("{specimen} is {state}.", specimen=block.specimen, state=_(block.standing.state))
     waiting = ", ".join(piece.specimen for piece in block.pieces if not piece.state)
     flash(f"{done} {_('Mark each piece with its ID, and test it: {pieces}.', pieces=waiting)}" if waiting else done)

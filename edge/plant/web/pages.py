@@ -69,4 +69,5 @@ def make_app(folder: Path, link: StationLink | None = None) -> flask.Flask:
 
 
 def _problem(error: HTTPException) -> tuple[str, int]:
-    return render_template("problem.html", title=_(error.name), error=error), error.code or 400
+    title = _("That could not be done") if error.code == 400 else _(error.name)
+    return render_template("problem.html", title=title, error=error), error.code or 400

@@ -16,7 +16,7 @@ from edge.plant.store.blocks import blocks_of
 from edge.plant.store.intake import Intake
 from edge.plant.store.store import Store
 from edge.plant.web.guessing import WINDOW_S, WRONG_GUESSES, Guesses
-from edge.plant.web.pages import make_app
+from edge.plant.web.pages import NAVIGATION, make_app
 from edge.protocol.messages import Sensor, Status, utc_text
 from tests.support.records import fill_store, result
 
@@ -161,4 +161,51 @@ def test_a_retired_station_needs_no_attention_until_it_is_heard_again(folder, pa
 
 def test_every_link_in_the_navigation_opens(page):
     links = re.findall(r'href="(.*?)"', re.search(r"(?s)<nav>.*</nav>", page.get("/").text)[0])
-    assert [page.get(urljoin("/", link)).status_code for link in links] == [200] * 7
+    assert len(links) > len(NAVIGATION) and {page.get(urljoin("/", link)).status_code for link in links} == {200}
+
+
+def seen_on(page, address):
+    return re.search(r'name="seen" value="(.*?)"', page.get(address).text)[1]
+
+
+def test_a_decision_that_is_sent_twice_is_recorded_once_and_reported_as_done(folder, page):
+    sign_in(page)
+    form = SCRAP | {"seen": seen_on(page, "/held")}
+    assert [post(page, "/blocks/1/decision", **form).status_code for _ in range(2)] == [303, 303]
+    assert post(page, "/blocks/1/decision", **form | {"action": "release"}).status_code == 409
+    assert len(blocks_of(Store.for_reading(folder), "Ñ-5")[0].decisions) == 1
+    fill_store(folder, [result(specimen="Ñ-5", seq=3, **REJECT)])
+    assert post(page, "/blocks/1/decision", **form).status_code == 409
+
+
+def test_a_blank_comment_gives_the_form_back_as_it_was_filled_in(page):
+    sign_in(page)
+    form = {"action": "trim", "comment": " \r\n", "piece_ids": "<Ñ-5a", "seen": seen_on(page, "/held")}
+    answer = post(page, "/blocks/1/decision", **form)
+    assert answer.status_code == 400 and "Bad Request" not in answer.text and "Write a comment" in answer.text
+    assert "&lt;Ñ-5a</textarea>" in answer.text and form["seen"] in answer.text
+
+
+def test_held_blocks_are_found_by_any_part_of_their_id(folder, page):
+    fill_store(folder, [result(specimen=f"K-{n}%", seq=3 + n, **REJECT) for n in range(30)])
+
+    def found(address):
+        return re.findall(r'<h2><a href="/specimen[^>]*>(.*?)</a>', page.get(address).text)
+
+    assert (found("/held?id=ñ"), found("/held?id=29"), found("/held?id=N-6")) == (["Ñ-5"], ["K-29%"], [])
+    more = re.search(r'href="([^"]*)">More', page.get("/held?id=%25").text)[1]
+    assert len(found(more.replace("&amp;", "&"))) == 6
+
+
+def test_a_block_that_the_saw_found_defective_does_not_look_sound(folder, page):
+    (folder / "saw-mapping.yaml").write_text("sound: sano")
+    sign_in(page)
+    for form, is_flagged in [({"label": "crack"}, True), ({"withdraw": ""}, False), ({"label": "Sano"}, False)]:
+        post(page, "/blocks/3/finding", **form)
+        for address in ["/specimen?id=N-6"]:
+            text = page.get(address).text
+            assert ("The saw found a defect" in text, 'class="overruled"' in text) == (is_flagged, is_flagged)
+
+
+def test_an_older_results_reason_is_worded_as_todays(page):
+    assert "it rings like a block with this defect: crack" in page.get("/held").text

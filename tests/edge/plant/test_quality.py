@@ -1,23 +1,28 @@
 import html
 import random
 import re
+import time
 from collections import Counter
 from contextlib import closing
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from edge.plant.audit_sample import draw_sample
 from edge.plant.findings import enter_finding, withdraw_finding
+from edge.plant.people import set_password, set_role
 from edge.plant.quality import quality_report
 from edge.plant.store.blocks import blocks_of, decide
 from edge.plant.store.findings import NO_PLACE, add_findings
-from edge.plant.store.quality import tallies
+from edge.plant.store.quality import blocks_between, tallies
 from edge.plant.store.store import Store
 from edge.plant.web.pages import make_app
-from edge.protocol.messages import ResultHit
+from edge.protocol.messages import ResultHit, utc_text
 from edge.protocol.standing import deciding_test
 from models.errors import InputError
 from models.metrics import Share
+from tests.edge.plant.test_page_forms import PASSWORD, post, sign_in
 from tests.edge.plant.test_records import add
 from tests.support.processes import tapstone
 from tests.support.records import fill_store, result
@@ -134,3 +139,58 @@ def test_the_page_names_escapes_as_text_and_refuses_a_wrong_month(store):
     assert "1 of 1" in text and "&lt;i&gt;1" in text and "&lt;b&gt;crack" in text
     assert page.get("/" + html.unescape(re.search(r'href="(specimen.*?)"', text)[1])).status_code == 200
     assert page.get("/quality?month=March").status_code == 400
+
+
+def test_the_list_of_escapes_is_as_long_however_often_a_block_was_tested(store, monkeypatch):
+    monkeypatch.setattr("edge.plant.quality.LISTED_BLOCKS", 2)
+    fill(store, {"specimen": "once"}, *[{"specimen": "thrice", "time": MAY}] * 3)
+    find(store, once="crack", thrice="crack")
+    assert [each.specimen for each in quality_report(store).escapes] == ["thrice", "once"]
+
+
+@pytest.fixture(params=["America/Mexico_City", "Asia/Kolkata", "Europe/Madrid"])
+def zone(request, store):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", request.param)
+        time.tzset()
+        yield ZoneInfo(request.param)
+    time.tzset()
+
+
+def test_months_and_days_are_the_readers_own(store, zone):
+    turns = [datetime(2026, month, 1, tzinfo=each) for month in (1, 4) for each in (zone, UTC)]
+    moments = sorted(turn.astimezone(UTC) + timedelta(milliseconds=ms) for turn in turns for ms in (-1, 0))
+    kinds = [(moment, verdict) for moment in moments for verdict in ("pass", "reject")]
+    fill(store, *({"specimen": f"B{n}", "time": utc_text(at), "verdict": kind} for n, (at, kind) in enumerate(kinds)))
+    find(store, **{f"B{n}": "crack" for n in range(0, len(kinds), 2)})
+    expected = Counter(f"{moment.astimezone(zone):%Y-%m}" for moment in moments)
+    assert {month: rates.passed for month, rates in quality_report(store).tables["month"].items()} == expected
+    for month, count in expected.items():
+        assert draw_sample(store, "live", month, 1) == (count, count)
+        report = quality_report(store, month)
+        assert report.total.escapes == report.tables["station"]["gate-1"].escapes == Share(count, count)
+        assert [each.day[:7] for each in report.escapes + report.picks_to_saw] == [month] * 2 * count
+    assert len(blocks_between(store, "live", date(2026, 4, 1), date(2026, 4, 1))) == 2 * expected["2026-04"]
+    assert len(blocks_between(store, "live", date.min, date.max)) == len(kinds)
+
+
+def test_the_page_opens_on_the_blocks_that_there_are_and_is_dated(store):
+    fill(store, {"specimen": "S1", "source": "simulated"})
+    page = make_app(store.folder).test_client()
+    text = page.get("/quality").text
+    assert "of simulated blocks" in text and "Blocks graded: 1." in text and f"Issued on <time>{date.today()}" in text
+    fill(store, {"specimen": "B1", "seq": 7})
+    assert "of simulated blocks" not in page.get("/quality").text
+
+
+def test_a_foreman_draws_the_audit_sample_with_a_button(store):
+    fill(store, {"specimen": "R1", "verdict": "reject"})
+    set_password(store.folder, "Ana", PASSWORD, "crew")
+    sign_in(page := make_app(store.folder).test_client())
+    form = {"month": "2026-03", "source": "live", "percent": "100"}
+    assert post(page, "/quality/sample", **form).status_code == 403
+    set_role(store.folder, "Ana", "foreman")
+    for wrong in ({"percent": "0"}, {"percent": "nan"}, {"percent": "ten"}, {"month": "0000-01"}, {"source": "x"}):
+        assert post(page, "/quality/sample", **form | wrong).status_code == 400
+    text = page.get(post(page, "/quality/sample", **form).location).text
+    assert "picks 1 of the 1" in text and ">R1</a>" in text and 'name="percent" value="100"' in text

@@ -7,7 +7,7 @@ import time
 import pytest
 from werkzeug.security import generate_password_hash
 
-from edge.plant.people import ROLES, read_people, set_password, set_role
+from edge.plant.people import ROLES, identify, read_people, set_password, set_role
 from edge.plant.web.pages import make_app
 from tests.support.records import fill_store, result
 
@@ -82,3 +82,80 @@ def test_people_from_a_file_with_no_roles_are_foremen(app):
     (app.config["STORE"] / "people.json").write_text(json.dumps(old))
     assert read_people(app.config["STORE"])["Ana"].role == "foreman"
     assert can_write(signed_in(app.test_client()))
+
+
+def after_restart(browser):
+    again = make_app(browser.application.config["STORE"]).test_client()
+    again.set_cookie("tapstone", browser.get_cookie("tapstone").value)
+    return again
+
+
+def test_a_restart_keeps_a_sign_in_and_its_open_form_but_brings_no_ended_one_back(app):
+    desk, phone = signed_in(app.test_client()), signed_in(app.test_client())
+    token, copy = re.search(r'name="csrf_token" value="(.*?)"', desk.get("/sign-in").text)[1], copy_of(phone)
+    post(phone, "/sign-out")
+    assert (
+        after_restart(desk).post("/blocks/1/finding", data={"csrf_token": token, "label": "crack"}).status_code == 303
+    )
+    assert not can_write(after_restart(copy))
+
+
+def test_the_stores_files_hold_nothing_that_a_cookie_needs_to_name_a_sign_in(app):
+    with (browser := signed_in(app.test_client())).session_transaction() as session:
+        secret = session["_user_id"]
+    path = app.config["STORE"] / "sign-ins.json"
+    assert secret not in path.read_text() and path.stat().st_mode & 0o777 == 0o600
+    with browser.session_transaction() as session:
+        (session["_user_id"],) = json.loads(path.read_text())["sign_ins"]
+    assert not can_write(browser)
+    path.write_text("{")
+    assert can_write(signed_in(after_restart(browser)))
+
+
+def test_signing_in_leads_back_only_to_a_page_of_this_site(app):
+    browser = app.test_client()
+    app.config["WTF_CSRF_ENABLED"] = False
+
+    def after(address):
+        return browser.post("/sign-in", data={"name": "Ana", "password": PASSWORD, "next": address}).location
+
+    form = browser.get("/sign-in", headers={"Referer": "http://localhost/quality?month=2026-03"}).text
+    assert after(re.search(r'name="next" value="(.*?)"', form)[1]) == "/quality?month=2026-03"
+    assert after("/specimen?id=A%26B+1") == "/specimen?id=A%26B+1"
+    assert after("https://elsewhere.example/results") == "/results"
+    for address in (
+        "/\\elsewhere.example",
+        "////elsewhere.example",
+        "javascript:x",
+        "http://[",
+        "/sign-in",
+        "/sign-out",
+    ):
+        assert after(address) == "/held"
+
+
+def test_an_engineer_manages_everyone_else(app):
+    folder, browser = app.config["STORE"], signed_in(app.test_client())
+    luis = {"name": "Luis", "password": PASSWORD, "role": "crew"}
+    assert post(browser, "/people/add", **luis) == post(browser, "/people/change", name="Ana", role="engineer") == 403
+    set_role(folder, "Ana", "engineer")
+    assert [post(browser, "/people/add", **luis | each) for each in ({"role": "king"}, {}, {})] == [400, 303, 400]
+    assert post(browser, "/people/change", name="Luis", role="lab", password="short") == 400
+    assert read_people(folder)["Luis"].role == "crew"
+    assert post(browser, "/people/change", name="Luis", role="lab", password="") == 303
+    assert read_people(folder)["Luis"].role == "lab" and "Luis" in browser.get("/people").text
+    assert "Luis" not in app.test_client().get("/people").text
+    assert post(browser, "/people/change", name="Luis", role="lab", password="another one") == 303
+    assert identify(folder, "Luis", "another one")
+    for own in ({"role": "crew"}, {"remove": ""}):
+        assert post(browser, "/people/change", name="ana ", **own) == 400
+    assert post(browser, "/people/change", name="Luis", remove="") == 303
+    assert {name: person.role for name, person in read_people(folder).items()} == {"Ana": "engineer"}
+
+
+def test_a_person_changes_their_own_password_and_stays_signed_in_there_alone(app):
+    desk, phone = signed_in(app.test_client()), signed_in(app.test_client())
+    assert post(desk, "/people/password", old="wrong", password="another one", again="another one") == 400
+    assert post(desk, "/people/password", old=PASSWORD, password="another one", again="another 1") == 400
+    assert post(desk, "/people/password", old=PASSWORD, password="another one", again="another one") == 303
+    assert identify(app.config["STORE"], "Ana", "another one") and can_write(desk) and not can_write(phone)

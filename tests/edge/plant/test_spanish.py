@@ -77,7 +77,7 @@ def test_a_stored_reason_is_worded_from_its_values(reason, spanish):
 @pytest.mark.parametrize(
     ("english", "spanish"),
     [
-        ("it rings like crack", "suena como un bloque con un defecto (it rings like crack)"),
+        ("it rings like crack", "suena como un bloque con este defecto: crack"),
         (reasons.MIXED_UP.text, "sus golpes parecen venir de bloques distintos"),
         ("its hits disagree, as it was once worded", "sus golpes no concuerdan: unos suenan a sano y otros no"),
         ("1 of 3 good hits", "no hubo suficientes golpes válidos (1 of 3 good hits)"),
@@ -149,6 +149,7 @@ def english_in(page):
 def test_no_page_has_english_in_it(app):
     client = app.test_client()
     addresses = ["/", "/stations/p1", "/stations/p1/drift.svg", "/held", "/results", "/quality", "/lab", "/sign-in"]
+    addresses += ["/people", "/held?id=B"]
     addresses += [f"/specimen?id={name}" for name in ("B1", "B2", "B3", "B4", "B4-A", "B9")]
     addresses += ["/saw-sheet?id=B1", "/certificate?id=B1", "/certificate?id=B4", "/nowhere", "/quality?month=x"]
     assert "block" in english_in(client.get("/held").text)
