@@ -18,7 +18,7 @@ from edge.plant.store.store import Store
 from models.errors import InputError
 from models.sawing.saws import Saws
 
-PAGE_BLOCKS, PAGE_S = 200, 0.08  # a cracked block's saw plan takes far longer than a sound block's row
+PAGE_BLOCKS, PAGE_S = 200, 0.05  # a cracked block's saw plan takes far longer than a sound block's row
 
 
 class Merged(msgspec.Struct):

@@ -24,7 +24,7 @@ from edge.reports.language import _
 from models.errors import InputError
 from models.files.table_writer import csv_lines, write_table
 
-MOST_XLSX_BLOCKS = 20_000  # a workbook cannot be sent until it is whole, and a browser does not wait for long
+MOST_XLSX_BLOCKS = 10_000  # a workbook cannot be sent until it is whole, and a browser does not wait for long
 FEED = "export.feed"
 NOT_KEPT = {"Cache-Control": "no-store"}
 pages = flask.Blueprint("export", __name__)
