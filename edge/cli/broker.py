@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from edge.broker.mosquitto import Mosquitto
 
 app = typer.Typer(help="Set up Mosquitto on this machine, and say who may use it. Use sudo.", no_args_is_help=True)
-ETC = Path("/etc/mosquitto")
+ETC, TRAINER_KEY = Path("/etc/mosquitto"), Path("/etc/tapstone/trainer.pub")
 Folder = Annotated[Path, typer.Option(help="The folder that holds mosquitto.conf.")]
 Hosts = Annotated[
     list[str] | None, typer.Option(help="A name or address by which stations reach this machine. Repeat it.")
@@ -54,6 +54,7 @@ def add(
         typer.Option(help="Limit a controller or reader to this station. Repeat it."),
     ] = None,
     password_file: Annotated[Path | None, typer.Option(help="Write the password to this new file, unseen.")] = None,
+    public_key: Annotated[Path, typer.Option(help="The key that a station is to trust, if it exists.")] = TRAINER_KEY,
     folder: Folder = ETC,
 ) -> None:
     """Give a station or client a password and its role's topics, and print the settings to copy."""
@@ -73,7 +74,7 @@ def add(
             with open(password_file, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 print(password, file=file)
         broker.users.append(user)
-    print(instructions(broker, user, mosquitto.ca_file, password_file or password), end="")
+    print(instructions(broker, user, mosquitto.ca_file, password_file or password, public_key), end="")
     _reload(mosquitto)
 
 

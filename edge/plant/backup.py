@@ -94,9 +94,7 @@ def restore(backup: Path, store: Path) -> Copied:
     above = backup.resolve().parent
     latest = above.parent if above.name == EARLIER and (above.parent / MARKER).exists() else backup
     if (store / FILE_NAME).exists():
-        raise InputError(
-            f"{store} already holds a store. Stop the collector and the page, and move that folder aside first."
-        )
+        raise InputError(f"{store} already holds a store. Stop the plant's services, and move that folder aside first.")
     store.mkdir(mode=0o750, parents=True, exist_ok=True)
     return _copy(backup, latest, store)
 

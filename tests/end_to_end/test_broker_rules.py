@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from edge.broker import roles
+from edge.releases import keys
 from models.errors import InputError
 from tests.support import toy
 from tests.support.office import Office
@@ -83,11 +84,16 @@ def test_a_station_and_the_collector_work_with_the_printed_settings(site, office
     office.broker.url = shlex.split(printed.splitlines()[-1])[1].removeprefix("TAPSTONE_BROKER=")
     site.collector(office.broker)
 
-    printed = office.add("station", "007")
+    _, public_key = keys.generate(folder / "plant")
+    printed = office.add("station", "007", "--public-key", public_key)
     (folder / "007/secrets").mkdir(parents=True)
     (folder / "007/secrets/password").write_text(office.passwords["007"])
-    (folder / "007/ca.crt").write_text(re.search("-----BEGIN.*-----", printed, re.DOTALL)[0])
+    for name, pem in re.findall(r"/etc/tapstone/(\w+\.\w+)[^\n]*\n\n(-----BEGIN.*?END[^\n]*)", printed, re.DOTALL):
+        (folder / "007" / name).write_text(pem)
     settings = yaml.safe_load(printed.split("\n\n")[-1])
+    assert [keys.load_public(folder / "007" / key) for key in settings["trusted_keys"]] == [
+        keys.load_public(public_key)
+    ]
     site.station(office.broker, toy.write_set(folder / "hits", ["sound"]), "007", **settings)
     eventually(lambda: len(site.stored()) == 1 and len(list(folder.glob("store/hits/*/*.hit"))) == 3)
 

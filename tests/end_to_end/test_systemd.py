@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.support import toy
 from tests.support.processes import eventually, write_config
@@ -31,6 +33,15 @@ BCM, OUT, LOW = 11, 0, 0
 def setmode(mode): pass
 def setup(pins, direction, initial): [output(pin, initial) for pin in pins]
 def output(pin, high): Path(f"/var/lib/tapstone/pin-{pin}").write_text("high" if high else "low")
+"""
+
+
+# Each service reports the trainer's secrets that it can read, by their own path or through any process.
+LOOK_FOR_SECRETS = """#!/bin/sh
+folder=etc/tapstone/private/trainer
+echo "reads:" $(grep -hs ^trainers- /$folder/* /proc/*/root/$folder/* /run/credentials/*/* | sort -u) >&2
+touch /$folder/$1 /var/lib/tapstone-collector/$1 2>/dev/null
+exec sleep infinity
 """
 
 
@@ -61,7 +72,14 @@ def lay_out(folder):
     (files / "opt/pins/RPi/GPIO.py").write_text(PINS_AS_FILES)
     (files / "opt/pins/high").write_text("high")
 
+    (files / "opt/look").write_text(LOOK_FOR_SECRETS)
+    (files / "opt/look").chmod(0o755)
+
     settings = files / "etc/tapstone"
+    (settings / "private/trainer").mkdir(parents=True)
+    (settings / "private").chmod(0o700)
+    (settings / "private/trainer/trainer.key").write_text("trainers-key\n")
+    (settings / "private/trainer/broker-password").write_text("trainers-password\n")
     hardware = {"backend": "mcp3208", "gpio_library": "RPi.GPIO"}
     write_config(settings / "lamps", 1883, hardware=hardware, lamps={"pass": 23}, state_dir="/var/lib/tapstone")
     toy.write_set(settings / "hits", ["sound"])
@@ -154,6 +172,38 @@ def test_pass_is_lowered_when_the_station_is_killed(machine):
     machine("systemctl kill --kill-who=main --signal=KILL tapstone")
     eventually(lambda: machine("systemctl is-active tapstone") == "failed")
     assert machine("cat /var/lib/tapstone/pin-23") == "low", machine("journalctl -u tapstone")
+
+
+def test_only_the_trainer_can_read_its_key_and_password(machine):
+    machine("groupadd --force --system tapstone-trainer")
+    machine("chown -R tapstone: /etc/tapstone/private/trainer")
+    # Each unit keeps its sandbox, and runs the search in place of its program.
+    for unit in UNITS:
+        machine(f"sed -i s/=notify/=exec/;/^ExecSt/d;/^[[:blank:]]/d;/^Watchdog/d /units/{unit.name}")
+        machine(f"sed -i /^Type=/aExecStart=/opt/look\\x20%N /units/{unit.name}")
+    machine("systemctl daemon-reload")
+
+    def read_by(service):
+        machine(f"systemctl restart {service}")
+        process = machine(f"systemctl show {service} --value --property=MainPID")
+        return eventually(lambda: re.search(rf"\[{process}\]: reads:(.*)", machine("journalctl")))[1].split()
+
+    assert read_by("tapstone-trainer") == ["trainers-key", "trainers-password"]
+    for service in ("tapstone-page", "tapstone-collector", "tapstone"):
+        assert read_by(service) == [], service
+    assert machine("systemctl is-active tapstone-trainer") == "active"
+    written = machine("find /etc/tapstone/private /var/lib/tapstone-collector -type f -name tapstone-trainer")
+    assert len(written.split()) == 2
+
+
+def test_the_installer_changes_one_setting_and_keeps_the_rest_as_typed():
+    with_setting = runpy.run_path(ROOT / "systemd/join_station.py")["with_setting"]
+    typed = "# mine\nstation: 007\nbroker:\n  host: a\n  tls:\n    ca_file: b\n# lamps\ntrusted_keys:\n- old.pub\n"
+    for text in (typed, "{station: 007, broker: {host: a}}"):
+        for name in ("broker", "trusted_keys", "model"):
+            changed = with_setting(text, name, {"new": ["é: #"]})
+            assert yaml.safe_load(changed) == yaml.safe_load(text) | {name: {"new": ["é: #"]}}
+            assert "station: 007" in changed and changed.count("# ") == text.count("# ")
 
 
 def test_the_installer_refuses_a_32_bit_system_on_any_kernel(tmp_path):
