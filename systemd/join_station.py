@@ -1,6 +1,7 @@
 """Gives the installed station what it lacks on one box: the broker, the trainer's key, a rig and a starter model."""
 
-import json
+import math
+import re
 import shutil
 import subprocess
 import sys
@@ -36,10 +37,13 @@ def end_of(node: yaml.Node) -> int:
 def with_setting(text: str, name: str, value: object) -> str:
     """The YAML text with one top-level setting changed or added. Its other lines stay as they were typed."""
     top = yaml.compose(text)
-    setting = f"{name}: {json.dumps(value, ensure_ascii=False)}"
+    assert isinstance(top, yaml.MappingNode)
+    setting = yaml.safe_dump({name: value}, default_flow_style=True, width=math.inf, sort_keys=False).strip()[1:-1]
     for key, old in top.value:
         if key.value == name:
             return text[: key.start_mark.index] + setting + text[end_of(old) :]
+    if example := re.search(rf"^# {name}: .*(?=\n[a-z#])", text, re.MULTILINE):
+        return text[: example.start()] + setting + text[example.end() :]
     first = top.value[0][0].start_mark
     return text[: first.index] + setting + (", " if top.flow_style else "\n" + " " * first.column) + text[first.index :]
 

@@ -13,9 +13,6 @@ join_station() {
     if uses_own_broker; then options+=(--own-broker); else note "Check that $station_config names your broker."; fi
     said=$($python -I "$checkout/systemd/join_station.py" "${options[@]}")
     if [[ $said ]]; then note "$said"; fi
-    if grep -q '^[^#]*backend: mcc172' $station_config && [[ $(ldconfig -p) != *libdaqhats* ]]; then
-        note "The MCC 172 boards still need their maker's library, libdaqhats. See docs/build-a-station.md."
-    fi
 }
 
 open_page() {

@@ -13,9 +13,11 @@ uses_own_broker() { grep -qF "=mqtts://collector@localhost?ca_file=$broker_folde
 look_after_broker() {
     local unset=TAPSTONE_BROKER=mqtt://127.0.0.1:1883 password=/etc/tapstone/secrets/collector-password answer url
     if [[ -e $broker_folder/broker.json ]]; then
-        require_debian_packages mosquitto
+        if [[ ! -e /etc/mosquitto/conf.d/tapstone.conf ]]; then # the folder has come from a backup
+            [[ -e /etc/mosquitto/mosquitto.conf ]] || require_debian_packages mosquitto
+            to_start+=(mosquitto)
+        fi
         $tapstone broker refresh
-        if [[ $role == all ]]; then to_start+=(mosquitto); fi # its folder may have just come from a backup
         return
     fi
     if ! grep -qxF $unset $plant_config; then

@@ -1,11 +1,8 @@
 # Every setting is described in docs/configuration.md. After a change:
 #   sudo systemctl stop tapstone; sudo tapstone check /etc/tapstone/station.yaml; sudo systemctl start tapstone
 station: gate-1
-broker:
-  host: 127.0.0.1
-  # username: gate-1
-  # password_file: secrets/password
-  # tls: {ca_file: ca.crt}
+broker: {host: 127.0.0.1}
+# trusted_keys: [trainer.pub]
 state_dir: /var/lib/tapstone
 # model: model.json
 # rig: roving-rig.yaml

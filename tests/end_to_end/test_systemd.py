@@ -204,6 +204,7 @@ def test_the_installer_changes_one_setting_and_keeps_the_rest_as_typed():
             changed = with_setting(text, name, {"new": ["é: #"]})
             assert yaml.safe_load(changed) == yaml.safe_load(text) | {name: {"new": ["é: #"]}}
             assert "station: 007" in changed and changed.count("# ") == text.count("# ")
+    assert with_setting("# model: x\nstation: a\n", "model", "b.json") == "model: b.json\nstation: a\n"
 
 
 def test_the_installer_refuses_a_32_bit_system_on_any_kernel(tmp_path):
