@@ -23,7 +23,7 @@ PASSWORD = "secrets/station-broker-password"
 
 
 def tapstone(*arguments: object) -> bool:
-    command = [Path(sys.executable).with_name("tapstone"), *map(str, arguments)]
+    command = [str(Path(sys.executable).with_name("tapstone")), *map(str, arguments)]
     return subprocess.run(command, stdout=subprocess.DEVNULL).returncode == 0
 
 
