@@ -195,7 +195,7 @@ def test_the_collector_serves_a_station_that_is_not_upgraded(site, old):
 def test_a_kill_during_a_migration_loses_nothing(old, steps, file, stride):
     def migrated(path):
         with closing(open_database(path, *steps.STEPS, functions=steps.FUNCTIONS)) as database:
-            return [re.sub("'[0-9A-F]{16}'", "a random mark", line) for line in database.iterdump()]
+            return [re.sub("'[0-9A-F]{12,16}'", "a random mark", line) for line in database.iterdump()]
 
     def records(path):
         with closing(sqlite3.connect(path)) as database:

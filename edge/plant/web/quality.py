@@ -32,7 +32,7 @@ def report() -> str:
 def sample() -> ResponseReturnValue:
     require("foreman")
     month, source = checked_month(request.form["month"]), _source()
-    if not LEAST_CHANCE <= (chance := request.form.get("percent", 0, type=float) / 100) <= 1:
+    if not LEAST_CHANCE <= (chance := request.form.get("percent", 0.0, type=float) / 100) <= 1:
         abort(400, _("Give a share from {least:g} to 100 %.", least=100 * LEAST_CHANCE))
     with store_for_writing() as store:
         picked, rejected = draw_sample(store, source, month, round(chance, 6))  # so that 0.7 % is the command's 0.007
