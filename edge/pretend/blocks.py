@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from edge.pretend.fault_names import Fault
 from models.documents import Floats
 from models.impact.model import Model
-from models.modal.recipe import Modal, Place
-from models.physics.modes import Vector
+from models.modal.recipe import Modal
+from models.modal.training.starter import rig_of
 from models.physics.rig import Rig
 from models.physics.shape import Shape, SizeMm
 from models.simulation.block import Block
@@ -41,7 +41,6 @@ ROVING_RIG = replace(
     ),
     sensors_mm=((110, 0, 1140), (2600, 1400, 1140)),
 )  # fmt: skip
-INSIDE = 0.999  # keeps a sensor off the edges, where it would be on two faces
 
 
 def rig_for(model: Model | None) -> Rig:
@@ -53,31 +52,17 @@ def rig_for(model: Model | None) -> Rig:
         return rig
     sizes = [modal.size_mm, *(example.shape.size_mm for example in model.training.examples if example.shape)]
     size_mm = next(filter(None, sizes), QUARRY_RIG.size_mm)
-    usual, stone = resized(QUARRY_RIG, size_mm), modal.stone
+    usual = resized(QUARRY_RIG, size_mm)
     suited = Rig(size_mm=size_mm).timing  # a starter model knows only the least that it needs
-    compliance = np.linalg.inv(stone.stiffness.values.astype(float))
     return replace(
-        usual,
-        # Where the model does not know the hammer's place, a corner excites every mode.
-        hammer_mm=_points_mm(modal.hammer_places, size_mm) if modal.hammer_places else usual.hammer_mm,
-        sensors_mm=_points_mm(modal.sensor_places, size_mm),
+        rig_of(modal, usual),
         faces=usual.faces if modal.needs_size else "ideal",  # pieces of one size are made to it
-        young_gpa=rig.density_kg_m3 * stone.speed_m_s**2 / compliance[0, 0] / 1e9,
-        poisson=-compliance[0, 1] / compliance[0, 0],
-        damping_ratio=stone.damping_ratio,
         wave_speed_spread=rig.wave_speed_spread,
         # A blow's spectrum falls to nothing only at twice the model's highest frequency.
         contact_us=min(1e6 / modal.reads.high_hz, suited.contact_us),
         sample_rate_hz=rig.sample_rate_hz,
         window_ms=max(rig.timing.window_ms, suited.window_ms if model.is_starter else 0),
     )
-
-
-def _points_mm(places: list[Place], size_mm: SizeMm) -> tuple[Vector, ...]:
-    """Where a model's places lie, each on just one face."""
-    on_face = np.arange(3) == np.abs(places).argmax(axis=1, keepdims=True)
-    moved = np.where(on_face, np.sign(places), np.clip(places, -INSIDE, INSIDE))
-    return tuple(map(tuple, ((moved + 1) / 2 * size_mm).tolist()))
 
 
 def resized(rig: Rig, size_mm: SizeMm) -> Rig:

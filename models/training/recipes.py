@@ -12,7 +12,7 @@ from models.modal.training.recipe import modal_vectors, train_modal
 from models.modal.training.starter import rig_of, starter_model
 from models.modal.training.study import Study as Study
 from models.modal.training.study import fit_blocks, study_blocks
-from models.physics.rig import Rig
+from models.physics.rig import USUAL_SIZE_MM, Rig
 from models.spectral.training.auto import train_auto
 from models.spectral.training.levels import keeping_levels as keeping_levels
 from models.spectral.training.paper import train_paper
@@ -60,7 +60,8 @@ def starter(options: Options) -> Model:
 
 def options_like(model: Model | None, rig: Rig | None, jobs: int) -> Options:
     """How to train a model's successor: with its labels, and with its rig or else the one given."""
-    rig = (rig_of(model.recipe) if model and isinstance(model.recipe, Modal) else None) or rig
+    if model and isinstance(modal := model.recipe, Modal) and modal.hammer_places:
+        rig = rig_of(modal, Rig(size_mm=modal.size_mm or USUAL_SIZE_MM))
     options = Options("modal" if rig else "auto", jobs=jobs, rig=rig)
     if not model:
         return options

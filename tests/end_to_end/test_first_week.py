@@ -1,64 +1,147 @@
-"""Runs the commands of docs/first-week.md as they stand, on free ports."""
+"""A browser follows docs/first-week.md. The converter is emulated, and its blocks count as live."""
 
-import os
+import csv
 import re
-import shutil
-import subprocess
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
 from urllib.request import urlopen
 
-from tests.support.processes import TAPSTONE, Process, eventually, free_port, is_listening
-from tests.support.quarry import YARD_RIG_FILE
+import numpy as np
+from selenium.common import WebDriverException
 
-DOCS = Path(__file__).parents[2] / "docs"
-BLOCKS, HITS = 11, 23  # under the starter model, the double hit included
+from edge.plant.people import set_password
+from edge.releases.keys import generate
+from tests.support import quarry, toy
+from tests.support.browser import chromium, set_width
+from tests.support.processes import eventually, tapstone
+from tests.support.records import fill_store
+
+MANUAL = " ".join((Path(__file__).parents[2] / "docs/first-week.md").read_text().split())
+CONVERTER = {"backend": "alsa", "channels": 8, "sample_rate_hz": 16_000, "window_ms": 230, "hold_off_ms": 20}
 
 
-def steps(broker_port, page_port):
-    """Each `sh` block of the page, except that a line which sets variables or starts a program stands alone."""
-    page = (DOCS / "first-week.md").read_text().replace("18830", str(broker_port)).replace("18080", str(page_port))
-    for block in re.findall(r"^```sh\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
-        yield from filter(str.strip, re.split(r"^(export .*|.* &)$", block, flags=re.MULTILINE))
+def install(site, broker):
+    """What `systemd/install all` leaves running."""
+    store, starter = fill_store(site.folder / "store", []), site.folder / "starter.json"
+    set_password(store, "Ana", "correct horse", "engineer")
+    key, public_key = generate(site.folder / "plant")
+    tapstone("train", "--rig", quarry.RIG_FILE, "-o", starter)
+    site.collector(broker)
+    site.service("trainer", "plant", "trainer", "--store", store, "--key", key, "--broker", broker.url)
+    station = site.mock_station(broker, CONVERTER, True, model=starter, trusted_keys=[public_key], hits_per_test=1)
+    return station, site.page("--broker", broker.url)
 
 
-def test_the_first_week_goes_as_the_manual_says(site):
-    shutil.copy(YARD_RIG_FILE, site.folder / "rig.yaml")
-    broker_port, page_port, printed = free_port(), free_port(), ""
-    shell = f"cd '{site.folder}'; export PATH='{Path(TAPSTONE).parent}{os.pathsep}'\"$PATH\"\n"
+def test_the_first_week_goes_as_the_manual_says(site, broker, client):
+    station, page = install(site, broker)
+    blocks = {f"A{seed}": quarry.block("crack" if seed == 2 else "sound", seed) for seed in range(1, 14)}
+    rows = [[name, "Macael", "Norte", *np.round(size_mm), f"=PO-{name}"] for name, (size_mm, _) in blocks.items()]
+    header = ["Block", "Stone", "Bench", "Length mm", "Width mm", "Height mm", "Order"]
+    work_list = toy.write_table(site.folder / "yard.csv", [header, *rows])
+    findings = toy.write_table(site.folder / "saw.csv", [["specimen", "label"], ["A2", "crack"], ["A13", "good"]])
+    pressed = set()
 
-    def log(name):
-        return (site.folder / name).read_text() if (site.folder / name).exists() else ""
+    with chromium() as browser:
 
-    # A reader is slower than the programs. The test must wait for them, before the step that has these words.
-    readiness = {
-        "plant collect": lambda: is_listening(broker_port),
-        "push 1.release": lambda: "Lamps:" in log("station.log"),
-        "plant held": lambda: len(site.stored()) == 2,
-        "plant export": lambda: len(site.stored()) == BLOCKS and len([*site.folder.rglob("*.hit")]) == HITS,
-        "plant labels": lambda: is_listening(page_port) and len(site.stored()) == BLOCKS + 1,
-    }
-    with ExitStack() as running:
-        for step in steps(broker_port, page_port):
-            for words in [words for words in readiness if words in step]:
-                eventually(readiness.pop(words))
-            if step.startswith("export "):
-                shell += f"{step}\n"
-            elif step.endswith(" &"):
-                program = Process(["bash", "-c", f"{shell}exec {step[:-2]}"], site.folder / "shell.log")
-                running.callback(program.start().kill)
-            else:
-                done = subprocess.run(["bash", "-ec", shell + step], capture_output=True, text=True, timeout=280)
-                assert done.returncode == 0, step + done.stdout + done.stderr
-                printed += done.stdout
-        with urlopen(f"http://127.0.0.1:{page_port}/results") as page:
-            assert "B1" in page.read().decode()
+        def text(selector="main"):
+            return browser.execute_script("return document.querySelector(arguments[0])?.innerText ?? ''", selector)
 
-    results = site.stored()
-    assert not readiness
-    assert [results[at]["verdict"] for at in (0, 1, -1)] == ["pass", "reject", "pass"]
-    assert results[0]["model"] != results[-1]["model"]
-    assert [hit["role"] for hit in results[0]["hits"]] == ["refused", "counted", "counted"]
-    assert "double hit" in log("station.log")
-    assert "Blocks held: 1." in printed and "Imported 2 labels." in printed
-    assert re.search(r"^escapes\s.*\b0 of 1\b", printed, re.MULTILINE)
+        def element(how, what, act):
+            def acted():
+                with suppress(WebDriverException):  # it is not there yet, or has just been redrawn
+                    act(browser.find_element(how, what))
+                    return True
+
+            eventually(acted)
+
+        def tap(selector):
+            element("css selector", f"body:not(.sending) {selector}", lambda found: found.click())
+
+        def press(words):
+            assert f"**{words}**" in MANUAL
+            pressed.add(words)
+            path = f'//body[not(contains(@class, "sending"))]//*[self::a or self::button][normalize-space()="{words}"]'
+            element("xpath", path, lambda found: found.click())
+
+        def fill(name, words):
+            element("css selector", f"main [name={name}]", lambda found: found.send_keys(str(words)))
+
+        def shows(words, selector="main", seconds=40):
+            eventually(lambda: words in text(selector), seconds)
+
+        def reopen_until(tab, words):
+            eventually(lambda: press(tab) or words in text())
+
+        def test_block(name):
+            tap(f"#awaiting [data-specimen={name}]")
+            press("Start the test")
+            tap("#confirm button")
+            client.wait("status", specimen=name, awaits_confirmation=False)
+            station.strike(blocks[name][1][0])
+            shows(name, "#verdict", 120)
+            tap("[value=next]")
+            return client.wait("result", specimen=name)[0]
+
+        browser.get(page)
+        press("Sign in")
+        fill("name", "Ana")
+        fill("password", "correct horse\n")
+        shows("Ana", "nav")
+        press("People")
+        shows("Ana")
+
+        press("Blocks")
+        fill("file", work_list)
+        press("Preview")
+        press("Confirm the list")
+        shows("=PO-A1")
+
+        press("Stations")
+        press("Crew's screen")
+        codes = {name: test_block(name)["reason_code"] for name in list(blocks)[:-1]}
+        assert codes.pop("A2") == "defect" and set(codes.values()) == {"simulated_model"}
+        browser.get(f"{page}/specimen?id=A2")
+        tap("[id^=decide] summary")
+        fill("comment", "Saw it for tiles")
+        press("Downgrade")
+        shows("downgraded")
+
+        press("Model")
+        press("Train a better model")
+        shows("Use the new model.", seconds=240)
+        set_width(browser, 800, 520)
+        browser.save_screenshot(site.folder / "model.png")
+        press("Roll it out")
+        (update,) = client.wait("update", outcome="installed")
+        eventually(lambda: len(site.stored("SELECT number FROM opinions")) == 12, 120)
+        press("Held")
+        assert "A2" not in text("#waiting")
+        press("Release them")
+        shows("No block is held.")
+        press("Stations")
+        press("Crew's screen")
+        assert test_block("A13").items() >= {"verdict": "pass", "model": update["model"], "source": "live"}.items()
+
+        browser.get(page)
+        press("Results")
+        shows("A13")
+        press("Import findings")
+        fill("file", findings)
+        press("Show the preview")
+        press("Confirm the import")
+        shows("Findings imported: 2.")
+        press("Quality")
+        shows("0 of 1", ".headlines")
+
+        press("Results")
+        press("Export blocks")
+        with urlopen(browser.find_element("xpath", "//button[.='Download CSV']").get_property("formAction")) as file:
+            exported = list(csv.DictReader(file.read().decode("utf-8-sig").splitlines()))
+        standings = {row["specimen"]: row["standing"] for row in exported if row["Bench"] == "Norte"}
+        assert standings == dict.fromkeys(blocks, "released") | {"A2": "downgraded", "A13": "pass"}
+
+        press("Model")
+        press("Bring the old model back")
+        shows("The stations use a starter model.")
+
+    assert set(re.findall(r"\*\*(.+?)\*\*", MANUAL)) - pressed == {"Crew card", "Download CSV"}

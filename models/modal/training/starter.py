@@ -10,16 +10,18 @@ from models.impact.model import Model, Training
 from models.impact.policy import Policy
 from models.impact.recipe import Window
 from models.modal.block import FITTED_MODES
-from models.modal.recipe import Modal
+from models.modal.recipe import Modal, Place
 from models.modal.slips import MIN_TRANSFER_FUNCTIONS
 from models.modal.stone import Stone
 from models.modal.training.classes import DEFECT_LABEL, starting_classifier
 from models.physics.box import Box, isotropic
-from models.physics.rig import USUAL_SIZE_MM, Rig
+from models.physics.modes import Vector
+from models.physics.rig import Rig
 from models.training.options import Options
 
 # A hit must last this many cycles of the usual block's first mode, and reach this one of its modes.
 LEAST_CYCLES, LEAST_MODE = 20, FITTED_MODES // 3
+INSIDE = 0.999  # keeps a sensor off the edges, where it would be on two faces
 
 
 def starting_recipe(rig: Rig) -> Modal:
@@ -40,23 +42,23 @@ def starting_recipe(rig: Rig) -> Modal:
     )
 
 
-def rig_of(modal: Modal) -> Rig | None:
-    """A rig with a recipe's places and stone, from which training can begin again."""
-    if not modal.hammer_places:
-        return None
-    usual = Rig(size_mm=modal.size_mm or USUAL_SIZE_MM)
-    hammer_mm, sensors_mm = (
-        tuple(map(tuple, ((np.array(places) + 1) / 2 * usual.size_mm).tolist()))
-        for places in (modal.hammer_places, modal.sensor_places)
-    )
+def rig_of(modal: Modal, usual: Rig) -> Rig:
+    """The `usual` rig, with a recipe's places and stone. Where the recipe does not know the hammer's, it stays."""
     return structs.replace(
         usual,
-        hammer_mm=hammer_mm,
-        sensors_mm=sensors_mm,
+        hammer_mm=_points_mm(modal.hammer_places, usual) if modal.hammer_places else usual.hammer_mm,
+        sensors_mm=_points_mm(modal.sensor_places, usual),
         young_gpa=usual.density_kg_m3 * modal.stone.speed_m_s**2 / 1e9,
         poisson=modal.stone.poisson,
         damping_ratio=modal.stone.damping_ratio,
     )
+
+
+def _points_mm(places: list[Place], rig: Rig) -> tuple[Vector, ...]:
+    """Where a recipe's places lie, each on just one face."""
+    on_face = np.arange(3) == np.abs(places).argmax(axis=1, keepdims=True)
+    moved = np.where(on_face, np.sign(places), np.clip(places, -INSIDE, INSIDE))
+    return tuple(map(tuple, ((moved + 1) / 2 * rig.size_mm).tolist()))
 
 
 def starter_model(rig: Rig, options: Options) -> Model:
