@@ -51,6 +51,12 @@ class Fleet:
         offers = [offer for (to, _), offer in self.offers.items() if to in (station, EVERY_STATION)]
         return max((each for each in offers if station not in each.spares), key=lambda each: each.number, default=None)
 
+    @property
+    def highest_number(self) -> int:
+        """Of the releases that are on offer, or that a station has taken."""
+        taken = (status.release for status in self.statuses.values())
+        return max([0, *taken, *(offer.number for offer in self.offers.values())])
+
     def own_models(self) -> dict[str, str]:
         """The stations whose wanted model was pushed to them alone, each with that model."""
         common = self.wanted(EVERY_STATION)

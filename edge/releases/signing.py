@@ -21,12 +21,13 @@ def write_release(
     number: int | None,
     stations: Sequence[str] = (),
     revoke: Sequence[str] = (),
+    above: int = 0,
 ) -> Contents:
-    """Sign a release of the model and write it to `output`. With no `number`, it takes the next one."""
+    """Sign a release of the model and write it to `output`. With no `number`, it takes the next one `above`."""
     key = load_private(key_path)
     with locked(key_path.parent, "`sign` or `rollback`"):
         ledgers, used = ledgers_beside(key_path), read_ledger(key_path).releases
-        next_number = 1 + max((each for ledger in ledgers for each in ledger.releases), default=0)
+        next_number = 1 + max([above, *(each for ledger in ledgers for each in ledger.releases)])
         revokes = sorted({*revoke, *(name for ledger in ledgers for name in ledger.models)})
         contents = contents_for(grader, number or next_number, list(map(check_station_name, stations)), revokes)
         text = sign(contents, key)

@@ -14,7 +14,7 @@ from edge.plant.retraining.second_opinions import give_second_opinions
 from edge.plant.retraining.training import train_and_compare
 from edge.plant.store.jobs import Job, latest_jobs, save_job
 from edge.plant.store.store import Store
-from edge.releases.fleet import TOPICS
+from edge.releases.fleet import TOPICS, Fleet
 from edge.releases.push import Push
 from edge.releases.signing import write_release
 from edge.reports.language import translatable
@@ -97,7 +97,9 @@ class Trainer:
             raise InputError(f"Model {job.model} is damaged, or not in the store. Train again.")
         revoke = [job.old_model] if job.kind == "bring back" and job.old_model else []
         with TemporaryDirectory() as folder, Session(self.broker, TOPICS) as session:
-            write_release(grader, self.key, release := Path(folder, "release"), None, revoke=revoke)
+            # A ledger from a backup may be behind the stations.
+            release, above = Path(folder, "release"), Fleet.read(session).highest_number
+            write_release(grader, self.key, release, None, revoke=revoke, above=above)
             job.notes.extend(Push(session, release.read_bytes(), "The release").send([], False, False))
 
     def end(self, job: Job, error: str = "") -> None:
