@@ -34,7 +34,7 @@ def audit(
         file = output if block is blocks[-1] else output.with_stem(f"{output.stem}.block-{block.number}")
         tests = audit(opened, block)
         with speaking(language):
-            file.write_text(certificate_page(block, tests, opened.damaged), "utf-8")
+            file.write_text(certificate_page(opened, block, tests), "utf-8")
         print_table(["block", "standing", ""], [(block.number, block.standing.state, block.standing.sentence)])
         rows = [(test.result.time, test.result.station, test.result.verdict, test.check.text) for test in tests]
         print_table(["time", "station", "verdict", "check"], rows)

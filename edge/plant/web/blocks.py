@@ -84,7 +84,7 @@ def saw_sheet() -> str:
 def certificate() -> str:
     store, block = current_store(), _asked_for()[1]
     with DRAWING:
-        return certificate_page(block, audit(store, block), store.damaged)
+        return certificate_page(store, block, audit(store, block))
 
 
 def _asked_for() -> tuple[list[Block], Block, Result]:

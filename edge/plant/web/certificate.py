@@ -4,7 +4,9 @@ from importlib.metadata import version
 
 from edge.plant.audit import AuditedTest
 from edge.plant.block_view import block_view
+from edge.plant.quality import found_defect
 from edge.plant.store.blocks import Block
+from edge.plant.store.store import Store
 from edge.plant.web.templating import TEMPLATES
 from edge.protocol.messages import utc_text
 from edge.reports.language import _
@@ -12,7 +14,7 @@ from edge.reports.pages import data_url
 from edge.reports.waveforms import deviation_figure, hit_figure
 
 
-def certificate_page(block: Block, tests: list[AuditedTest], damaged: set[str]) -> str:
+def certificate_page(store: Store, block: Block, tests: list[AuditedTest]) -> str:
     def hit_picture(test: AuditedTest, place: int) -> str | None:
         hit = test.hits[place][1]
         return data_url(hit_figure(hit).svg()) if hit else None
@@ -32,6 +34,8 @@ def certificate_page(block: Block, tests: list[AuditedTest], damaged: set[str]) 
     models = (test.grader.model for test in tests if test.grader and test.result in view.tests)
     buyer = {
         "view": view,
+        "findings": tests[0].findings,
+        "defect": found_defect(store, tests[0].findings),
         "blind_spots": dict.fromkeys(each for model in models for each in model.recipe.blind_spots()),
     }
-    return page.render(pictures | issue | buyer, block=block, tests=tests, findings=tests[0].findings, damaged=damaged)
+    return page.render(pictures | issue | buyer, block=block, tests=tests, damaged=store.damaged)

@@ -36,7 +36,9 @@ def test_the_certificate_says_why(method, misfit):
     grader = SimpleNamespace(model=SimpleNamespace(recipe=SimpleNamespace(blind_spots=lambda: [limit])))
     evidence = Evidence(details=SimpleNamespace(spectra=SPECTRA))
     page = certificate_page(
-        blocks_from([(1, result)])[0], [AuditedTest(result, [], [], grader, evidence, True, Reason("", ""))], set()
+        SimpleNamespace(damaged=set()),
+        blocks_from([(1, result)])[0],
+        [AuditedTest(result, [], [], grader, evidence, True, Reason("", ""))],
     )
     for text in ("1440 mm", "4403 m/s", misfit, "x = 2020, y = 840, z = 540", "12 % of the", "measured ring"):
         assert text in page

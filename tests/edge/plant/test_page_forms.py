@@ -202,7 +202,7 @@ def test_a_block_that_the_saw_found_defective_does_not_look_sound(folder, page):
     sign_in(page)
     for form, is_flagged in [({"label": "crack"}, True), ({"withdraw": ""}, False), ({"label": "Sano"}, False)]:
         post(page, "/blocks/3/finding", **form)
-        for address in ["/specimen?id=N-6"]:
+        for address in ["/specimen?id=N-6", "/certificate?id=N-6"]:
             text = page.get(address).text
             assert ("The saw found a defect" in text, 'class="overruled"' in text) == (is_flagged, is_flagged)
 
