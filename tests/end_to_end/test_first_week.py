@@ -34,7 +34,7 @@ def install(site, broker):
 
 def test_the_first_week_goes_as_the_manual_says(site, broker, client):
     station, page = install(site, broker)
-    blocks = {f"A{seed}": quarry.block("crack" if seed == 2 else "sound", seed) for seed in range(1, 14)}
+    blocks = {f"A{seed}": quarry.block("sound", seed) for seed in range(1, 14)} | {"A2": quarry.block("crack")}
     rows = [[name, "Macael", "Norte", *np.round(size_mm), f"=PO-{name}"] for name, (size_mm, _) in blocks.items()]
     header = ["Block", "Stone", "Bench", "Length mm", "Width mm", "Height mm", "Order"]
     work_list = toy.write_table(site.folder / "yard.csv", [header, *rows])
@@ -68,9 +68,6 @@ def test_the_first_week_goes_as_the_manual_says(site, broker, client):
 
         def shows(words, selector="main", seconds=40):
             eventually(lambda: words in text(selector), seconds)
-
-        def reopen_until(tab, words):
-            eventually(lambda: press(tab) or words in text())
 
         def test_block(name):
             tap(f"#awaiting [data-specimen={name}]")
