@@ -2,6 +2,8 @@
 
 import itertools
 import secrets
+import subprocess
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -20,9 +22,11 @@ from edge.plant.store.store import Store
 from edge.plant.web.server import make_server
 from edge.pretend.blocks import QUARRY_RIG, ROVING_RIG
 from edge.pretend.station import PretendStation
+from edge.releases.keys import generate
 from edge.runtime.threads import Thread
 from edge.station.config import Config, SimulatedSettings
 from models.documents import encode_document
+from models.physics.rig import Rig
 from models.simulation.yard_block import YardBlock
 from models.training.options import Options
 from models.training.recipes import starter
@@ -62,13 +66,11 @@ def invitation(store: Path, address: str) -> str:
 def start_practice_station(folder: Path, broker: BrokerSettings) -> Thread:
     """A roving pretend rig for the crew's screen. Its blocks are sawn, so a taped size is enough."""
     rig = msgspec.structs.replace(ROVING_RIG, faces="sawn")
-    rig_file, model_file = folder / "rig.yaml", folder / "starter.json"
-    rig_file.write_bytes(msgspec.yaml.encode(rig))
-    model_file.write_bytes(encode_document(starter(Options("modal", rig=rig))))
+    (rig_file := folder / "rig.yaml").write_bytes(msgspec.yaml.encode(rig))
     config = Config(
         station=PRACTICE_STATION,
         broker=broker,
-        model=model_file,
+        model=_write_starter(folder / "roving.json", rig),
         state_dir=folder / PRACTICE_STATION,
         hardware=SimulatedSettings(rig=rig_file),
     )
@@ -77,9 +79,13 @@ def start_practice_station(folder: Path, broker: BrokerSettings) -> Thread:
 
 def keep_quarrying(folder: Path, broker: BrokerSettings, rng: np.random.Generator, stop: threading.Event) -> None:
     """Test one block after another. A saw line reports its findings to the store, which is in the same folder."""
-    (model := folder / "model.json").write_bytes(encode_document(starter(Options("modal", rig=QUARRY_RIG))))
+    model, (key, public_key) = _write_starter(folder / "model.json", QUARRY_RIG), generate(folder / "plant")
     with ExitStack() as running:
-        configs = [station_config(name, model, broker) for name in ("gate-1", "gate-2")]
+        running.enter_context(_running_trainer(folder / "store", key, broker))
+        configs = [
+            msgspec.structs.replace(station_config(name, model, broker), trusted_keys=[public_key])
+            for name in ("gate-1", "gate-2")
+        ]
         stations = [(config, running.enter_context(running_station(config))) for config in configs]
         store, unsawn = running.enter_context(closing(Store.for_writing(folder / "store"))), {}
         for number, (config, host) in enumerate(itertools.cycle(stations), start=1):
@@ -89,6 +95,21 @@ def keep_quarrying(folder: Path, broker: BrokerSettings, rng: np.random.Generato
             _saw_passed_blocks(store, unsawn)
             if stop.wait(SECONDS_BETWEEN_BLOCKS):
                 return
+
+
+def _write_starter(path: Path, rig: Rig) -> Path:
+    path.write_bytes(encode_document(starter(Options("modal", rig=rig))))
+    return path
+
+
+@contextmanager
+def _running_trainer(store: Path, key: Path, broker: BrokerSettings) -> Iterator[None]:
+    options = ["--store", str(store), "--key", str(key), "--broker", "mqtt://{}:{}".format(*broker.address)]
+    with subprocess.Popen([sys.executable, "-m", "edge.cli", "plant", "trainer", *options]) as trainer:
+        try:
+            yield
+        finally:
+            trainer.kill()
 
 
 def _saw_passed_blocks(store: Store, unsawn: dict[str, str]) -> None:

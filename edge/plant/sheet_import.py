@@ -13,13 +13,13 @@ from typing import NamedTuple
 from edge.plant.crack_places import outside_block
 from edge.plant.sheet_mapping import SheetMapping, remembered_mapping
 from edge.plant.sheet_rows import Row, read_rows
+from edge.plant.store.blocks import block_finder
 from edge.plant.store.findings import NO_PLACE, CrackPlace, ids_with_leading_zeros
 from edge.plant.store.pieces import parent_of
 from edge.plant.store.store import Store
 from edge.plant.vocabulary import Vocabulary
 from edge.protocol.messages import Result
 from edge.protocol.retests import doubt_about, split_by_block
-from edge.protocol.standing import deciding_test
 from edge.reports.language import _
 from models.files.tables import label_key
 
@@ -168,7 +168,7 @@ def _weigh(
         cause = _("These slabs are {label}, but it was found {last}, which stands.", label=word, last=last)
         object_that("conflict", _skipped(cause))
         return
-    if (test := deciding_test(block)).verdict == "pass" and not vocabulary.is_sound(label):
+    if not vocabulary.is_sound(label) and (test := block_finder(store)(block[0]).deciding).verdict == "pass":
         plan.escapes.append((test, label))
     places = [row.crack for row, own in zip(rows, labels, strict=True) if own == label and row.crack != NO_PLACE]
     if problem := _doubt_about_places(places, block, vocabulary.is_sound(label), slabs):

@@ -36,6 +36,13 @@ class Grader:
     def load(cls, path: Path) -> "Grader":
         return cls(read_document(path), path)
 
+    def may_replace(self, other: "Grader | None") -> bool:
+        """Whether the two are for one rig, as far as they know it."""
+        if not other:
+            return True
+        ours, theirs = self.model.recipe.rig_places, other.model.recipe.rig_places
+        return self.model.channels == other.model.channels and (ours == theirs or not (ours and theirs))
+
     def with_hammer(self, hit: Hit) -> Hit:
         """Give a hit that names no hammer the model's."""
         unnamed = hit.hammer_channel is None and hit.channels == self.model.channels

@@ -105,7 +105,8 @@ def test_the_first_week_goes_as_the_manual_says(site, broker, client):
 
         press("Model")
         press("Train a better model")
-        shows("Use the new model.", seconds=240)
+        shows("the new model.", "#advice", 240)
+        assert "Use the new model." in text()
         set_width(browser, 800, 520)
         browser.save_screenshot(site.folder / "model.png")
         press("Roll it out")

@@ -47,11 +47,8 @@ def waiting_for_release(store: Store) -> list[Block]:
 def _is_due(store: Store, block: Block, test: Result, grader: Grader) -> bool:
     """Not if the ID has gone to a later block, or if the station's rig has changed since the test."""
     last_model = [test.model, *(each.model for each in block.opinions if each.test == test.id)][-1]
-    if last_model == grader.name or blocks_of(store, block.specimen)[-1].number != block.number:
-        return False
-    first = store.grader(test.model)
-    places, first_places = grader.model.recipe.rig_places, first and first.model.recipe.rig_places
-    return not (places and first_places) or places == first_places
+    is_latest = blocks_of(store, block.specimen)[-1].number == block.number
+    return last_model != grader.name and is_latest and grader.may_replace(store.grader(test.model))
 
 
 def _judged(store: Store, test: Result, grader: Grader) -> Judgement | None:

@@ -96,11 +96,15 @@ class Trainer:
         if not (grader := self.store.grader(job.model)):
             raise InputError(f"Model {job.model} is damaged, or not in the store. Train again.")
         revoke = [job.old_model] if job.kind == "bring back" and job.old_model else []
+        # A push to all would be refused by a station with another rig.
+        statuses = [status for status, _ in self.store.statuses()]
+        suited = [each.station for each in statuses if grader.may_replace(self.store.grader(each.model))]
+        named = suited if len(suited) < len(statuses) else []
         with TemporaryDirectory() as folder, Session(self.broker, TOPICS) as session:
             # A ledger from a backup may be behind the stations.
             release, above = Path(folder, "release"), Fleet.read(session).highest_number
             write_release(grader, self.key, release, None, revoke=revoke, above=above)
-            job.notes.extend(Push(session, release.read_bytes(), "The release").send([], False, False))
+            job.notes.extend(Push(session, release.read_bytes(), "The release").send(named, False, False))
 
     def end(self, job: Job, error: str = "") -> None:
         job.state, job.error = "failed" if error else "done", error

@@ -99,7 +99,7 @@ def escapes(store: Store, defects: Collection[str], source: str, month: str, lim
     )
     query = f"""SELECT DISTINCT {_OUTCOME}, ({last_test}) FROM results INDEXED BY results_by_finding_time {_TO_OUTCOMES}
         WHERE results.finding IN (SELECT value FROM json_each(?)) AND results.finding IS NOT NULL
-        AND results.verdict = 'pass' AND outcomes.verdict = 'pass' AND source = ?
+        AND results.verdict IN ('pass', 'ungraded') AND outcomes.verdict = 'pass' AND source = ?
         AND results.time = outcomes.time AND results.time >= ? AND results.time < ?
         ORDER BY results.time DESC LIMIT ?"""
     values = msgspec.json.encode(list(defects)).decode(), source, *_span(month), limit

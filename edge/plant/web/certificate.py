@@ -31,7 +31,7 @@ def certificate_page(store: Store, block: Block, tests: list[AuditedTest]) -> st
         "software": version("tapstone"),
     }
     view = block_view(block, saws=None)
-    models = (test.grader.model for test in tests if test.grader and test.result in view.tests)
+    models = (grader.model for test in view.tests if (grader := store.grader(test.model)))
     buyer = {
         "view": view,
         "findings": tests[0].findings,

@@ -11,7 +11,7 @@ import scipy.linalg
 
 from models.documents import Array, Floats
 from models.modal.fit import Fit
-from models.modal.stone import Stone, starting_spread
+from models.modal.stone import SUPPORT_DAMPING_RATIO, Stone, starting_spread
 from models.modal.variations import constant_changes
 
 ROUNDS = 4
@@ -26,6 +26,9 @@ PRIOR_WEIGHT = 2
 LEAST_MISFIT, MAX_WIDENING = 0.001, 8
 # A wet block is damped half as much again, whether or not training saw one.
 LEAST_DAMPING_SPREAD = 0.3
+# A support's damping is a logarithm, which runs away where the supports are barely heard.
+# This keeps its ratio under a half.
+MAX_SUPPORT_LOSS = np.log(0.5 / SUPPORT_DAMPING_RATIO)
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,7 @@ def learn_stone(stone: Stone, fits: Sequence[LinearFit]) -> Stone:
     (means, spreads), every_place = stone.prior(names), np.concatenate(places)
     has_mean, is_learnt = np.isin(names, [*WITH_MEANS, "damping"]), ~np.isin(names, list(UNLEARNT))
     widest, misfits = MAX_WIDENING * np.array([*map(starting_spread, names)]), [stone.misfit] * len(fits)
+    loss = names.index("support_loss")
     for _ in range(ROUNDS):
         found = [
             fit.posterior(means[at], spreads[at], max(LEAST_MISFIT, misfit))
@@ -87,6 +91,7 @@ def learn_stone(stone: Stone, fits: Sequence[LinearFit]) -> Stone:
             np.bincount(every_place, each, len(names)) for each in (unknowns, unknowns**2, settled)
         )
         means = means + np.where(has_mean, spreads * sums / (counts + 1), 0)
+        means[loss] = means[loss].clip(-MAX_SUPPORT_LOSS, MAX_SUPPORT_LOSS)
         spreads = np.minimum(
             widest, spreads * np.where(is_learnt, np.sqrt((squares + PRIOR_WEIGHT) / (counts + PRIOR_WEIGHT)), 1)
         )
