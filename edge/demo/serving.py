@@ -104,7 +104,8 @@ def _write_starter(path: Path, rig: Rig) -> Path:
 
 @contextmanager
 def _running_trainer(store: Path, key: Path, broker: BrokerSettings) -> Iterator[None]:
-    options = ["--store", str(store), "--key", str(key), "--broker", "mqtt://{}:{}".format(*broker.address)]
+    url = f"mqtt://{broker.host}:{broker.port}?protocol={broker.protocol}"
+    options = ["--store", str(store), "--key", str(key), "--broker", url]
     with subprocess.Popen([sys.executable, "-m", "edge.cli", "plant", "trainer", *options]) as trainer:
         try:
             yield

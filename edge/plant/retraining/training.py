@@ -88,13 +88,14 @@ def _held_out(candidates: list[_Candidate]) -> set[str]:
     chosen = set()
     for is_cracked in (True, False):
         kind = [each for each in candidates if each.is_cracked == is_cracked]
-        new = sorted((each.test.id for each in kind if each.is_new_to_old_model), key=_lot)
+        new = [each.test.id for each in sorted(kind, key=_draw) if each.is_new_to_old_model]
         chosen |= {*new[: min(int(HELD_OUT_SHARE * len(kind)), (len(new) + 1) // 2, MOST_HELD_OUT)]}
     return chosen
 
 
-def _lot(test_id: str) -> bytes:
-    return hashlib.sha256(test_id.encode()).digest()
+def _draw(candidate: _Candidate) -> bytes:
+    """A random order that is the same each time, so that pressing again cannot find a kinder comparison."""
+    return hashlib.sha256(candidate.block.specimen.encode()).digest()
 
 
 def _trained(store: Store, taught: Sequence[_Candidate], options: Options, progress: Progress) -> Grader:

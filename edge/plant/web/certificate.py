@@ -31,7 +31,9 @@ def certificate_page(store: Store, block: Block, tests: list[AuditedTest]) -> st
         "software": version("tapstone"),
     }
     view = block_view(block, saws=None)
-    models = (grader.model for test in view.tests if (grader := store.grader(test.model)))
+    graders = [test.grader for test in tests if test.result in view.tests]
+    graders += [store.grader(test.model) for test in view.tests if test not in block.results]  # second opinions
+    models = (grader.model for grader in graders if grader)
     buyer = {
         "view": view,
         "findings": tests[0].findings,

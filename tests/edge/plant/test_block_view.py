@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from edge.cli import app
 from edge.demo.tour import write_saw_sheet
-from edge.plant import view_of_tests as views
+from edge.plant import block_view as views
 from edge.plant.block_view import view_of_tests
 from edge.plant.web.pages import make_app
 from edge.reports.block_scene import Scene
