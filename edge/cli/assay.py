@@ -6,14 +6,20 @@ from typing import Annotated
 
 import typer
 
+from edge.cli import blend, lab_checks
 from edge.cli import options as opt
-from edge.cli.assay_training import IdColumn, Sheet, evaluate, train
+from edge.cli.assay_options import Customer, DateColumn, IdColumn, LimitsFile, LotColumn, Sheet
+from edge.cli.assay_training import evaluate, train
 from edge.cli.console import check_output, print_json_lines, print_table, rounded, say
+from edge.cli.lots import lots
 from models.errors import InputError
 
 app = typer.Typer(help="Grade the rows of lab tables with a fuzzy classifier or contract limits.", no_args_is_help=True)
 app.command()(train)
 app.command()(evaluate)
+app.command()(lots)
+app.add_typer(blend.app)
+app.add_typer(lab_checks.app)
 
 
 def _store_rows(folder: Path, lab: str, messages: list[bytes]) -> None:
@@ -34,9 +40,8 @@ def grade_rows(
     files: Annotated[
         list[Path], typer.Argument(metavar="[MODEL] TABLE", help="With --limits, the model may be left out.")
     ],
-    limits_file: Annotated[
-        Path | None, typer.Option("--limits", metavar="LIMITS.yaml", help="Contract limits, which override the model.")
-    ] = None,
+    limits_file: LimitsFile = None,
+    customer: Customer = None,
     sheet: Sheet = None,
     id_column: IdColumn = None,
     output: opt.TableOutput = None,
@@ -48,8 +53,8 @@ def grade_rows(
         Path | None, typer.Option(metavar="FOLDER", help="Also put each row straight into the plant's store.")
     ] = None,
     lab: Annotated[str, typer.Option(help="The name in the topic, and on the page.")] = "lab",
-    lot: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of lots.")] = None,
-    date: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of dates.")] = None,
+    lot: LotColumn = None,
+    date: DateColumn = None,
     as_json: opt.Json = False,
 ) -> None:
     """Grade each row of a table, by a model, by contract limits, or by both."""
@@ -58,8 +63,7 @@ def grade_rows(
     from edge.mqtt.assay_publisher import publish
     from edge.protocol.assay_results import assay_messages, lab_day
     from edge.reports.assay_table import as_table, lab_columns, with_lab_columns
-    from models.assay import contract
-    from models.assay.grading import grade, load_model, ungraded
+    from models.assay.contract import Contract
     from models.assay.samples import read_samples
     from models.files.table_writer import write_table
 
@@ -69,20 +73,15 @@ def grade_rows(
         broker = opt.broker_for("--publish", broker)
     if output:
         check_output(output, *files, *filter(None, [limits_file]))
-    model, name = load_model(files[0]) if len(files) == 2 else (None, "none")
-    grades, variables = (model.grades, [each.name for each in model.variables]) if model else ([], [])
-    limits = contract.read_limits(limits_file, grades) if limits_file else None
-    if limits:
-        variables = limits.variables(variables)
-    samples, table = read_samples(files[-1], variables, id_column, model.id_column if model else None, lot, date, sheet)
-    for note in [*samples.notes, *(contract.notes(limits, grades) if limits else [])]:
+    contract = Contract.read(files[0] if len(files) == 2 else None, limits_file, customer)
+    usual_id_column, grades = contract.model.id_column if contract.model else None, contract.model_grades
+    samples, table = read_samples(files[-1], contract.variables, id_column, usual_id_column, lot, date, sheet)
+    for note in [*samples.notes, *contract.notes]:
         say(note)
-    gradings = grade(model, samples) if model else ungraded(samples)
-    if limits:
-        gradings = contract.apply(limits, samples, gradings, classified=bool(model))
+    gradings = contract.grade(samples)
     if output:
         write_table(output, *with_lab_columns(*as_table(grades, gradings), table, samples))
-    messages = assay_messages(name, samples, gradings) if broker or store else []
+    messages = assay_messages(contract.model_name, samples, gradings) if broker or store else []
     if messages and (unread := next((text for text in samples.dates if text and not lab_day(text)), None)):
         say(f"Dates such as {unread!r} are filed under today. Write them as 2027-01-31, or as a spreadsheet's dates.")
     if store:

@@ -6,18 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from edge.cli import options as opt
+from edge.cli.assay_options import IdColumn, Sheet
 from edge.cli.console import check_output, print_table, progress, say
 
 if TYPE_CHECKING:
     from models.assay.samples import Samples
 
 GradeColumn = Annotated[str, typer.Option("--grade", metavar="COLUMN", help="The column of grades.")]
-IdColumn = Annotated[str | None, typer.Option("--id", metavar="COLUMN", help="The column of sample IDs.")]
 GroupColumn = Annotated[
     str | None,
     typer.Option(metavar="COLUMN", help="Keep rows that share this together. The default is the drill hole."),
 ]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read, where several have the columns.")]
 Ignored = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN", help="A column of numbers that is no assay, such as a sieve number."),

@@ -13,7 +13,7 @@ from edge.protocol.assay_results import AssayResult
 from edge.protocol.standing import StandingReport
 from edge.releases.release import Contents, Release
 from edge.station.config import Config
-from models.assay.contract import Limits
+from models.assay.limits import Limits
 from models.assay.model import AssayModel
 from models.impact.model import Model
 from models.physics.rig import Rig

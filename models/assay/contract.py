@@ -1,165 +1,121 @@
-"""A contract's limits for each grade, and the grades that they allow."""
+"""Grades samples as a contract does: by a model, by limits, or by a model and then limits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import starmap
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, Self
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 
 from models.assay import units
-from models.assay.grading import Grading
+from models.assay.grading import Grading, grade, load_model, ungraded
+from models.assay.limits import Limit, Limits, read_limits
+from models.assay.model import AssayModel
 from models.assay.samples import Samples
-from models.errors import InputError, did_you_mean
-from models.files.numbers import NumberReader, is_number
-from models.files.tables import column_key, label_key, require_one_spelling
-from models.settings import read_settings
-
-EXAMPLE = "as in `top: {Fe2O3: {max: 0.60}, Al2O3: {min: 36}}`"
+from models.errors import InputError
+from models.files.tables import column_key
 
 
-class Limit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The least and the most that a variable may be, in the table's unit. A value at the limit meets it.
+class Lowered(NamedTuple):
+    """The best grade whose limits are met, the variables that broke each better one, and that in words."""
 
-    `usual` is a typical value. It is needed only where true values lie so far from the limit that they are doubted.
-    """
-
-    min: float | None = None
-    max: float | None = None
-    usual: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.min is None and self.max is None:
-            raise ValueError("it has neither min nor max")
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError("its min is over its max")
-
-    def breach(self, low: float, high: float) -> str | None:
-        """In words, how a value that lies from `low` to `high` fails to prove this limit."""
-        if self.min is not None and low < self.min:
-            return f"{'is under' if high < self.min else 'may be under'} the min of {self.min:.10g}"
-        # Some labs write -0.01 for <0.01, and others -1 for no value. Only a min says that negatives are real.
-        most = abs(high) if self.min is None and self.max is not None and self.max >= 0 else high
-        if self.max is not None and most > self.max:
-            return f"{'is over' if low > self.max else 'may be over'} the max of {self.max:.10g}"
-        return None
+    grade: str | None
+    broken: dict[str, list[str]]
+    reason: str | None
 
 
-class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The grades, best first, each with its limits by variable. A grade with none takes any sample that has values."""
+@dataclass(frozen=True)
+class Contract:
+    """The `limits` are already those of the customer, if there is one."""
 
-    grades: dict[str, dict[str, Limit] | None]
+    model: AssayModel | None
+    limits: Limits | None
+    model_name: str = "none"
 
-    def variables(self, first: Sequence[str] = ()) -> list[str]:
-        """The variables in `first`, and then the others that have a limit."""
-        names: dict[str, str] = {}
-        for name in [*first, *(name for limits in self.grades.values() for name in limits or {})]:
-            names.setdefault(column_key(name), name)
-        return list(names.values())
+    @classmethod
+    def read(cls, model_file: Path | None, limits_file: Path | None, customer: str | None = None) -> Self:
+        if not (model_file or limits_file) or (customer and not limits_file):
+            raise InputError("Give --limits, a model, or both." if not customer else "A customer needs --limits.")
+        model, name = load_model(model_file) if model_file else (None, "none")
+        limits = read_limits(limits_file, model.grades if model else ()) if limits_file else None
+        return cls(model, limits and limits.for_customer(customer), name)
 
+    @property
+    def model_grades(self) -> list[str]:
+        return self.model.grades if self.model else []
 
-def read_limits(path: Path, model_grades: Sequence[str] = ()) -> Limits:
-    """Read a limits file. Its grades take the model's spelling."""
-    tree = read_settings(path, dict[str, Any])
-    grades = tree.get("grades") if len(tree) == 1 and "grades" in tree else tree
-    if not isinstance(grades, dict) or not all(isinstance(name, str) for name in grades):
-        raise InputError(f"{path}: under `grades:`, put each grade's name, best first and with no dash, {EXAMPLE}.")
-    require_one_spelling(path, grades)
-    spelt = {label_key(name): name for name in model_grades}
-    limits = Limits({spelt.get(label_key(name), name): _limits_of(path, name, each) for name, each in grades.items()})
-    if not limits.variables():
-        raise InputError(f"{path} has no limits. Give some for each grade, {EXAMPLE}.")
-    unlisted = [name for name in model_grades if name not in limits.grades]
-    if unlisted and (unknown := next((name for name in limits.grades if name not in model_grades), None)):
-        raise InputError(
-            f"{path} has the grade {unknown!r}, which the model lacks, and lacks its {', '.join(unlisted)}. "
-            f"Use the model's names, or list all its grades.{did_you_mean(unknown, unlisted)}"
-        )
-    return limits
+    @cached_property
+    def variables(self) -> list[str]:
+        """Those that a table must have."""
+        own = [each.name for each in self.model.variables] if self.model else []
+        return self.limits.variables(own) if self.limits else own
 
+    @property
+    def notes(self) -> list[str]:
+        unlisted = [name for name in self.model_grades if self.limits and name not in self.limits.grades]
+        return [f"The limits do not list the grade {name!r}, so it has none." for name in unlisted]
 
-def _limits_of(path: Path, grade: str, tree: object) -> dict[str, Limit]:
-    if not isinstance(tree := tree or {}, dict):
-        raise InputError(f"{path}: the grade {grade!r} needs its limits by variable, {EXAMPLE}.")
-    limits = {}
-    for name, ends in tree.items():
-        try:
-            if not isinstance(ends, dict):
-                raise ValueError("it does not say whether it is a min or a max")
-            numbers = {str(key).lower(): _number(text) for key, text in ends.items()}
-            if len(numbers) < len(ends):
-                raise ValueError("min or max is set twice")
-            limits[str(name)] = msgspec.convert(numbers, Limit)
-        except ValueError as error:
-            raise InputError(f"{path}: {name} of {grade!r}: {error}. Write it {EXAMPLE}.") from error
-    return limits
+    def grade(self, samples: Samples) -> list[Grading]:
+        """Each row gets the best grade whose limits it is shown to meet, and none above the model's."""
+        gradings = self.before_limits(samples)
+        if not self.limits:
+            return gradings
+        places, bounds = {name: samples.place_of(name) for name, _ in self.limited}, samples.bounds
 
+        def lowered(row: int, grading: Grading) -> Grading:
+            if grading.reason:
+                return grading
+            lows, highs = bounds[:, row].tolist()
+            found = self.lowered(grading.grade, lambda name, limit: breach(limit, lows[at := places[name]], highs[at]))
+            return replace(grading, grade=found.grade, broken=found.broken, reason=found.reason)
 
-def _number(text: object) -> float | None:
-    if text is None:
-        return None
-    reading = NumberReader([str(text)]).read(str(text)) if is_number(str(text)) else None
-    if not reading or reading.low != reading.high:
-        raise ValueError(f"{text!r} is not a plain number")
-    return reading.value
+        return list(starmap(lowered, enumerate(gradings)))
 
+    def before_limits(self, samples: Samples) -> list[Grading]:
+        """The model's grades, if there is one. A row that can have no grade at all has a `reason`."""
+        gradings = grade(self.model, samples) if self.model else ungraded(samples)
+        variables = self.limits.variables() if self.limits else []
+        for row, fault in units.joined([self._faults(samples, name) for name in variables]).items():
+            gradings[row] = replace(gradings[row], grade=None, reason=fault)
+        return gradings
 
-def notes(limits: Limits, model_grades: Sequence[str]) -> list[str]:
-    unlisted = [name for name in model_grades if name not in limits.grades]
-    return [f"The limits do not list the grade {name!r}, so it has none." for name in unlisted]
+    @cached_property
+    def limited(self) -> list[tuple[str, Limit]]:
+        grades = self.limits.grades.values() if self.limits else ()
+        return [pair for own in grades for pair in (own or {}).items()]
 
-
-def _faults(limits: Limits, samples: Samples, variable: str) -> units.Faults:
-    own = [
-        limit
-        for each in limits.grades.values()
-        for name, limit in (each or {}).items()
-        if column_key(name) == column_key(variable)
-    ]
-    mins = [limit.min for limit in own if limit.min is not None]
-    others = [end for limit in own for end in (limit.max, limit.usual) if end is not None]
-    return units.against_limits(samples.column(variable), mins, others)
-
-
-def apply(limits: Limits, samples: Samples, gradings: list[Grading], classified: bool) -> list[Grading]:
-    """Lower each row to the best grade whose limits it is shown to meet. Rows not `classified` start at the top.
-
-    A row with a value that cannot be in its limit's unit gets no grade.
-    """
-    order, keys = list(limits.grades), list(map(column_key, samples.variables))
-    checks = {
-        grade: [(keys.index(column_key(name)), limit) for name, limit in (each or {}).items()]
-        for grade, each in limits.grades.items()
-    }
-    faults, bounds = units.joined([_faults(limits, samples, name) for name in limits.variables()]), samples.bounds
-
-    def lowered(row: int, grading: Grading) -> Grading:
-        if row in faults:
-            return replace(grading, grade=None, reason=faults[row])
-        start = grading.grade if classified else order[0]
-        if grading.reason or start not in order:
-            return grading
-        lows, highs = bounds[:, row].tolist()
-        broken: dict[str, list[str]] = {}
-        reasons: list[str] = []
-        for grade in order[order.index(start) :]:
-            breaches = [
-                (samples.variables[place], f"{_shown(lows[place], highs[place])} {breach}")
-                for place, limit in checks[grade]
-                if (breach := limit.breach(lows[place], highs[place]))
-            ]
+    def lowered(self, start: str | None, breach_of: Callable[[str, Limit], str | None]) -> Lowered:
+        """Go down from the model's grade, or else from the top. A grade that the limits omit has none."""
+        grades = self.limits.grades if self.limits else {}
+        if start and start not in grades:
+            return Lowered(start, {}, None)
+        order, broken, reasons = list(grades), dict[str, list[str]](), list[str]()
+        for name in order[order.index(start) if start else 0 :]:
+            own = grades[name] or {}
+            breaches = {variable: text for variable, limit in own.items() if (text := breach_of(variable, limit))}
             if not breaches:
-                return replace(grading, grade=grade, broken=broken, reason="; ".join(reasons) or None)
-            broken[grade] = [name for name, _ in breaches]
-            reasons.append(f"not {grade}: {', '.join(map(' '.join, breaches))}")
-        return replace(grading, grade=None, broken=broken, reason="; ".join(reasons))
+                return Lowered(name, broken, "; ".join(reasons) or None)
+            broken[name] = list(breaches)
+            reasons.append(f"not {name}: {', '.join(map(' '.join, breaches.items()))}")
+        return Lowered(None, broken, "; ".join(reasons))
 
-    return list(starmap(lowered, enumerate(gradings)))
+    def _faults(self, samples: Samples, variable: str) -> units.Faults:
+        """The values that cannot be in the unit of a variable's limits."""
+        own = [limit for name, limit in self.limited if column_key(name) == column_key(variable)]
+        mins = [limit.min for limit in own if limit.min is not None]
+        others = [end for limit in own for end in (limit.max, limit.usual) if end is not None]
+        return units.against_limits(samples.column(variable), mins, others)
 
 
-def _shown(low: float, high: float) -> str:
+def breach(limit: Limit, low: float, high: float) -> str | None:
+    """A value that lies from `low` to `high`, and how it fails to prove a limit, if it does."""
+    if not (how := limit.breach(low, high)):
+        return None
     if low == high:
-        return f"{low:.10g}"
-    return f"<{high:.10g}" if high < np.inf else f">{low:.10g}" if low > -np.inf else "has no value, so"
+        return f"{low:.10g} {how}"
+    if high < np.inf:
+        return f"<{high:.10g} {how}"
+    return f">{low:.10g} {how}" if low > -np.inf else f"has no value, so {how}"

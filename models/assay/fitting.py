@@ -4,9 +4,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from models.assay.bandwidth import bandwidths
-from models.assay.blend import Blend
 from models.assay.cmeans import sub_classes
 from models.assay.curves import Curves
+from models.assay.ensemble import Blend
 from models.assay.model import AssayModel, Method, SubClass, Variable, scale
 from models.assay.samples import Samples
 from models.documents import Array, Floats

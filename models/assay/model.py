@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 import msgspec
 import numpy as np
 
-from models.assay.blend import Blend
 from models.assay.cmeans import Norm
 from models.assay.curves import Curves, Transform
+from models.assay.ensemble import Blend
 from models.documents import Array, Floats, Ints, Migration
 
 FORMAT = "tapstone assay model"

@@ -4,13 +4,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from itertools import count
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from models.assay import units
 from models.assay.layout import ID_COLUMNS, listed, sample_rows
+from models.assay.units import Column
 from models.documents import Bools, Floats, Ints
 from models.errors import InputError, did_you_mean
 from models.files.numbers import NumberReader, Reading, is_no_value, is_number
@@ -25,6 +28,8 @@ HOLE_COLUMNS = ["hole", "hole id", "hole no", "drill hole", "borehole", "bhid", 
 MIN_HOLES = 5  # with fewer, validation has too few groups to hold out
 # Where a sample came from and how much there is say nothing of its quality, though a model would learn from them.
 _NO_ASSAY = re.compile(r"(depth|(depth)?(from|to)|easting|northing|elevation|latitude|longitude|tonnes)(m|\(\w+\))?")
+
+Kind = Literal["sample", "blank", "standard", "duplicate"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,16 @@ class Samples:
     stated_bounds: Floats | None = None
     in_percent: Bools | None = None
     """Where the cell says %."""
+    days: list[date | None] = field(default_factory=list)
+    """The dates, as they were understood."""
+    tonnes: Floats | None = None
+    batches: list[str] = field(default_factory=list)
+    """The lab's own batch of assays, which is not the lot."""
+    kinds: list[Kind] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)
+    """By variable, where the table states one."""
+    checks: "Samples | None" = None
+    """The lab's blanks, standards and duplicates, which are not among the rows."""
 
     @property
     def bounds(self) -> Floats:
@@ -57,11 +72,14 @@ class Samples:
     def above_limit(self) -> Bools:
         return np.isposinf(self.bounds[1]) & ~np.isnan(self.values)
 
-    def column(self, name: str) -> units.Column:
+    def place_of(self, variable: str) -> int:
+        return list(map(column_key, self.variables)).index(column_key(variable))
+
+    def column(self, name: str) -> Column:
         one = self.with_variables([name])
         is_exact = (one.bounds[0] == one.bounds[1])[:, 0]
         in_percent = np.zeros_like(is_exact) if one.in_percent is None else one.in_percent[:, 0]
-        return units.Column(name, one.values[:, 0], is_exact, in_percent)
+        return Column(name, one.values[:, 0], is_exact, in_percent)
 
     def only(self, rows: Ints) -> "Samples":
         places, texts = rows.tolist(), (self.ids, self.grades, self.groups, self.lots, self.dates)
@@ -75,12 +93,16 @@ class Samples:
             groups=groups,
             lots=lots,
             dates=dates,
+            days=[self.days[row] for row in places] if self.days else [],
+            tonnes=None if self.tonnes is None else self.tonnes[rows],
+            batches=[self.batches[row] for row in places] if self.batches else [],
+            kinds=[self.kinds[row] for row in places] if self.kinds else [],
             stated_bounds=None if self.stated_bounds is None else self.stated_bounds[:, rows],
             in_percent=None if self.in_percent is None else self.in_percent[rows],
         )
 
     def with_variables(self, names: Sequence[str]) -> "Samples":
-        places = [list(map(column_key, self.variables)).index(column_key(name)) for name in names]
+        places = list(map(self.place_of, names))
         return replace(
             self,
             variables=list(names),

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import softmax
 
-from models.assay.blend import ByKind, best_powers, best_weights, sharpened
+from models.assay.ensemble import ByKind, best_powers, best_weights, sharpened
 from models.assay.fitting import fit
 from models.assay.model import AssayModel, Memberships, Method, scale
 from models.assay.samples import Samples

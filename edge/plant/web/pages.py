@@ -11,12 +11,14 @@ from edge.plant.crew.link import StationLink
 from edge.plant.heartbeat import last_beat
 from edge.plant.store.overview import collector_problem
 from edge.plant.web import (
+    blends,
     blocks,
     crew,
     decisions,
     export,
     findings,
     lab,
+    lab_checks,
     models,
     people,
     quality,
@@ -33,7 +35,23 @@ from edge.reports.language import _, translatable
 from edge.reports.pages import FILTERS
 from models.errors import InputError
 
-PARTS = (stations, crew, work_list, blocks, decisions, results, findings, export, quality, models, lab, sign_in, people)
+PARTS = (
+    stations,
+    crew,
+    work_list,
+    blocks,
+    decisions,
+    results,
+    findings,
+    export,
+    quality,
+    models,
+    lab,
+    blends,
+    lab_checks,
+    sign_in,
+    people,
+)
 NAVIGATION = [
     ("stations.overview", "Stations"),
     ("work_list.listing", "Blocks"),

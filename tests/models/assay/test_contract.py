@@ -1,8 +1,8 @@
 import pytest
 from msgspec.structs import replace
 
-from models.assay import contract
-from models.assay.grading import ungraded
+from models.assay.contract import Contract
+from models.assay.limits import read_limits
 from models.assay.samples import read_samples
 from models.errors import InputError
 
@@ -21,9 +21,13 @@ LIMITS = """grades:
 def graded(tmp_path, cells, **classified):
     (tmp_path / "limits.yaml").write_text(LIMITS)
     (tmp_path / "lab.csv").write_text(f"Sample,Fe2O3,LOI\nA1,{cells}\n")
-    limits = contract.read_limits(tmp_path / "limits.yaml")
-    samples, _ = read_samples(tmp_path / "lab.csv", limits.variables())
-    return contract.apply(limits, samples, [replace(ungraded(samples)[0], **classified)], bool(classified))[0]
+
+    class Classified(Contract):
+        def before_limits(self, samples):
+            return [replace(super().before_limits(samples)[0], **classified)]
+
+    contract = Classified.read(None, tmp_path / "limits.yaml")
+    return contract.grade(read_samples(tmp_path / "lab.csv", contract.variables)[0])[0]
 
 
 @pytest.mark.parametrize(
@@ -76,4 +80,4 @@ def test_each_broken_limit_is_named(tmp_path):
 def test_a_mistake_in_the_limits_is_named(tmp_path, text, message):
     (tmp_path / "limits.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
-        contract.read_limits(tmp_path / "limits.yaml", ["top", "poor"])
+        read_limits(tmp_path / "limits.yaml", ["top", "poor"])

@@ -9,8 +9,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
 
 from models.assay import prototypes
-from models.assay.blend import best_powers, best_weights, fill_blanks
 from models.assay.boxes import Boxes
+from models.assay.ensemble import best_powers, best_weights, fill_blanks
 from models.assay.evaluation import remarks
 from models.assay.model import AssayModel, Memberships
 from models.assay.prototypes import Bells, Centres

@@ -1,0 +1,16 @@
+"""Options that the commands for lab tables share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ModelFile = Annotated[Path | None, typer.Option("--model", metavar="MODEL", help="From `assay train`.")]
+LimitsFile = Annotated[
+    Path | None, typer.Option("--limits", metavar="LIMITS.yaml", help="Contract limits, which override the model.")
+]
+Customer = Annotated[str | None, typer.Option(metavar="NAME", help="Use this customer's limits.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read, where several have the columns.")]
+IdColumn = Annotated[str | None, typer.Option("--id", metavar="COLUMN", help="The column of sample IDs.")]
+LotColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of lots.")]
+DateColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of dates.")]

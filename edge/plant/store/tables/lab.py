@@ -1,0 +1,3 @@
+"""A part of the store's version 4."""
+
+SQL = "SELECT 1"

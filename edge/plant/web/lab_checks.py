@@ -1,0 +1,3 @@
+import flask
+
+pages = flask.Blueprint("lab_checks", __name__)
