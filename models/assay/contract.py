@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from models.assay import units
 from models.assay.grading import Grading, grade, load_model, ungraded
+from models.assay.lab_checks import rows_in_doubt
 from models.assay.limits import Limit, Limits, read_limits
 from models.assay.model import AssayModel
 from models.assay.samples import Samples
@@ -78,7 +79,8 @@ class Contract:
         """The model's grades, if there is one. A row that can have no grade at all has a `reason`."""
         gradings = grade(self.model, samples) if self.model else ungraded(samples)
         variables = self.limits.variables() if self.limits else []
-        for row, fault in units.joined([self._faults(samples, name) for name in variables]).items():
+        faults = [self._faults(samples, name) for name in variables]
+        for row, fault in units.joined([*faults, rows_in_doubt(samples, self.limits, self.variables)]).items():
             gradings[row] = replace(gradings[row], grade=None, reason=fault)
         return gradings
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -100,8 +100,8 @@ def current_rows(samples: Samples) -> tuple[list[int], list[str]]:
     return sorted(latest.values()), [note] * bool(retested)
 
 
-def grade_lots(contract: Contract, samples: Samples, doubts: Mapping[int, str] | None = None) -> list[Lot]:
-    """The lots, in the order of their first samples. `doubts` gives rows that the lab's own checks do not trust."""
+def grade_lots(contract: Contract, samples: Samples) -> list[Lot]:
+    """The lots, in the order of their first samples."""
     if not any(samples.lots):
         raise InputError("The table has no column of lots. Name it with --lot, or call it Lot.")
     if strays := [sample for sample, lot in zip(samples.ids, samples.lots, strict=True) if not lot]:
@@ -113,8 +113,7 @@ def grade_lots(contract: Contract, samples: Samples, doubts: Mapping[int, str] |
         rows_by_lot[label_key(samples.lots[row])].append(row)
     groups, lots = list(rows_by_lot.values()), []
     for rows, (tonnes, summaries) in zip(groups, _summaries(samples, groups), strict=True):
-        reasons = {row: gradings[row].reason or (doubts or {}).get(row) for row in rows}
-        ungraded = {samples.ids[row]: reason for row, reason in reasons.items() if reason}
+        ungraded = {samples.ids[row]: reason for row in rows if (reason := gradings[row].reason)}
         grade, broken, reason = _graded(contract, [gradings[row] for row in rows], ungraded, summaries)
         ids = [samples.ids[row] for row in rows]
         lots.append(Lot(samples.lots[rows[0]], grade, reason, broken, ungraded, rows, ids, tonnes, summaries))
