@@ -31,7 +31,7 @@ def _store_rows(folder: Path, lab: str, messages: list[bytes]) -> None:
     if not (folder / FILE_NAME).exists():
         raise InputError(f"There is no store in {folder}. Give the folder that `tapstone plant collect` uses.")
     with closing(Store.for_writing(folder)) as store, store.database:
-        new = sum(add_assay(store, lab, message) for message in messages)
+        new = sum(add_assay(store, lab, message)[0].outcome in ("new", "retest", "regraded") for message in messages)
     say(f"Stored {new} rows. {len(messages) - new} were there already.")
 
 
@@ -61,7 +61,7 @@ def grade_rows(
     import msgspec
 
     from edge.mqtt.assay_publisher import publish
-    from edge.protocol.assay_results import assay_messages, lab_day
+    from edge.protocol.assay_results import assay_messages
     from edge.reports.assay_table import as_table, lab_columns, with_lab_columns
     from models.assay.contract import Contract
     from models.assay.samples import read_samples
@@ -81,9 +81,7 @@ def grade_rows(
     gradings = contract.grade(samples)
     if output:
         write_table(output, *with_lab_columns(*as_table(grades, gradings), table, samples))
-    messages = assay_messages(contract.model_name, samples, gradings) if broker or store else []
-    if messages and (unread := next((text for text in samples.dates if text and not lab_day(text)), None)):
-        say(f"Dates such as {unread!r} are filed under today. Write them as 2027-01-31, or as a spreadsheet's dates.")
+    messages = assay_messages(contract.model_name, samples, gradings, contract.variables) if broker or store else []
     if store:
         _store_rows(store, lab, messages)
     if broker:

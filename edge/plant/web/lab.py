@@ -2,15 +2,20 @@
 
 from datetime import date
 
-from flask import Blueprint, abort, render_template, request
+from flask import Blueprint, abort, current_app, render_template, request
 
-from edge.plant.store.assays import find_assays
+from edge.plant.store.samples import samples_between
 from edge.plant.web.context import current_store
 from edge.reports.language import _
 
 PAGE_ROWS = 50  # a few screens of a phone
 MAX_SKIP = 2**62  # what SQLite can count to, with room for a page
 pages = Blueprint("lab", __name__)
+
+
+@pages.app_template_global()
+def has_page(endpoint: str) -> bool:
+    return endpoint in current_app.view_functions
 
 
 @pages.get("/lab")
@@ -22,6 +27,7 @@ def grades() -> str:
         last = date.fromisoformat(filters.get("to", date.max.isoformat()))
     except ValueError:
         abort(400, _("Write each date as 2027-01-31."))
-    found = find_assays(current_store(), filters.get("lot", ""), first, last, PAGE_ROWS + 1, skip)
+    found = samples_between(current_store(), first, last, -1)[::-1]
+    found = [each for each in found if filters.get("lot", each.lot) == each.lot][skip:]
     more = skip + PAGE_ROWS if len(found) > PAGE_ROWS else None
     return render_template("lab.html", title=_("Lab"), assays=found[:PAGE_ROWS], filters=filters, more=more)
