@@ -1,7 +1,7 @@
 """Options that the commands for lab tables share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,3 +14,8 @@ Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to re
 IdColumn = Annotated[str | None, typer.Option("--id", metavar="COLUMN", help="The column of sample IDs.")]
 LotColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of lots.")]
 DateColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of dates.")]
+DateOrder = Annotated[
+    Literal["day-first", "month-first"] | None,
+    typer.Option(help="How to read a date such as 02/01/2027, where the table's other dates do not show it."),
+]
+TonnesColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of tonnes.")]

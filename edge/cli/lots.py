@@ -1,5 +1,6 @@
 """tapstone assay lots"""
 
+from functools import partial
 from pathlib import Path
 
 from edge.cli import assay_options as lab
@@ -16,6 +17,8 @@ def lots(
     id_column: lab.IdColumn = None,
     lot: lab.LotColumn = None,
     date: lab.DateColumn = None,
+    date_order: lab.DateOrder = None,
+    tonnes_column: lab.TonnesColumn = None,
     output: opt.TableOutput = None,
     as_json: opt.Json = False,
 ) -> None:
@@ -29,7 +32,11 @@ def lots(
         check_output(output, table, *filter(None, [model, limits]))
     contract = Contract.read(model, limits, customer)
     usual_id_column = contract.model.id_column if contract.model else None
-    samples, _ = read_samples(table, contract.variables, id_column, usual_id_column, lot, date, sheet)
+    read = partial(read_samples, table, contract.variables, id_column, usual_id_column, lot, date, sheet)
+    read = partial(read, date_order=date_order, tonnes_column=tonnes_column, limits=contract.limits)
+    samples, _ = read(needs_dates=False)
+    if current_rows(samples)[1] and not any(samples.days):
+        samples, _ = read()  # only a retest needs the dates, to tell which assay is the latest
     graded = grade_lots(contract, samples)
     for note in [*samples.notes, *contract.notes, *current_rows(samples)[1]]:
         say(note)

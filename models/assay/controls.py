@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import Literal
 
 from models.files.tables import Table, column_key
 
+Kind = Literal["sample", "blank", "standard", "duplicate"]
 _QUALIFIER = r"(?:(?:lab|field|pulp|coarse|prep|method|reagent|check|internal|certified|qc)[\W_]*)?"
 _END = r"(?![^\W\d_])"  # of a word, which a number may follow with no space
 _SURE = r"blanks?|[cs]rm|qa\W?qc|reference material|oreas|nist|gbw|sarm|dup|dupl|duplicates?|duplicado"
@@ -22,23 +24,55 @@ _KIND_COLUMN = re.compile(
     r"(sample|samp|(qa/?)?qc|control)(type|kind|class|category|code|flag)|(qa/?)?qc|tipo(de)?muestra"
     r"|(?P<vague>type|kind|class|category|tipo|description)"
 )
+_BLANK = re.compile(rf"\W*{_QUALIFIER}(?:blanks?|blk|blanco){_END}", re.IGNORECASE)
+_DUPLICATE = re.compile(rf"\W*{_QUALIFIER}(?:[fpl]?dupl?|duplicates?|duplicado|{_REPEAT}){_END}", re.IGNORECASE)
+_DUPLICATE_MARKS = [
+    re.compile(rf"^{_DUPLICATE.pattern}(\W+(of|de)\b)?", re.IGNORECASE),
+    _SECOND_ASSAY,
+    r"(?i)[bdr]\d?$",
+]
+_ORIGINAL_COLUMN = re.compile(
+    r"(original|orig|parent|primary)(sample)?(id|no\.?)?|(dup|duplicate|repeat|duplicado)(of|de)"
+)
 
 
-def control_rows(table: Table, ids: list[str], free: list[int]) -> set[int]:
+def control_rows(table: Table, ids: list[str], free: list[int]) -> dict[int, Kind]:
     """The rows that their ID marks as checks, or a column such as Sample type. `free` columns have no other role."""
-    checks = {*_marked(ids, _CHECK_ID), *_second_assays(ids)}
-    declared, routine = set[int](), set[int]()
+    checks = {row: _kind(ids[row]) for row in _marked(ids, _CHECK_ID)}
+    checks |= dict.fromkeys(_second_assays(ids), "duplicate")
+    declared, routine = dict[int, Kind](), set[int]()
     for place in free:
         if column := _KIND_COLUMN.fullmatch(column_key(table.names[place])):
             cells = [row[place] for row in table.rows]
             ordinary = set(filter(_ROUTINE.fullmatch, set(cells)))
             is_sure = any(kind and not kind["unsure"] for kind in map(_CHECK_KIND.match, set(cells)))
             if is_sure or ordinary or not column["vague"]:  # under Type alone, Standard may be a product
-                declared.update(_marked(cells, _CHECK_KIND, beside_routine=bool(ordinary)))
+                marked = _marked(cells, _CHECK_KIND, beside_routine=bool(ordinary))
+                declared |= {row: _kind(cells[row], checks.get(row, "standard")) for row in marked}
                 routine.update(row for row, cell in enumerate(cells) if cell in ordinary)
     # Labs leave the default kind on checks too, so it outweighs only an unsure ID.
-    unsure = {row for row in checks & routine if (found := _CHECK_ID.match(ids[row])) and found["unsure"]}
-    return declared | (checks - unsure)
+    unsure = {row for row in checks.keys() & routine if (found := _CHECK_ID.match(ids[row])) and found["unsure"]}
+    return {row: kind for row, kind in checks.items() if row not in unsure} | declared
+
+
+def originals(checks: Table, ids: list[str], kinds: list[Kind], sample_ids: list[str]) -> list[str]:
+    """For each duplicate, the sample that it repeats, if a column says so or its own ID holds that sample's."""
+    known = {column_key(name): name for name in sample_ids} if "duplicate" in kinds else {}
+    stated = checks.column(next(filter(names_originals, checks.names), "Duplicate of"))
+
+    def original(name: str, given: str) -> str:
+        guesses = (re.sub(mark, "", name).strip(" -_/().:") for mark in _DUPLICATE_MARKS)
+        return given or next((known[key] for key in map(column_key, [name, *guesses]) if key in known), "")
+
+    return [original(*own) if kind == "duplicate" else "" for kind, *own in zip(kinds, ids, stated, strict=True)]
+
+
+def names_originals(name: str) -> bool:
+    return bool(_ORIGINAL_COLUMN.fullmatch(column_key(name)))
+
+
+def _kind(text: str, otherwise: Kind = "standard") -> Kind:
+    return "blank" if _BLANK.match(text) else "duplicate" if _DUPLICATE.match(text) else otherwise
 
 
 def _marked(cells: list[str], pattern: re.Pattern[str], beside_routine: bool = False) -> Iterator[int]:

@@ -4,8 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from models.assay.controls import control_rows
+from models.assay import columns
+from models.assay.controls import Kind, control_rows
+from models.assay.unit_names import split_unit, unit_of
 from models.errors import InputError, did_you_mean
 from models.files.numbers import is_no_value, is_number
 from models.files.tables import Table, column_key
@@ -30,15 +33,25 @@ _RESULT = re.compile(r"(c|conc\w*|result|value|content)\b.*|(wt|mass|m/m)?\W*%\W
 _ROUND_LIMIT = re.compile(r"0[.,]0*[125]0*")
 
 
+class Rows(NamedTuple):
+    """A table's samples and the lab's checks, with notes that name each row that is not a sample."""
+
+    table: Table
+    checks: Table
+    kinds: list[Kind]
+    id_column: str | None
+    units: dict[str, str]
+    """By column, from its name or from a row of units."""
+    notes: list[str]
+
+
 def sample_rows(
     table: Table, variables: list[str], id_column: str | None, usual_id_column: str | None, roles: Sequence[str]
-) -> tuple[Table, str | None, list[str]]:
-    """The table with only its samples, its column of IDs, and notes that name each row left out.
-
-    `roles` are columns that hold something other than IDs.
-    """
+) -> Rows:
+    """`roles` are columns that hold something other than IDs."""
     id_names = [id_column] if id_column else [*filter(None, [usual_id_column]), *ID_COLUMNS]
-    table = _with_lower_header(table, variables, id_names)
+    id_names += [] if id_column else columns.named(table.names, columns.SAMPLE)
+    head, table = table.rows[:HEAD_ROWS], _with_lower_header(table, variables, id_names)
     taken = set(map(column_key, [*variables, *roles]))
     if id_column and not table.has(id_column):
         raise InputError(f"{table.path} has no column {id_column!r}.{did_you_mean(id_column, table.names)}")
@@ -47,7 +60,8 @@ def sample_rows(
     ids = table.column(id_column) if id_column else [""] * len(table.rows)
     free = [place for place, name in enumerate(table.names) if column_key(name) not in taken]
     others = _other_rows(table, variables, ids, free, bool(id_column))
-    controls = sorted(control_rows(table, ids, free) - set(others))
+    kinds = control_rows(table, ids, free)
+    controls = sorted(kinds.keys() - others)
     if len(others) + len(controls) == len(table.rows):
         raise InputError(
             f"{table.path} has no samples under its header, only units, limits, remarks or the lab's checks. Add some."
@@ -61,7 +75,20 @@ def sample_rows(
         for what, rows in left_out.items()
         if rows
     ]
-    return _without(table, [*others, *controls]), id_column, notes
+    checks = replace(table, rows=[table.rows[row] for row in controls], lines=[table.lines[row] for row in controls])
+    units = _units(
+        table.names, [row for row in head if not any(map(is_number, row))] + [table.rows[at] for at in others]
+    )
+    return Rows(
+        _without(table, [*others, *controls]), checks, [kinds[row] for row in controls], id_column, units, notes
+    )
+
+
+def _units(names: list[str], rows: list[list[str]]) -> dict[str, str]:
+    units = {name: unit for name in names if (unit := split_unit(name)[1])}
+    for row in rows:
+        units = {name: cell.strip("()[]") for name, cell in zip(names, row, strict=True) if unit_of(cell)} | units
+    return units
 
 
 def listed(table: Table, remarks: dict[int, str]) -> str:
@@ -119,7 +146,9 @@ def _with_ids(table: Table, id_names: list[str], taken: set[str]) -> tuple[Table
     filled = {name: sum(map(bool, table.column(name))) for name in id_names if table.has(name)}
     if (most := max(filled.values(), default=0)) > 0:
         return table, next(name for name, count in filled.items() if count > most / 2)
-    place = next((place for place in range(len(table.names)) if any(row[place] for row in table.rows)), 0)
+    serials = columns.named(table.names, columns.SERIAL)
+    places = (place for place, name in enumerate(table.names) if any(row[place] for row in table.rows))
+    place = next((at for at in places if not (table.names[at] in serials and _counts(table, at))), 0)
     name, cells = table.names[place], [row[place] for row in table.rows]
     is_text = not all(is_number(cell) or not cell for cell in cells)
     if (name and (column_key(name) in taken or not is_text)) or len(set(cells)) <= len(cells) / 2:
@@ -128,12 +157,21 @@ def _with_ids(table: Table, id_names: list[str], taken: set[str]) -> tuple[Table
     return replace(table, names=[*table.names[:place], name, *table.names[place + 1 :]]), name
 
 
+def _counts(table: Table, place: int) -> bool:
+    """Whether a column only numbers the rows, as 1, 2, 3 do. A sample's number is seldom so small."""
+    numbers = [row[place] for row in table.rows if is_number(row[place])]
+    return bool(numbers) and all(re.fullmatch(rf"0*{at}([.,]0*)?", cell) for at, cell in enumerate(numbers[:20], 1))
+
+
 def _other_rows(table: Table, variables: list[str], ids: list[str], free: list[int], has_ids: bool) -> list[int]:
     """The rows that are not samples. A sample with no values is still a sample."""
     values = list(zip(*map(table.column, variables), strict=True))
     last = next((row for row in reversed(range(len(values))) if any(map(is_number, values[row]))), -1)
+    lots = [table.names.index(name) for name in columns.named(table.names, columns.LOT)[:1]]
     labels = [
-        sample or next((cells[place] for place in free if cells[place]), "")
+        sample
+        or next((cells[place] for place in lots if _describes_samples(cells[place])), "")
+        or next((cells[place] for place in free if cells[place]), "")
         for sample, cells in zip(ids, table.rows, strict=True)
     ]
     repeats = Counter(labels)  # with no IDs, a label that recurs may be a kind of sample, such as "average"
@@ -146,7 +184,7 @@ def _other_rows(table: Table, variables: list[str], ids: list[str], free: list[i
             is_other = is_leading and _holds_detection_limits(label, cells)
         else:
             words = [cell for cell in values[row] if not is_no_value(cell)]
-            is_units = any(map(_UNIT.fullmatch, words)) or (
+            is_units = any(_UNIT.fullmatch(word) or (is_leading and unit_of(word)) for word in words) or (
                 is_leading and bool(words) and not re.search(r"\d", ids[row])
             )
             is_other = is_units or (row > last and _is_remark(cells, values[row]))

@@ -1,35 +1,31 @@
 """A lab table as numbers."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from itertools import count
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
-from models.assay import units
-from models.assay.layout import ID_COLUMNS, listed, sample_rows
+from models.assay import cells, columns, controls, units
+from models.assay.controls import Kind as Kind
+from models.assay.lab_table import read_lab_table, unmerge, with_title_column
+from models.assay.layout import ID_COLUMNS, Rows, listed, sample_rows
+from models.assay.limits import Limits
+from models.assay.unit_names import PERCENT, SHARE, split_unit, unit_of, variable_key
 from models.assay.units import Column
 from models.documents import Bools, Floats, Ints
 from models.errors import InputError, did_you_mean
-from models.files.numbers import NumberReader, Reading, is_no_value, is_number
-from models.files.tables import SeveralSheetsError, Table, column_key, read_table, require_one_spelling
+from models.files.dates import AmbiguousDatesError as AmbiguousDatesError
+from models.files.dates import DateOrder as DateOrder
+from models.files.tables import Table, column_key, require_one_spelling
 
-MAX_VARIABLES, MAX_GRADES, MAX_ROWS = 200, 50, 500_000  # far beyond a lab's table, but they bound time and memory
+MAX_VARIABLES, MAX_GRADES = 200, 50  # far beyond a lab's table, but they bound time and memory
 FEW_ROWS = 3  # a grade with fewer is more likely a slip of the keyboard
 _NO_GRADE = re.compile(r"[\s?.\-\u2013\u2014]*|#\S*[a!?]|n[/.]?a\.?|n\.d\.|nan|null|tb[acd]|pending|-99+")
-LOT_COLUMNS = ["lot", "lot no", "lot number", "lot id", "batch", "batch no", "lote"]
-DATE_COLUMNS = ["date", "sample date", "assay date", "fecha"]
-HOLE_COLUMNS = ["hole", "hole id", "hole no", "drill hole", "borehole", "bhid", "dhid", "sondeo"]
 MIN_HOLES = 5  # with fewer, validation has too few groups to hold out
-# Where a sample came from and how much there is say nothing of its quality, though a model would learn from them.
-_NO_ASSAY = re.compile(r"(depth|(depth)?(from|to)|easting|northing|elevation|latitude|longitude|tonnes)(m|\(\w+\))?")
-
-Kind = Literal["sample", "blank", "standard", "duplicate"]
 
 
 @dataclass(frozen=True)
@@ -57,9 +53,17 @@ class Samples:
     """The lab's own batch of assays, which is not the lot."""
     kinds: list[Kind] = field(default_factory=list)
     units: dict[str, str] = field(default_factory=dict)
-    """By variable, where the table states one."""
+    """By variable, the unit that its values are in, where that is stated."""
     checks: "Samples | None" = None
     """The lab's blanks, standards and duplicates, which are not among the rows."""
+    lines: list[int] = field(default_factory=list)
+    """Each row's line in the file, which puts the samples and checks in order."""
+    originals: list[str] = field(default_factory=list)
+    """Of checks: the ID of the sample that a duplicate repeats, or else blank."""
+    lot_column: str | None = None
+    date_column: str | None = None
+    tonnes_column: str | None = None
+    batch_column: str | None = None
 
     @property
     def bounds(self) -> Floats:
@@ -73,7 +77,8 @@ class Samples:
         return np.isposinf(self.bounds[1]) & ~np.isnan(self.values)
 
     def place_of(self, variable: str) -> int:
-        return list(map(column_key, self.variables)).index(column_key(variable))
+        key = column_key if column_key(variable) in map(column_key, self.variables) else variable_key
+        return list(map(key, self.variables)).index(key(variable))
 
     def column(self, name: str) -> Column:
         one = self.with_variables([name])
@@ -96,6 +101,8 @@ class Samples:
             days=[self.days[row] for row in places] if self.days else [],
             tonnes=None if self.tonnes is None else self.tonnes[rows],
             batches=[self.batches[row] for row in places] if self.batches else [],
+            lines=[self.lines[row] for row in places] if self.lines else [],
+            originals=[self.originals[row] for row in places] if self.originals else [],
             kinds=[self.kinds[row] for row in places] if self.kinds else [],
             stated_bounds=None if self.stated_bounds is None else self.stated_bounds[:, rows],
             in_percent=None if self.in_percent is None else self.in_percent[rows],
@@ -106,6 +113,12 @@ class Samples:
         return replace(
             self,
             variables=list(names),
+            units={
+                name: unit
+                for name, at in zip(names, places, strict=True)
+                if (unit := self.units.get(self.variables[at]))
+            },
+            checks=self.checks and self.checks.with_variables(names),
             values=self.values[:, places],
             below_limit=self.below_limit[:, places],
             stated_bounds=None if self.stated_bounds is None else self.stated_bounds[:, :, places],
@@ -122,24 +135,31 @@ def read_training_samples(
     sheet: str | None = None,
 ) -> Samples:
     """Read a table of graded rows. Every column of numbers is a variable, unless it has another role."""
-    table = _read(path, list(filter(None, [grade_column, id_column, group_column, *ignore])), sheet)
-    places = [name for name in table.names if _NO_ASSAY.fullmatch(column_key(name))]
-    roles = [grade_column, *filter(None, [group_column]), *LOT_COLUMNS, *DATE_COLUMNS, *places]
-    taken = set(map(column_key, filter(None, [id_column, *roles, *ignore, *ID_COLUMNS, *HOLE_COLUMNS])))
+    given = list(filter(None, [grade_column, id_column, group_column, *ignore]))
+    table, notes = read_lab_table(path, given, sheet)
+    grade_column, group_column = (
+        cells.column_for(table, grade_column),
+        group_column and cells.column_for(table, group_column),
+    )
+    roles = [grade_column, *filter(None, [group_column]), *columns.named(table.names, columns.ROLES)]
     # In a fixed order, so that the order of the columns does not change the model.
-    names = sorted((name for name in table.names if name and column_key(name) not in taken), key=column_key)
-    if len(variables := [name for name in names if _holds_numbers(table.column(name))]) > MAX_VARIABLES:
+    names = sorted(_possible_assays(table, [*given, *roles]), key=column_key)
+    if len(variables := [name for name in names if cells.hold_numbers(table.column(name))]) > MAX_VARIABLES:
         raise InputError(f"{path} has over {MAX_VARIABLES} columns of numbers, which is the limit. Remove some.")
     if not variables:
         raise InputError(f"{path} has 0 columns of numbers. Training needs from 1 to {MAX_VARIABLES}.")
-    table, id_column, notes = sample_rows(table, variables, id_column, None, roles)
+    unmerge(table, variables)
+    found = sample_rows(table, variables, id_column, None, roles)
+    table, id_column, notes = found.table, found.id_column, notes + found.notes
     others = [name for name in names if name not in (*variables, id_column)]
     notes += [f"Left out the column {name!r}, which does not hold numbers." for name in others]
-    holes = _first_of(table, HOLE_COLUMNS)
+    holes = next(iter(columns.named(table.names, columns.HOLE)), None)
     if holes and not group_column and len(set(table.column(holes))) >= MIN_HOLES:
         group_column = holes
         notes.append(f"Validation keeps the rows of each {holes!r} together. Name another column with --group.")
-    samples = _samples(table, variables, id_column, grade_column, group_column)
+    sources = [cells.Source(_with_unit(name, found.units.get(name, "")), name) for name in variables]
+    samples, variables = _samples(table, sources, id_column, group_column), [each.variable for each in sources]
+    samples = replace(samples, grades=table.column(grade_column))
     usable = np.array(list(map(_is_grade, samples.grades))) & ~np.isnan(samples.values).all(axis=1)
     if not usable.all():
         notes.append(f"Left out {np.sum(~usable)} rows that have no grade or no values.")
@@ -157,9 +177,21 @@ def read_training_samples(
     return replace(samples.with_variables(np.array(variables)[varies].tolist()), notes=notes)
 
 
-def _holds_numbers(column: list[str]) -> bool:
-    cells = [cell for cell in column if not is_no_value(cell)]
-    return sum(map(is_number, cells)) > len(cells) / 2
+def _possible_assays(table: Table, taken: Sequence[str]) -> list[str]:
+    """The columns with no other role."""
+    roles = [*columns.ROLES, *columns.HOLE, *columns.SAMPLE, *columns.SERIAL]
+    keys = set(
+        map(variable_key, [*taken, *ID_COLUMNS, *columns.named(table.names, roles), *cells.tonnes_columns(table)])
+    )
+    return [
+        name for name in table.names if name and variable_key(name) not in keys and not controls.names_originals(name)
+    ]
+
+
+def _with_unit(name: str, unit: str) -> str:
+    """A model's variable says so in its name if it is a share in another unit than percent."""
+    is_other = (known := unit_of(unit)) and known.quantity == SHARE and known != PERCENT
+    return f"{name} ({unit})" if is_other and not split_unit(name)[1] else name
 
 
 def _is_grade(cell: str) -> bool:
@@ -195,72 +227,103 @@ def read_samples(
     lot_column: str | None = None,
     date_column: str | None = None,
     sheet: str | None = None,
+    *,
+    date_order: DateOrder | None = None,
+    tonnes_column: str | None = None,
+    every_column: bool = False,
+    limits: Limits | None = None,
+    needs_dates: bool = True,
+    needs_tonnes: bool = True,
 ) -> tuple[Samples, Table]:
-    """Read rows to grade, and the same rows as the lab wrote them. With no IDs, rows are counted from 1."""
-    table = _read(path, [*variables, *filter(None, [lot_column, date_column])], sheet)
-    roles = [*filter(None, [lot_column, date_column]), *LOT_COLUMNS, *DATE_COLUMNS]
-    table, id_column, notes = sample_rows(table, variables, id_column, usual_id_column, roles)
-    lot_column, date_column = lot_column or _first_of(table, LOT_COLUMNS), date_column or _first_of(table, DATE_COLUMNS)
-    samples = _samples(table, variables, id_column, lot_column=lot_column, date_column=date_column)
-    if not id_column:
+    """Read rows to grade, and the same rows as the lab wrote them. With no IDs, rows are counted from 1.
+
+    `every_column` adds the table's other assays after the `variables`. Values are converted to the units that
+    `limits` or the variables' names state. Dates that can be read in two ways raise AmbiguousDatesError.
+    Without `needs_dates` or `needs_tonnes`, those that cannot be read are left empty.
+    """
+    table, notes = read_lab_table(path, [*variables, *filter(None, [lot_column, date_column, tonnes_column])], sheet)
+    for given, patterns in ((lot_column, columns.LOT), (date_column, columns.DATE)):
+        table, found_notes = (table, []) if given else with_title_column(table, patterns)
+        notes += found_notes
+    assays = {name: cells.column_for(table, name, limits) for name in variables}
+    taken = [*assays.values(), *filter(None, [id_column])]
+    roles = cells.find_roles(table, taken, lot_column, date_column, tonnes_column)
+    if every_column:
+        others = _possible_assays(table, [*taken, *filter(None, [usual_id_column, *roles])])
+        assays |= {split_unit(name)[0]: name for name in others if cells.hold_numbers(table.column(name))}
+    if not 0 < len(assays) <= MAX_VARIABLES:
+        raise InputError(f"{path} has {len(assays)} columns of assays. It needs from 1 to {MAX_VARIABLES}.")
+    unmerge(table, [*assays.values(), *filter(None, [roles.tonnes])])
+    not_ids = [*filter(None, roles), *columns.named(table.names, [*columns.LOT, *columns.DATE])]
+    rows = sample_rows(table, list(assays.values()), id_column, usual_id_column, not_ids)
+    sources = [
+        cells.source(rows, name, column, limits, is_required=name in variables)
+        for name, column in assays.items()
+        if name in variables or column != rows.id_column
+    ]
+    days = cells.days(rows, roles.date, date_order, needs_dates)
+    samples = _in_lots(_samples(rows.table, sources, rows.id_column), rows.table, roles, days)
+    notes += rows.notes + cells.role_notes(rows.table, roles) + [each.note for each in sources if each.note]
+    if not rows.id_column and all(samples.lots) and len(set(samples.lots)) == len(samples.lots):
+        samples = replace(samples, ids=samples.lots)  # a table of stock
+    elif not rows.id_column:
         notes.append("No column of IDs was found, so the rows are numbered from 1. Name one with --id.")
     elif "" in samples.ids:
         notes.append(
-            f"{samples.ids.count('')} rows have no ID. The first is line {table.lines[samples.ids.index('')]}."
+            f"{samples.ids.count('')} rows have no ID. The first is line {samples.lines[samples.ids.index('')]}."
         )
-    return replace(samples, notes=notes), table
+    tonnes, checks = cells.tonnes(rows, roles.tonnes, needs_tonnes), _checks(rows, sources, roles, days, samples.ids)
+    return replace(samples, notes=notes, tonnes=tonnes, checks=checks), rows.table
 
 
-def _first_of(table: Table, names: Sequence[str]) -> str | None:
-    return next(filter(table.has, names), None)
+def _checks(
+    rows: Rows, sources: list[cells.Source], roles: cells.Roles, days: dict[str, date], ids: list[str]
+) -> Samples | None:
+    if not rows.kinds:
+        return None
+    # A slip in a check's cell must not stop the samples from being graded.
+    checks = _samples(rows.checks, [each._replace(is_required=False) for each in sources], rows.id_column)
+    originals = controls.originals(rows.checks, checks.ids, rows.kinds, ids)
+    return replace(_in_lots(checks, rows.checks, roles, days), kinds=rows.kinds, originals=originals)
 
 
-def _read(path: Path, required: Sequence[str], sheet: str | None) -> Table:
-    try:
-        table = read_table(path, required, sheet)
-    except SeveralSheetsError as error:
-        raise InputError(f"{path}: sheets {error.sheets} all have the columns. Name one with --sheet.") from error
-    if len(table.rows) > MAX_ROWS:
-        raise InputError(f"{path} has over {MAX_ROWS} rows. Split it into smaller files.")
-    return table
+def _in_lots(samples: Samples, table: Table, roles: cells.Roles, days: dict[str, date]) -> Samples:
+    lots, dates, batches = (
+        table.column(name) if name else samples.lots for name in (roles.lot, roles.date, roles.batch)
+    )
+    return replace(
+        samples,
+        lots=lots,
+        dates=dates,
+        days=list(map(days.get, dates)),
+        batches=batches,
+        lot_column=roles.lot,
+        date_column=roles.date,
+        tonnes_column=roles.tonnes,
+        batch_column=roles.batch,
+    )
 
 
 def _samples(
-    table: Table,
-    variables: list[str],
-    id_column: str | None,
-    grade_column: str | None = None,
-    group_column: str | None = None,
-    lot_column: str | None = None,
-    date_column: str | None = None,
+    table: Table, sources: list[cells.Source], id_column: str | None, group_column: str | None = None
 ) -> Samples:
-    # Each different cell is read once.
-    places: dict[str, int] = defaultdict(count().__next__)
-    cells = np.column_stack([np.fromiter(map(places.__getitem__, table.column(name)), np.int32) for name in variables])
-    reader, readings = NumberReader(places), np.empty((len(places), len(Reading._fields)))
-    for cell, place in places.items():
-        try:
-            readings[place] = reader.read(cell)
-        except ValueError as error:
-            variable, row = np.argwhere(place == cells.T)[0]
-            raise table.error(row, f"column {variables[variable]!r}: {error}.") from error
-    values, lows, highs, below_limit, in_percent = readings.T
+    values, bounds, below_limit, in_percent = cells.numbers(table, sources)
     ids = table.column(id_column) if id_column else [str(row + 1) for row in range(len(table.rows))]
     # Repeat assays of one sample stay together too.
-    groups = table.column(group_column) if group_column else ids
-    grades, lots, dates = (
-        table.column(name) if name else [""] * len(ids) for name in (grade_column, lot_column, date_column)
-    )
+    groups, blanks = table.column(group_column) if group_column else ids, [""] * len(ids)
     return Samples(
         ids=ids,
-        variables=variables,
-        values=values[cells],
-        below_limit=(below_limit > 0)[cells],
-        stated_bounds=np.array([lows, highs]).take(cells, axis=1),
-        in_percent=(in_percent > 0)[cells],
-        grades=grades,
+        variables=[each.variable for each in sources],
+        values=values,
+        below_limit=below_limit,
+        stated_bounds=bounds,
+        in_percent=in_percent,
+        grades=blanks,
         groups=[group or f"row {number}" for number, group in enumerate(groups, start=1)],
         id_column=id_column,
-        lots=lots,
-        dates=dates,
+        lots=blanks,
+        dates=blanks,
+        kinds=["sample"] * len(ids),
+        lines=table.lines,
+        units={each.variable: each.unit for each in sources if each.unit},
     )

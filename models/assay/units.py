@@ -21,8 +21,14 @@ _SHARE = re.compile(
     r"|blancura|brillo|humedad|caolinita)\b",
     re.IGNORECASE,
 )
-_OTHER_UNIT = re.compile(r"pp[mb]|g/(kg|t)|ratio|index|total|sum", re.IGNORECASE)
+_OTHER_UNIT = re.compile(r"pp[mb]|g/(kg|t|g)|fraction|ratio|index|total|sum", re.IGNORECASE)
 Faults = dict[int, str]  # by row, what is wrong with its values
+
+
+def names_a_share(name: str) -> bool:
+    """Whether it is the name of an oxide, a mineral or another share of a whole, in no unit but percent."""
+    name = unicodedata.normalize("NFKC", name).replace("_", " ")
+    return not _OTHER_UNIT.search(name) and bool(_OXIDE.match(name) or _SHARE.search(name))
 
 
 class Column(NamedTuple):
@@ -36,8 +42,7 @@ class Column(NamedTuple):
     @property
     def is_percentage(self) -> bool:
         """Whether the table says so, or its name is that of an oxide, a mineral or another share of a whole."""
-        name = unicodedata.normalize("NFKC", self.name).replace("_", " ")
-        return not _OTHER_UNIT.search(name) and bool(self.in_percent.any() or _OXIDE.match(name) or _SHARE.search(name))
+        return names_a_share(self.name) or (bool(self.in_percent.any()) and not _OTHER_UNIT.search(self.name))
 
     @property
     def middle(self) -> float:

@@ -1,6 +1,6 @@
 """Finds the cells whose number format changes what they say: 0.019 shown as 1.9%, or 7 as 007.
 
-The library that reads the values does not give their formats.
+The library that reads the values gives neither their formats nor the merged cells of an ods file.
 """
 
 import io
@@ -18,6 +18,7 @@ PERCENT = "%"
 BUILT_IN = {"9": "0%", "10": "0.00%", "67": "t0%", "68": "t0.00%"}  # ECMA-376 part 1, 18.8.30
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 Formats = dict[tuple[int, int], str]  # by row and column, from 0: PERCENT, or the zeros that pad a whole number
+Merge = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first cell and of its last
 Tag = tuple[str, dict[str, str]]
 
 
@@ -102,19 +103,38 @@ def _column(letters: str) -> int:
     return sum((int(letter, 36) - 9) * 26**power for power, letter in enumerate(reversed(letters))) - 1
 
 
+def read_ods_merges(path: Path) -> dict[str, list[Merge]]:
+    """The merged cells by sheet, if it is an ods file."""
+    sheets: dict[str, list[Merge]] = {}
+    if path.suffix.lower() == ".ods":
+        with ZipFile(path) as archive:
+            for sheet, rows, columns, cell in _ods_cells(_tags(archive, "content.xml")):
+                down, across = (int(cell.get(f"table:number-{way}-spanned", 1)) - 1 for way in ("rows", "columns"))
+                if down or across:
+                    first = rows.start, columns.start
+                    sheets.setdefault(sheet, []).append((first, (rows.start + down, columns.start + across)))
+    return sheets
+
+
 def _of_ods(tags: Iterator[Tag]) -> dict[str, Formats]:
     sheets: dict[str, Formats] = {}
-    rows = columns = range(0)
+    for sheet, rows, columns, cell in _ods_cells(tags):
+        if cell.get("office:value-type") == "percentage":
+            sheets.setdefault(sheet, {}).update(dict.fromkeys(product(rows, columns), PERCENT))
+    return sheets
+
+
+def _ods_cells(tags: Iterator[Tag]) -> Iterator[tuple[str, range, range, dict[str, str]]]:
+    """Each cell's sheet, the rows and columns over which it repeats, and its attributes."""
+    sheet, rows, columns = "", range(0), range(0)
     for tag, attributes in tags:
         if tag == "table":
-            found, rows = sheets.setdefault(attributes.get("table:name", ""), {}), range(0)
+            sheet, rows = attributes.get("table:name", ""), range(0)
         elif tag == "table-row":
             rows, columns = range(rows.stop, rows.stop + int(attributes.get("table:number-rows-repeated", 1))), range(0)
         elif tag in ("table-cell", "covered-table-cell"):
             columns = range(columns.stop, columns.stop + int(attributes.get("table:number-columns-repeated", 1)))
-            if attributes.get("office:value-type") == "percentage":
-                found.update(dict.fromkeys(product(rows, columns), PERCENT))
-    return sheets
+            yield sheet, rows, columns, attributes
 
 
 def _of_xls(path: Path) -> dict[str, Formats]:

@@ -47,13 +47,18 @@ class NumberReader:
     """Reads a table's numbers, having learnt from all its cells whether the decimal mark is a point or a comma."""
 
     def __init__(self, cells: Iterable[str]) -> None:
-        self._marks: set[str] = set()
+        self.marks: set[str] = set()
         for match in filter(None, map(_match, set(cells))):
             marks = re.findall("[.,]", match["digits"])
             if _CODE.fullmatch(match["digits"]):
                 continue  # a code keeps its own spelling
             if marks and marks.count(marks[-1]) == 1 and not _AMBIGUOUS.fullmatch(match["digits"]):
-                self._marks.add(marks[-1])
+                self.marks.add(marks[-1])
+
+    def ungrouped(self, cell: str) -> str:
+        """Without the mark of `1,250`, if the table's decimals have the other one."""
+        is_grouped = _AMBIGUOUS.fullmatch(cell) and len(self.marks) == 1 and cell[-4] not in self.marks
+        return cell[:-4] + cell[-3:] if is_grouped else cell
 
     def read(self, cell: str) -> Reading:
         """Half the limit stands for `<0.01`, and the limit for `>10`. A word has no value, but a typo is an error."""
@@ -64,7 +69,7 @@ class NumberReader:
         if _CODE.fullmatch(digits := match["digits"]):
             return Reading()
         marks = re.findall("[.,]", digits)
-        if _AMBIGUOUS.fullmatch(digits) and (self._marks or {"."}) != set(marks):
+        if _AMBIGUOUS.fullmatch(digits) and (self.marks or {"."}) != set(marks):
             raise ValueError(
                 f"in {cell!r}, {marks[0]!r} may mark decimals or thousands. Use one decimal mark, and no other"
             )

@@ -10,7 +10,9 @@ import re
 import subprocess
 import sys
 import zipfile
+from bisect import bisect_left, bisect_right
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
@@ -19,15 +21,18 @@ from xlrd import XLRDError
 
 from models.errors import InputError
 from models.files.limits import MAX_CELLS, MAX_TABLE_BYTES
-from models.files.number_formats import Formats, read_formats, shown
+from models.files.number_formats import Formats, Merge, read_formats, read_ods_merges, shown
 
 MAX_UNPACKED_BYTES = 512 * 2**20  # a cell takes up to 50 bytes of XML
 MEMORY_BYTES, PATIENCE_S = 1536 * 2**20, 120  # enough for a sheet at the limits
-Sheet = list[tuple[int, list[str]]]
+Sheet = tuple[list[tuple[int, list[str]]], list[tuple[int, int, str]]]
 
 
 def read_sheets(path: Path) -> dict[str, Sheet]:
-    """Each sheet's rows with their numbers, without the rows and columns that are empty."""
+    """Each sheet's rows with their numbers, without the rows and columns that are empty.
+
+    With them come the cells under merged ones, each as its place in those rows and the merged cell's text.
+    """
     with path.open("rb") as file, suppress(zipfile.BadZipFile), zipfile.ZipFile(file) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError(f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB. Split it into smaller files.")
@@ -56,16 +61,23 @@ def _stated_reach(path: Path) -> str:
     return f": a sheet reaches to cell {''.join(farthest)}" if farthest else ""
 
 
-def _filled(sheet: CalamineSheet, formats: Formats) -> Sheet:
+def _filled(sheet: CalamineSheet, formats: Formats, merges: list[Merge]) -> Sheet:
     if sheet.start is None:
-        return []
+        return [], []
     rows = [(line, row) for line, row in enumerate(sheet.iter_rows(), start=1) if row.count("") < len(row)]
     columns = [place for place in range(sheet.width) if any(row[place] != "" for _, row in rows)]
     left = sheet.start[1]  # the rows begin at the top of the sheet, but the columns at the first that is filled
-    return [
+    grid = [
         (line, [_text(row[place], formats.get((line - 1, left + place), "")) for place in columns])
         for line, row in rows
     ]
+    lines, covered = [line - 1 for line, _ in rows], []
+    for (top, first), (bottom, last) in merges:
+        down = range(bisect_left(lines, top), bisect_right(lines, bottom))
+        across = range(bisect_left(columns, first - left), bisect_right(columns, last - left))
+        if down and across and (lines[down[0]], columns[across[0]]) == (top, first - left):
+            covered += [(*cell, grid[down[0]][1][across[0]]) for cell in product(down, across)][1:]
+    return grid, covered
 
 
 def _text(cell: object, number_format: str) -> str:
@@ -76,17 +88,20 @@ def _answer(path: str) -> dict[str, Sheet] | str:
     """The sheets, or what is wrong with the file. One that is too large ends the process."""
     try:
         book = CalamineWorkbook.from_path(path)
-        values = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
+        values = {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in book.sheet_names}
     except CalamineError as error:
         if "limit exceeded" in str(error):  # it has a limit of its own, though far above what memory holds
             raise MemoryError from error
         return str(error)
     try:
-        formats = read_formats(Path(path))
+        formats, ods_merges = read_formats(Path(path)), read_ods_merges(Path(path))
     except (ExpatError, XLRDError, zipfile.BadZipFile, LookupError, ValueError) as error:
         return f"its number formats cannot be read: {error}"
-    sheets = {name: _filled(sheet, formats.get(name, {})) for name, sheet in values.items()}
-    rows = [row for sheet in sheets.values() for _, row in sheet]
+    sheets = {
+        name: _filled(sheet, formats.get(name, {}), ods_merges.get(name) or sheet.merged_cell_ranges or [])
+        for name, sheet in values.items()
+    }
+    rows = [row for grid, _ in sheets.values() for _, row in grid]
     if sum(map(len, rows)) > MAX_CELLS or sum(len(cell) for row in rows for cell in row) > MAX_TABLE_BYTES:
         raise MemoryError
     return sheets

@@ -1,27 +1,23 @@
 """The one reader for tables: manifests, labels and assays, as CSV or as spreadsheets."""
 
-import csv
-import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
 from models.errors import InputError, did_you_mean
-from models.files.limits import MAX_CELLS, MAX_COLUMNS, MAX_LINES, MAX_TABLE_BYTES
-from models.files.table_writer import unguarded
+from models.files.grids import MAX_TITLE_ROWS, SPREADSHEETS, Grid, read_grids, require_at_most, text_heads
+from models.files.grids import count_lines as count_lines
+from models.files.grids import read_text as read_text
+from models.files.limits import MAX_CELLS
 
-MAX_TITLE_ROWS = 50  # more than a lab report's letterhead takes
-HEAD_CHARACTERS = 100_000  # under the longest cell that csv takes, since a wrong separator makes a line one cell
-REMEMBERED_CELLS = 2**16  # cells that recur are tidied once, and share their memory
-SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
-SEPARATORS = ",;\t|"
-Grid = list[tuple[int, list[str]]]  # the rows that are not empty, each with its number
+Key = Callable[[str], str]  # what two names share if they are the same column's
+RowLikeness = Callable[[list[str]], tuple[int, ...]]  # the header is the row for which this is greatest
 
 
 def column_key(name: str) -> str:
@@ -55,6 +51,12 @@ class Table:
     rows: list[list[str]]
     lines: list[int]
     sheet: str = ""
+    titles: list[list[str]] = field(default_factory=list)
+    """The rows above the header."""
+
+    @property
+    def is_spreadsheet(self) -> bool:
+        return self.path.suffix.lower() in SPREADSHEETS
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:
@@ -80,15 +82,26 @@ class Table:
 
 def read_table(path: Path, required: Sequence[str], sheet: str | None = None) -> Table:
     """Read a table. Its header is the row that names most of the `required` columns, and rows above are titles."""
-    grids = _grids(path, required)
+    return table_in(path, _grids(path, required), required, sheet)
+
+
+def table_in(
+    path: Path,
+    grids: dict[str, Grid],
+    required: Sequence[str],
+    sheet: str | None = None,
+    key: Key = column_key,
+    likeness: RowLikeness | None = None,
+) -> Table:
+    """The table in a file's grids. A caller may have its own ways to match names and to tell the header."""
     if sheet and path.suffix.lower() in SPREADSHEETS:
         chosen = sheet if sheet in grids else next((name for name in grids if label_key(name) == label_key(sheet)), "")
         if not chosen:
             raise MissingColumnError(f"{path} has no sheet {sheet!r}. It has: {', '.join(grids)}.")
-        return _with_rows(path, [_table(path, [grids[chosen]], required, chosen)])[0]
-    if len(holding := _holding(grids, required)) > 1:
+        return _with_rows(path, [_table(path, [grids[chosen]], required, chosen, key, likeness)])[0]
+    if len(holding := _holding(grids, required, key)) > 1 and required:
         raise SeveralSheetsError(path, holding)
-    return _with_rows(path, [_table(path, grids.values(), required)])[0]
+    return _with_rows(path, [_table(path, grids.values(), required, "", key, likeness)])[0]
 
 
 def read_tables(path: Path, required: Sequence[str], sheets: Sequence[str] = ()) -> tuple[list[Table], list[str]]:
@@ -108,9 +121,18 @@ def read_tables(path: Path, required: Sequence[str], sheets: Sequence[str] = ())
     return _with_rows(path, tables if chosen else [_table(path, grids.values(), required)]), left_out
 
 
-def _holding(grids: dict[str, Grid], required: Sequence[str]) -> list[str]:
-    wanted = set(map(column_key, required))
-    return [name for name, grid in grids.items() if _max_named((row for _, row in grid), wanted) == len(wanted)]
+def _grids(path: Path, required: Sequence[str]) -> dict[str, Grid]:
+    return read_grids(path, lambda rows: (-_lacking(rows, required),))
+
+
+def _holding(grids: dict[str, Grid], required: Sequence[str], key: Key = column_key) -> list[str]:
+    return [name for name, grid in grids.items() if not _lacking((row for _, row in grid), required, key)]
+
+
+def _lacking(rows: Iterable[list[str]], required: Sequence[str], key: Key = column_key) -> int:
+    """How many of the names the best of the first rows lacks."""
+    wanted = set(map(key, required))
+    return min((len(wanted - set(map(key, row))) for row in islice(rows, MAX_TITLE_ROWS)), default=len(wanted))
 
 
 def _with_rows(path: Path, tables: list[Table]) -> list[Table]:
@@ -119,21 +141,25 @@ def _with_rows(path: Path, tables: list[Table]) -> list[Table]:
     return tables
 
 
-def _table(path: Path, grids: Iterable[Grid], required: Sequence[str], sheet: str = "") -> Table:
-    wanted, where = set(map(column_key, required)), f"{path}, sheet {sheet}" if sheet else path
-    candidates = [
-        (len(wanted & set(map(column_key, row))), place, grid)
-        for grid in grids
-        for place, (_, row) in enumerate(grid[:MAX_TITLE_ROWS])
-    ]
+def _table(
+    path: Path,
+    grids: Iterable[Grid],
+    required: Sequence[str],
+    sheet: str = "",
+    key: Key = column_key,
+    likeness: RowLikeness | None = None,
+) -> Table:
+    where = f"{path}, sheet {sheet}" if sheet else path
+    likeness = likeness or (lambda row: (-_lacking([row], required, key), sum(map(bool, row))))
+    candidates = [(likeness(row), at, grid) for grid in grids for at, (_, row) in enumerate(grid[:MAX_TITLE_ROWS])]
     if not candidates:
-        raise InputError(f"{path} is empty. It needs a header row with {', '.join(required)}.")
-    _, header, grid = max(candidates, key=lambda c: (c[0], sum(map(bool, c[2][c[1]][1]))))
+        raise InputError(f"{path} is empty. It needs a header row with {', '.join(required) or 'names'}.")
+    _, header, grid = max(candidates, key=itemgetter(0))
     (_, names), body = grid[header], grid[header + 1 :]
-    _require_at_most(path, len(names) * len(body), MAX_CELLS, f"cells under its header of {len(names):,} columns")
-    table = Table(path, names, [], [], sheet)
+    require_at_most(path, len(names) * len(body), MAX_CELLS, f"cells under its header of {len(names):,} columns")
+    table, keys = Table(path, names, [], [], sheet, [row for _, row in grid[:header]]), set(map(key, names))
     for name in required:
-        if not table.has(name):
+        if key(name) not in keys:
             found = ", ".join(filter(None, names))[:300]
             raise MissingColumnError(
                 f"{where} has no column {name!r}. Its columns are: {found}.{did_you_mean(name, names)}"
@@ -155,8 +181,7 @@ def looks_like_table(path: Path, columns: Sequence[str]) -> bool:
     """Whether it is a spreadsheet, or text with a line that names the columns. A recording may be .csv too."""
     if path.suffix.lower() not in (".csv", ".tsv", ".txt", ""):
         return path.suffix.lower() in SPREADSHEETS
-    text, wanted = read_text(path, MAX_TABLE_BYTES)[:HEAD_CHARACTERS], set(map(column_key, columns))
-    return _max_named(_split(text, _separator(text, wanted), strict=False), wanted) == len(wanted)
+    return any(not _lacking(rows, columns) for rows in text_heads(path))
 
 
 def require_one_spelling(path: Path, labels: Iterable[str]) -> None:
@@ -165,76 +190,3 @@ def require_one_spelling(path: Path, labels: Iterable[str]) -> None:
     for label in labels:
         if (first := spellings.setdefault(label_key(label), label)) != label:
             raise InputError(f"{path} has both {first!r} and {label!r}. Spell them alike, or name them apart.")
-
-
-def read_text(path: Path, max_bytes: int) -> str:
-    from bs4.dammit import UnicodeDammit
-
-    _require_at_most_bytes(path, max_bytes)
-    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-
-
-def count_lines(text: str) -> int:
-    return max(text.count("\n"), text.count("\r"))
-
-
-def _require_at_most_bytes(path: Path, max_bytes: int) -> None:
-    if path.stat().st_size > max_bytes:
-        raise InputError(f"{path} is over the limit of {max_bytes >> 20} MiB. Split it into smaller files.")
-
-
-def _require_at_most(path: Path, count: int, limit: int, things: str) -> None:
-    if count > limit:
-        raise InputError(f"{path} has {count:,} {things}, and the limit is {limit:,}. Remove some, or split the file.")
-
-
-def _grids(path: Path, required: Sequence[str]) -> dict[str, Grid]:
-    if path.suffix.lower() not in SPREADSHEETS:
-        return {"": _text_grid(path, set(map(column_key, required)))}
-    from models.files.spreadsheets import read_sheets
-
-    _require_at_most_bytes(path, MAX_TABLE_BYTES)
-    sheets = read_sheets(path)
-    for grid in sheets.values():
-        for _, row in grid:
-            row[:] = map(_tidy, row)
-        grid[:] = [(line, row) for line, row in grid if any(row)]
-    return sheets
-
-
-def _text_grid(path: Path, wanted: set[str]) -> Grid:
-    text = read_text(path, MAX_TABLE_BYTES)
-    _require_at_most(path, count_lines(text), MAX_LINES, "lines")
-    try:
-        separator = _separator(text, wanted)
-        _require_at_most(path, text.count(separator) + count_lines(text), MAX_CELLS, "cells")
-        grid = []
-        for line, row in enumerate(_split(text, separator, strict=True), start=1):
-            _require_at_most(path, len(row), MAX_COLUMNS, "columns")
-            if any(row):
-                grid.append((line, row))
-    except csv.Error as error:
-        raise InputError(f"{path} is not a table ({error}). Check its quotes, or save it again as CSV.") from error
-    return grid
-
-
-def _separator(text: str, wanted: set[str]) -> str:
-    head = text[:HEAD_CHARACTERS]
-    return max(SEPARATORS, key=lambda separator: _max_named(_split(head, separator, strict=False), wanted))
-
-
-def _max_named(rows: Iterator[list[str]], wanted: set[str]) -> int:
-    return max((len(wanted & set(map(column_key, row))) for row in islice(rows, MAX_TITLE_ROWS)), default=0)
-
-
-def _split(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
-    # Strictness turns a quote that is never closed into an error, where it would swallow the later rows.
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")  # StringIO takes four bytes a letter
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    read = lru_cache(REMEMBERED_CELLS)(lambda cell: unguarded(_tidy(cell)))
-    return (list(map(read, row)) for row in rows)
-
-
-def _tidy(cell: str) -> str:
-    """Strip spaces and the NULs that pad fixed-width exports, and spell each accented letter in one way."""
-    return unicodedata.normalize("NFC", cell.strip("\0").strip())

@@ -97,6 +97,8 @@ def test_limits_override_the_model_and_the_output_keeps_the_labs_columns(tmp_pat
 
 def test_the_example_limits_grade_with_no_model_and_reach_the_page(tmp_path):
     rows = [["Sample", "Fe2O3", "TiO2", "Kaolinite"], ["a", 0.6, "<0.01", ">85"], ["b", 0.62, 0.1, 90]]
+    physical = {"Brightness": 87, "Under 2 µm": 83, "Residue": 0.02, "Viscosity": 400, "Moisture": 1}
+    rows = [[*rows[0], *physical], *([*row, *physical.values()] for row in rows[1:])]
     table, store = write_table(tmp_path / "new.csv", rows), fill_store(tmp_path / "store", [])
     limits = Path(__file__).parents[2] / "docs/kaolin-limits.yaml"
     found = json_lines(tapstone("assay", "grade", table, "--limits", limits, "--json", "--store", store))

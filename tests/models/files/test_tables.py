@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from models.assay.samples import read_training_samples
 from models.errors import InputError
-from models.files import tables
+from models.files.limits import MAX_TABLE_BYTES
 from models.files.manifest import read_manifest
 from models.files.numbers import NumberReader
 from models.files.table_writer import write_table
@@ -67,7 +67,7 @@ def test_what_is_ambiguous_or_wrong_is_named(tmp_path, text, message):
 
 def test_an_oversized_table_is_refused(tmp_path):
     with (tmp_path / "lab.csv").open("wb") as file:
-        file.truncate(tables.MAX_TABLE_BYTES + 1)
+        file.truncate(MAX_TABLE_BYTES + 1)
     with pytest.raises(InputError, match="over the limit"):
         contents(tmp_path / "lab.csv")
 
