@@ -1,10 +1,14 @@
 """The fuzzy classifier beside scikit-learn: accuracy with 40 % of the rows for training, and training time.
 
-python -m tests.benchmarks.assays DATA
+Also the time that a blend takes, which is all that runs without DATA.
+
+python -m tests.benchmarks.assays [DATA]
 """
 
 import sys
+import tempfile
 import time
+import timeit
 import warnings
 from pathlib import Path
 
@@ -19,13 +23,20 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from models.assay.blending import Order, plan_blend
+from models.assay.contract import Contract
 from models.assay.grading import grade
 from models.assay.samples import read_training_samples
+from models.assay.stock import read_stock
 from models.assay.training import train
+from models.files.table_writer import write_table
 from tests.benchmarks.common import heading, row
 from tests.support.assays import as_samples, overlapping_quality, synthetic_kaolin
+from tests.support.processes import tapstone
 
 REPEATS = 20
+BLEND_LIMITS = """top: {Fe2O3: {max: 0.6}, TiO2: {max: 0.2}, K2O: {max: 1.2}, Al2O3: {min: 36.5, max: 38},
+  Brightness: {min: 85}, Moisture: {max: 1.2}}"""
 PEERS = {
     "random forest": RandomForestClassifier(random_state=0),
     "SVC": SVC(),
@@ -86,5 +97,31 @@ def main(data):
         row(rows, time.perf_counter() - start_s)
 
 
+def blend_times(folder, lots=1000):
+    ends = {"Fe2O3": (0.4, 1.2), "TiO2": (0.1, 0.4), "K2O": (0.6, 2), "Al2O3": (34, 38), "Brightness": (78, 89)}
+    ends |= {"Moisture": (0.5, 2), "Tonnes": (20, 400), "Cost": (40, 120)}
+    cells = np.random.default_rng(0).uniform(*np.transpose(list(ends.values())), (lots, len(ends))).round(2).tolist()
+    write_table(table := folder / "stock.csv", ["Lot", *ends], ([f"L{at}", *own] for at, own in enumerate(cells)))
+    (limits := folder / "limits.yaml").write_text(BLEND_LIMITS)
+    contract = Contract.read(None, limits)
+
+    def times_ms(order):
+        options = ["--tonnes", order.tonnes, "--least", order.least] if order.tonnes else []
+        jobs = (
+            lambda: plan_blend(contract, read_stock(table, contract, "top"), order),
+            lambda: tapstone("assay", "blend", table, "--limits", limits, "--grade", "top", "--json", *options),
+        )
+        return [round(1000 * np.median(timeit.repeat(job, number=1, repeat=3))) for job in jobs]
+
+    heading(f"Blending {lots} lots to 7 limits, median of 3, ms", "aim", "reading and planning", "whole command")
+    row("most tonnes", *times_ms(Order("top")))
+    row("least cost", *times_ms(Order("top", 5000, "cost")))
+    row("least good clay", *times_ms(Order("top", 5000, "good-clay")))
+    row("no blend", *times_ms(Order("top", 150_000, "cost")))
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    if sys.argv[1:]:
+        main(Path(sys.argv[1]))
+    with tempfile.TemporaryDirectory() as name:
+        blend_times(Path(name))
