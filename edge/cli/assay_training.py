@@ -1,7 +1,8 @@
 """tapstone assay train and evaluate"""
 
+from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -12,6 +13,7 @@ from edge.cli.console import check_output, print_table, progress, say
 if TYPE_CHECKING:
     from models.assay.samples import Samples
 
+TUNING = "Tuning the method (seldom needed, as validation chooses what is not set)"
 GradeColumn = Annotated[str, typer.Option("--grade", metavar="COLUMN", help="The column of grades.")]
 GroupColumn = Annotated[
     str | None,
@@ -21,6 +23,27 @@ Ignored = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN", help="A column of numbers that is no assay, such as a sieve number."),
 ]
+
+
+def _tuning(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel=TUNING)
+
+
+def _show_help(context: typer.Context, is_asked: bool) -> None:
+    """Print the options under their panels' headings, which Typer does only in its slow, boxed help."""
+    if not is_asked:
+        return
+    page, sections = context.make_formatter(), defaultdict(list)
+    context.command.format_usage(context, page)
+    context.command.format_help_text(context, page)
+    for option in context.command.params:
+        if option.param_type_name == "option":
+            sections[getattr(option, "rich_help_panel", None) or "Options"].append(option.get_help_record(context))
+    for heading, records in sections.items():
+        with page.section(heading):
+            page.write_dl(list(filter(None, records)))
+    print(page.getvalue(), end="")
+    raise typer.Exit
 
 
 def _read(
@@ -45,24 +68,25 @@ def train(
     ignore: Ignored = None,
     sheet: Sheet = None,
     variant: Annotated[Literal["kernel", "histogram"] | None, typer.Option(help="The default is kernel.")] = None,
-    sub_classes: Annotated[int | None, typer.Option(help="The most for each grade.")] = None,
+    sub_classes: Annotated[int | None, _tuning("The most for each grade.")] = None,
     norm: Annotated[
-        Literal["euclidean", "mahalanobis"] | None, typer.Option(help="For c-means. The default is euclidean.")
+        Literal["euclidean", "mahalanobis"] | None, _tuning("For c-means. The default is euclidean.")
     ] = None,
-    bandwidth_factor: Annotated[float | None, typer.Option(help="Widens or narrows the kernels or bins.")] = None,
-    transform: Annotated[
-        Literal["1983", "2004"] | None, typer.Option(help="To possibility. The default is 1983.")
-    ] = None,
+    bandwidth_factor: Annotated[float | None, _tuning("Widens or narrows the kernels or bins.")] = None,
+    transform: Annotated[Literal["1983", "2004"] | None, _tuning("To possibility. The default is 1983.")] = None,
     aggregation: Annotated[
         Literal["blend", "min", "geometric", "density"] | None,
-        typer.Option(help="Over variables. With no method option set, it is blend."),
+        _tuning("Over variables. With no method option set, it is blend."),
     ] = None,
-    combination: Annotated[Literal["max", "sum"] | None, typer.Option(help="Over sub-classes.")] = None,
-    ranks: Annotated[bool | None, typer.Option(help="Even out skewed variables.")] = None,
-    rotated: Annotated[bool | None, typer.Option(help="Turn each sub-class to its own axes.")] = None,
+    combination: Annotated[Literal["max", "sum"] | None, _tuning("Over sub-classes.")] = None,
+    ranks: Annotated[bool | None, _tuning("Even out skewed variables.")] = None,
+    rotated: Annotated[bool | None, _tuning("Turn each sub-class to its own axes.")] = None,
     seed: opt.Seed = 0,
+    _help: Annotated[
+        bool, typer.Option("--help", is_eager=True, callback=_show_help, help="Show this message and exit.")
+    ] = False,
 ) -> None:
-    """Train a model from a table with a row for each sample. Validation chooses the method's unset options."""
+    """Train a model from a table with a row for each sample."""
     import msgspec
 
     from models.assay import training

@@ -1,8 +1,7 @@
 """How to read the saw line's own sheet: its columns, words, dates and slab IDs."""
 
 import re
-from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 from typing import Literal
 
@@ -12,15 +11,16 @@ import yaml
 from edge.reports.language import _
 from models.documents import write_durably
 from models.errors import InputError
+from models.files import dates
 from models.files.tables import label_key
 from models.settings import read_settings
 
 FILE_NAME = "saw-mapping.yaml"
 DateOrder = Literal["day-month-year", "month-day-year", "year-month-day"]
-DATE_FORMATS: dict[DateOrder, list[str]] = {
-    "day-month-year": ["%d %m %Y", "%d %m %y"],
-    "month-day-year": ["%m %d %Y", "%m %d %y"],
-    "year-month-day": ["%y %m %d"],
+ORDERS: dict[DateOrder, dates.Order] = {
+    "day-month-year": "day-first",
+    "month-day-year": "month-first",
+    "year-month-day": "year-first",
 }
 
 
@@ -88,16 +88,9 @@ class SheetMapping(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unkno
 
     def day_of(self, cell: str) -> date:
         """Read a date, which may be followed by a time. One that can be read in two ways is a ValueError."""
-        with suppress(ValueError):
-            return date.fromisoformat(cell[:10])
-        numbers, by_order = re.sub(r"[./-]", " ", cell.split()[0]), {}
-        for order, forms in DATE_FORMATS.items():
-            for form in ["%Y %m %d", *forms]:
-                with suppress(ValueError):
-                    by_order[order] = datetime.strptime(numbers, form).date()
-        if not by_order:
+        if not (by_order := dates.readings(cell)):
             raise ValueError(_("{cell} is not a known form of date. Write it as YYYY-MM-DD.", cell=repr(cell)))
-        readings = {day for order, day in by_order.items() if self.date_order in (None, order)}
+        readings = {day for order, day in by_order.items() if not self.date_order or ORDERS[self.date_order] == order}
         if len(readings) > 1:
             days = " or ".join(map(str, sorted(readings)))
             remedy = "Set date_order in a mapping, or write it as YYYY-MM-DD."

@@ -1,9 +1,16 @@
 """Lays graded assay rows out as a table."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain
 
+from models.assay.cells import SOME_ROWS
 from models.assay.grading import Grading
 from models.assay.samples import Samples
+from models.assay.unit_names import variable_key
+from models.files.grids import REMEMBERED_CELLS
+from models.files.numbers import NumberReader, is_number
 from models.files.tables import Table, column_key
 
 FLAGS = ("blank", "below limit", "above limit", "outside training's range")
@@ -41,15 +48,33 @@ def lab_columns(table: Table, taken: Sequence[str] = ()) -> dict[str, int]:
 
 
 def with_lab_columns(header: list[str], rows: Iterable[list[object]], table: Table, samples: Samples) -> Layout:
-    """Add the lab's columns. Measured values become numbers, and the rest stays text, so that 007 is not 7."""
-    columns, variables = lab_columns(table, header), list(map(column_key, samples.variables))
-    places = {place: variables.index(key) for place, key in enumerate(map(column_key, table.names)) if key in variables}
-    lows, highs = samples.bounds
-    sources = [(place, places.get(place)) for place in columns.values()]
+    """Add the lab's columns, in the lab's units and with decimal points.
 
-    def joined() -> Iterator[list[object]]:
-        for row, cells, numbers, flags in zip(rows, table.rows, lows, lows == highs, strict=True):
-            values, is_exact = numbers.tolist(), flags.tolist()
-            yield row + [values[at] if at is not None and is_exact[at] else cells[place] for place, at in sources]
+    Measured values become numbers, and the rest stays text, so that 007 is not 7.
+    """
+    columns, variables = lab_columns(table, header), set(map(variable_key, samples.variables))
+    labels = (samples.id_column, samples.lot_column, samples.date_column, samples.batch_column)
+    labels_at = {
+        place for place, name in enumerate(table.names) if column_key(name) in map(column_key, filter(None, labels))
+    }
+    assays_at = {place for place, name in enumerate(table.names) if variable_key(name) in variables}
+    reader = NumberReader(row[place] for row in table.rows for place in assays_at)
+    if not reader.marks:
+        reader = NumberReader(chain.from_iterable(table.rows[:SOME_ROWS]))
 
-    return [*header, *columns], joined()
+    @lru_cache(REMEMBERED_CELLS)
+    def measured(cell: str) -> object:
+        with suppress(ValueError):
+            reading = reader.read(reader.ungrouped(cell))
+            if reading.low == reading.high:
+                return reading.value
+        return cell.replace(",", ".") if is_number(cell) and "," in reader.marks else cell
+
+    def other(cell: str) -> object:
+        if "," not in reader.marks or not ("," in cell or "." in cell) or not is_number(cell):
+            return cell
+        return cell.replace(",", ".") if cell.endswith("%") else measured(cell)
+
+    sources = [(at, str if at in labels_at else measured if at in assays_at else other) for at in columns.values()]
+    joined = (row + [read(cells[at]) for at, read in sources] for row, cells in zip(rows, table.rows, strict=True))
+    return [*header, *columns], joined

@@ -1,7 +1,7 @@
 """Finds the column for each variable and role in a lab's table, and reads its cells as numbers, days or tonnes."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
@@ -45,8 +45,8 @@ class Roles(NamedTuple):
 
 
 def hold_numbers(column: list[str]) -> bool:
-    cells = [cell for cell in column if not is_no_value(cell)]
-    return sum(map(is_number, cells)) > len(cells) / 2 or (not cells and any(cell[:1] == "<" for cell in column))
+    counts = {cell: times for cell, times in Counter(column).items() if not is_no_value(cell)}
+    return sum(times for cell, times in counts.items() if is_number(cell)) > sum(counts.values()) / 2
 
 
 def column_for(table: Table, name: str, limits: Limits | None = None) -> str:
@@ -79,7 +79,7 @@ def source(rows: Rows, variable: str, column: str, limits: Limits | None, is_req
         return Source(variable, column, given, is_required=False)
     if is_required and not wanted and _may_be_in_percent(variable, given, limits):
         raise InputError(
-            f"{where}, but {variable} is usually in %. State the unit of its limits or model in the limits file, "
+            f"{where}, but {variable} may be meant in %. State the unit of its limits or model in the limits file, "
             f"as in `properties: {{{variable}: {{unit: '%'}}}}`."
         )
     note = f"Converted {variable} from {given} to {wanted}." * (scale != 1)
@@ -87,11 +87,16 @@ def source(rows: Rows, variable: str, column: str, limits: Limits | None, is_req
 
 
 def _may_be_in_percent(variable: str, given: str, limits: Limits | None) -> bool:
-    """Whether a share in another unit might be held against percentages. A limit over 100 is none."""
+    """Whether a share in another unit might be held against percentages. A limit over 100 is none.
+
+    A trace element's ppm are taken as they are under a max, since against a max in % they could only fail.
+    """
+    if not (unit := unit_of(given)) or unit.quantity != SHARE or unit == PERCENT:
+        return False
     grades = limits.grades.values() if limits else ()
     own = [limit for each in grades for name, limit in (each or {}).items() if column_key(name) == column_key(variable)]
-    is_other = (unit := unit_of(given)) and unit.quantity == SHARE and unit != PERCENT
-    return bool(is_other) and names_a_share(variable) and all(max(it.min or 0, it.max or 0) <= 100 for it in own)
+    may_pass = unit.size > PERCENT.size or any(limit.min for limit in own)
+    return (may_pass or names_a_share(variable)) and all(max(it.min or 0, it.max or 0) <= 100 for it in own)
 
 
 def numbers(table: Table, sources: Sequence[Source]) -> tuple[Floats, Floats, Bools, Bools]:

@@ -15,6 +15,7 @@ from models.files.numbers import is_no_value, is_number
 from models.files.tables import SeveralSheetsError, Table, table_in
 
 MAX_ROWS = 500_000  # far beyond a lab's table, but it bounds time and memory
+MAX_ROWS_ACROSS = 300  # a table with more rows has one for each sample
 NAME_COLUMNS = 3  # where samples run across, the variables' names are in one of the first columns
 _HEADERS = [*columns.SAMPLE, *columns.LOT, *columns.DATE, *columns.TONNES]
 
@@ -41,37 +42,35 @@ def read_lab_table(path: Path, required: Sequence[str], sheet: str | None) -> tu
 
 def _turned(grid: Grid, wanted: set[str]) -> Grid | None:
     """The grid with its columns as rows, if the variables are named down its side."""
-    head = [row for _, row in grid[: 4 * MAX_TITLE_ROWS]]
 
     def is_variable(cell: str) -> bool:
         return variable_key(cell) in wanted if wanted else names_a_share(cell) and not unit_of(cell)
 
-    for side in range(NAME_COLUMNS):
-        named = [row for row in head if row[side:] and is_variable(row[side])]
-        keys = {variable_key(row[side]) for row in named}
-        in_a_row = max((len(set(map(variable_key, filter(is_variable, row)))) for row in head), default=0)
-        if named and len(named) == len(keys) >= in_a_row and all(_holds_results(row[side + 1 :]) for row in named):
-            break
-    else:
+    if not 0 < len(grid) <= MAX_ROWS_ACROSS:
         return None
-    if len(grid) > len(head) or columns.named((cell for row in head for cell in row[:side]), _HEADERS):
-        return None  # a list with a row for each result
-    width = max(map(len, head))
-    rows = [row[side:] + [""] * (width - len(row)) for row in head if row[side:]]
-    results = [
-        place
-        for place in range(1, width - side)
-        if any(is_number(row[side + place :][0]) for row in named if row[side + place :])
-    ]
-    if not columns.named((row[0] for row in rows), columns.SAMPLE):
-        above = rows[: next(at for at, row in enumerate(rows) if is_variable(row[0]))]
-        above = [row for row in above if not columns.named(row[:1], [*_HEADERS, *columns.BATCH])]
-        if ids := next((row for row in reversed(above) if _are_distinct([row[place] for place in results])), None):
-            ids[0] = "Sample"
-    lines = enumerate(
-        map(list, zip(*(row for row in rows if any(row[1:]) or is_variable(row[0])), strict=True)), side + 1
-    )
-    return [(line, cells) for line, cells in lines if any(cells)]
+    width = max(len(row) for _, row in grid)
+    most_in_a_row = max(len(set(map(variable_key, filter(is_variable, row)))) for _, row in grid[:MAX_TITLE_ROWS])
+    for side in range(min(NAME_COLUMNS, width)):
+        rows = [row[side:] + [""] * (width - max(len(row), side)) for _, row in grid]
+        named = [row for row in rows if is_variable(row[0])]
+        if columns.named((cell for _, row in grid for cell in row[:side]), _HEADERS):
+            break  # a list with a row for each result
+        are_all_here = len(named) == len({variable_key(row[0]) for row in named}) >= max(most_in_a_row, 1)
+        if are_all_here and all(_holds_results(row[1:]) for row in named):
+            _name_the_ids(rows[: rows.index(named[0])], named)
+            lines = enumerate(zip(*(row for row in rows if any(row[1:])), strict=True), start=side + 1)
+            return [(line, list(cells)) for line, cells in lines if any(cells)]
+    return None
+
+
+def _name_the_ids(above: list[list[str]], results: list[list[str]]) -> None:
+    """The IDs often stand beside the heading of the variables, such as Analyte. That row is called Sample."""
+    places = [place for place in range(1, len(results[0])) if any(is_number(row[place]) for row in results)]
+    if not columns.named((row[0] for row in above), columns.SAMPLE):
+        for row in reversed(above):
+            if not columns.named(row[:1], [*_HEADERS, *columns.BATCH]) and _look_like_ids([row[at] for at in places]):
+                row[0] = "Sample"
+                return
 
 
 def _holds_results(cells: list[str]) -> bool:
@@ -80,7 +79,7 @@ def _holds_results(cells: list[str]) -> bool:
     return len(words) <= numbers and any(cells)
 
 
-def _are_distinct(cells: list[str]) -> bool:
+def _look_like_ids(cells: list[str]) -> bool:
     return (
         all(cells) and len(set(cells)) > len(cells) / 2 and not any(re.fullmatch(r"<?\d*[.,]\d+", it) for it in cells)
     )
@@ -100,7 +99,7 @@ def with_title_column(table: Table, patterns: Sequence[str]) -> tuple[Table, lis
     if columns.named(table.names, patterns) or not (found := _stated(table.titles, patterns)):
         return table, []
     (name, text), *others = found
-    if others or _stated([row for row in table.rows if "" in row], patterns):
+    if others or _stated([row for row in table.rows if row.count("") >= len(row) - 2], patterns):
         return table, [f"{name!r} is given more than once, outside the columns, so it was not read. Give it a column."]
     table = replace(table, names=[*table.names, name], rows=[[*row, text] for row in table.rows])
     return table, [f"Every row has the {name!r} from above the table: {text}."]

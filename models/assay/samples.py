@@ -153,6 +153,8 @@ def read_training_samples(
     table, id_column, notes = found.table, found.id_column, notes + found.notes
     others = [name for name in names if name not in (*variables, id_column)]
     notes += [f"Left out the column {name!r}, which does not hold numbers." for name in others]
+    if weights := cells.tonnes_columns(table):
+        notes.append(f"Left out the column {weights[0]!r}, which says how much there is and not how good it is.")
     holes = next(iter(columns.named(table.names, columns.HOLE)), None)
     if holes and not group_column and len(set(table.column(holes))) >= MIN_HOLES:
         group_column = holes
@@ -250,7 +252,10 @@ def read_samples(
     roles = cells.find_roles(table, taken, lot_column, date_column, tonnes_column)
     if every_column:
         others = _possible_assays(table, [*taken, *filter(None, [usual_id_column, *roles])])
-        assays |= {split_unit(name)[0]: name for name in others if cells.hold_numbers(table.column(name))}
+        keys = Counter(map(variable_key, others))  # one that is there in two units keeps them in its names
+        for name in others:
+            if table.names.count(name) == 1 and cells.hold_numbers(table.column(name)):
+                assays[name if keys[variable_key(name)] > 1 else split_unit(name)[0]] = name
     if not 0 < len(assays) <= MAX_VARIABLES:
         raise InputError(f"{path} has {len(assays)} columns of assays. It needs from 1 to {MAX_VARIABLES}.")
     unmerge(table, [*assays.values(), *filter(None, [roles.tonnes])])

@@ -62,14 +62,12 @@ def read_grids(path: Path, likeness: Likeness) -> dict[str, Grid]:
     from models.files.spreadsheets import read_sheets
 
     _require_at_most_bytes(path, MAX_TABLE_BYTES)
-    grids = {}
-    for name, (grid, covered) in read_sheets(path).items():
+    sheets = read_sheets(path)
+    for grid in sheets.values():
         for _, row in grid:
-            row[:] = map(_tidy, row)
-        for at, place, text in covered:
-            grid[at][1][place] = grid[at][1][place] or Covered.by(_tidy(text))
-        grids[name] = [(line, row) for line, row in grid if any(row)]
-    return grids
+            row[:] = (Covered.by(_tidy(cell.text)) if isinstance(cell, Covered) else _tidy(cell) for cell in row)
+        grid[:] = [(line, row) for line, row in grid if any(row)]
+    return sheets
 
 
 def _text_grid(path: Path, likeness: Likeness) -> Grid:

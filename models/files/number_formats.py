@@ -104,15 +104,14 @@ def _column(letters: str) -> int:
 
 
 def read_ods_merges(path: Path) -> dict[str, list[Merge]]:
-    """The merged cells by sheet, if it is an ods file."""
+    """The merged cells, by sheet."""
     sheets: dict[str, list[Merge]] = {}
-    if path.suffix.lower() == ".ods":
-        with ZipFile(path) as archive:
-            for sheet, rows, columns, cell in _ods_cells(_tags(archive, "content.xml")):
-                down, across = (int(cell.get(f"table:number-{way}-spanned", 1)) - 1 for way in ("rows", "columns"))
-                if down or across:
-                    first = rows.start, columns.start
-                    sheets.setdefault(sheet, []).append((first, (rows.start + down, columns.start + across)))
+    with ZipFile(path) as archive:
+        for sheet, rows, columns, cell in _ods_cells(_tags(archive, "content.xml")):
+            down, across = (int(cell.get(f"table:number-{way}-spanned", 1)) - 1 for way in ("rows", "columns"))
+            if down or across:
+                first = rows.start, columns.start
+                sheets.setdefault(sheet, []).append((first, (rows.start + down, columns.start + across)))
     return sheets
 
 

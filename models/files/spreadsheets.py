@@ -20,19 +20,18 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from xlrd import XLRDError
 
 from models.errors import InputError
+from models.files.grids import Covered, Grid
 from models.files.limits import MAX_CELLS, MAX_TABLE_BYTES
 from models.files.number_formats import Formats, Merge, read_formats, read_ods_merges, shown
 
 MAX_UNPACKED_BYTES = 512 * 2**20  # a cell takes up to 50 bytes of XML
 MEMORY_BYTES, PATIENCE_S = 1536 * 2**20, 120  # enough for a sheet at the limits
+# The rows, and each cell that lies under a merged one, as its place among them and the merged cell's text.
 Sheet = tuple[list[tuple[int, list[str]]], list[tuple[int, int, str]]]
 
 
-def read_sheets(path: Path) -> dict[str, Sheet]:
-    """Each sheet's rows with their numbers, without the rows and columns that are empty.
-
-    With them come the cells under merged ones, each as its place in those rows and the merged cell's text.
-    """
+def read_sheets(path: Path) -> dict[str, Grid]:
+    """Each sheet's rows with their numbers, without the rows and columns that are empty."""
     with path.open("rb") as file, suppress(zipfile.BadZipFile), zipfile.ZipFile(file) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError(f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 20} MiB. Split it into smaller files.")
@@ -43,7 +42,10 @@ def read_sheets(path: Path) -> dict[str, Sheet]:
         answer = json.loads(reader.stdout)
         if isinstance(answer, str):
             raise InputError(f"{path} is not a whole spreadsheet ({answer}). Save it again.")
-        return answer
+        for grid, covered in answer.values():
+            for at, place, text in covered:
+                grid[at][1][place] = grid[at][1][place] or Covered.by(text)
+        return {name: grid for name, (grid, _) in answer.items()}
     raise InputError(
         f"{path} is too large to read{_stated_reach(path)}. Delete any stray cells far from the table, which Ctrl+End "
         f"finds, or split it into files of under {MAX_CELLS:,} cells."
@@ -86,19 +88,22 @@ def _text(cell: object, number_format: str) -> str:
 
 def _answer(path: str) -> dict[str, Sheet] | str:
     """The sheets, or what is wrong with the file. One that is too large ends the process."""
+    is_ods = path.lower().endswith(".ods")  # whose merged cells the library refuses to give
     try:
         book = CalamineWorkbook.from_path(path)
-        values = {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in book.sheet_names}
+        values = {name: book.get_sheet_by_name(name, load_merged_cells=not is_ods) for name in book.sheet_names}
     except CalamineError as error:
         if "limit exceeded" in str(error):  # it has a limit of its own, though far above what memory holds
             raise MemoryError from error
         return str(error)
     try:
-        formats, ods_merges = read_formats(Path(path)), read_ods_merges(Path(path))
+        formats, ods_merges = read_formats(Path(path)), read_ods_merges(Path(path)) if is_ods else {}
     except (ExpatError, XLRDError, zipfile.BadZipFile, LookupError, ValueError) as error:
         return f"its number formats cannot be read: {error}"
     sheets = {
-        name: _filled(sheet, formats.get(name, {}), ods_merges.get(name) or sheet.merged_cell_ranges or [])
+        name: _filled(
+            sheet, formats.get(name, {}), (ods_merges.get(name) if is_ods else sheet.merged_cell_ranges) or []
+        )
         for name, sheet in values.items()
     }
     rows = [row for grid, _ in sheets.values() for _, row in grid]
