@@ -10,13 +10,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from models.assay.limits import Limit, Limits
-from models.assay.run_rules import BASELINE_RESULTS, Control, Rule, control_of, rounding_step
+from models.assay.run_rules import BASELINE_RESULTS, REJECTING, Control, Rule, control_of, rounding_step
 from models.assay.samples import Samples
 from models.documents import Bools, Floats
 from models.files.tables import column_key, label_key
 
 MIN_PAIRS, MIN_BLANKS = 5, 3
-REJECTING = ("1-3s", "2-2s")  # the longer runs only warn, since any small bias breaks them
 BETWEEN_BATCHES = 2  # a lab's scatter from day to day is up to twice its repeatability
 TOLERANCE = 0.1  # of a certified value, as is usual where the scatter is unknown
 BLANK_SHARE, BLANK_DETECTION_LIMITS = 0.1, 5  # a blank may gain a tenth of a sample's content, or five detection limits
@@ -37,6 +36,11 @@ class Series:
     rules: list[Rule | None]
     is_certified: bool = False
 
+    @property
+    def failed(self) -> list[int]:
+        """The places of the results that put their batch in doubt."""
+        return [at for at, rule in enumerate(self.rules) if rule in REJECTING]
+
 
 class Doubt(NamedTuple):
     """A check that failed, and the `rows` of the samples that were assayed with it."""
@@ -51,9 +55,8 @@ class Doubt(NamedTuple):
     rows: list[int]
 
     @property
-    def reason(self) -> str:
-        found = f"{self.kind} {self.name} read {self.variable} {self.value:.6g}"
-        return f"its batch is in doubt: {found}, where {self.expected:.4g} was expected"
+    def finding(self) -> str:
+        return f"{self.kind} {self.name} read {self.variable} {self.value:.6g}, where {self.expected:.4g} was expected"
 
 
 def duplicate_differences(samples: Samples) -> dict[str, Floats]:
@@ -82,6 +85,13 @@ def _distance(samples: Samples, row: int, checks: Samples, check: int) -> tuple[
 def _place(samples: Samples, row: int) -> tuple[str, date | None, int]:
     batch, day = samples.batches[row] if samples.batches else "", samples.days[row] if samples.days else None
     return batch, day, samples.lines[row] if samples.lines else 0
+
+
+def _day_key(samples: Samples, row: int) -> str:
+    """A date that could not be read still tells which rows share a day."""
+    if samples.days and (day := samples.days[row]):
+        return day.isoformat()
+    return " ".join(re.findall(r"\d+", samples.dates[row])[:3]) if samples.dates else ""
 
 
 def _exact(samples: Samples, variable: str) -> Floats:
@@ -145,9 +155,8 @@ def _certified_name(check_id: str, limits: Limits) -> str | None:
     return max(held, key=len, default=None)
 
 
-def _batch_of(checks: Samples, row: int) -> str | date | int:
-    batch, day, _ = _place(checks, row)
-    return label_key(batch) or day or row
+def _batch_of(checks: Samples, row: int) -> str | int:
+    return label_key(_place(checks, row)[0]) or _day_key(checks, row) or row
 
 
 def _standard(
@@ -160,7 +169,9 @@ def _standard(
     control = control_of(np.array(history), step, certified, tests)
     if certified is not None and len(history) < BASELINE_RESULTS:
         stated = limits.property_of(variable).repeatability
-        sd = max(BETWEEN_BATCHES * stated if stated else TOLERANCE * abs(certified) / 3, step / 2)
+        # A few round results do not show that the lab rounds more coarsely than the certificate does.
+        least = min(step, rounding_step(np.array([certified]))) / 2
+        sd = max(BETWEEN_BATCHES * stated if stated else TOLERANCE * abs(certified) / 3, least)
         control = Control(certified, min(sd, control.sd) if control else sd)
     low, high = checks.bounds[:, rows, checks.place_of(variable)]
     # A result such as <0.01 counts at its nearest to the centre.
@@ -195,20 +206,20 @@ def doubts(samples: Samples, series: Sequence[Series]) -> list[Doubt]:
     That is the lab's own batch where a sample and the check both name one, or else the day. With neither, it is the
     lines between the neighbouring good results.
     """
-    failed = [(each, at) for each in series for at, rule in enumerate(each.rules) if rule in REJECTING]
+    failed = [(each, at) for each in series for at in each.failed]
     if not (failed and (checks := samples.checks)):
         return []
     places = [_place(samples, row) for row in range(len(samples.ids))]
     batches = np.array([label_key(batch) for batch, _, _ in places], str)
-    days, lines = np.array([day for _, day, _ in places], "datetime64[D]"), np.array([line for *_, line in places])
+    days = np.array([_day_key(samples, row) for row in range(len(places))], str)
+    lines = np.array([line for *_, line in places])
     found = []
     for each, at in failed:
         batch, day, line = _place(checks, row := each.rows[at])
         is_with = _between_good_results(checks, each, line, lines)
-        if day:
-            is_with = np.where(np.isnat(days), is_with, days == np.datetime64(day))
-        if batch:
-            is_with = np.where(batches == "", is_with, batches == label_key(batch))
+        for keys, key in ((days, _day_key(checks, row)), (batches, label_key(batch))):
+            if key:
+                is_with = np.where(keys == "", is_with, keys == key)
         value, expected = float(each.values[at]), each.control.centre if each.control else np.nan
         rows = np.flatnonzero(is_with).tolist()
         found.append(Doubt(each.kind, checks.ids[row], each.variable, value, expected, batch, day, rows))
@@ -218,7 +229,7 @@ def doubts(samples: Samples, series: Sequence[Series]) -> list[Doubt]:
 def _between_good_results(checks: Samples, failed: Series, line: int, lines: Floats) -> Bools:
     """Only the same material vouches for the lines beyond it: another may pass where this one would not."""
     own_lines = np.array([_place(checks, row)[2] for row in failed.rows], float)
-    good = own_lines[[rule not in REJECTING for rule in failed.rules]]
+    good = np.delete(own_lines, failed.failed)
     return (lines > good[good < line].max(initial=-np.inf)) & (lines < good[good > line].min(initial=np.inf))
 
 
@@ -227,5 +238,5 @@ def rows_in_doubt(samples: Samples, limits: Limits | None, variables: Sequence[s
     found = doubts(samples, check_series(samples, limits, variables))
     reasons: dict[int, str] = {}
     for doubt in reversed(found):
-        reasons |= dict.fromkeys(doubt.rows, doubt.reason)
+        reasons |= dict.fromkeys(doubt.rows, f"its batch is in doubt: {doubt.finding}")
     return reasons

@@ -10,6 +10,7 @@ from models.documents import Bools, Floats
 Rule = Literal["1-3s", "2-2s", "4-1s", "10x"]
 # So many results in a row, each so many standard deviations to the same side of the centre. The gravest is first.
 RULES: dict[Rule, tuple[int, int]] = {"1-3s": (1, 3), "2-2s": (2, 2), "4-1s": (4, 1), "10x": (10, 0)}
+REJECTING = ("1-3s", "2-2s")  # the longer runs only warn, since any small bias breaks them
 MIN_RESULTS, BASELINE_RESULTS = 5, 20  # the fewest that give limits, and as many as labs usually start a chart with
 MEDIAN_MOVE = 0.954  # between neighbouring normal results, in standard deviations
 JUMP = 5  # a move of more standard deviations is a fault, and no part of the usual scatter
