@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from models.assay.limits import Limit, Limits
-from models.assay.run_rules import BASELINE_RESULTS, REJECTING, Control, Rule, control_of, rounding_step
+from models.assay.run_rules import BASELINE_RESULTS, REJECTING, Control, Rule, broken_rules, control_of, rounding_step
 from models.assay.samples import Samples
 from models.documents import Bools, Floats
 from models.files.tables import column_key, label_key
@@ -178,7 +178,7 @@ def _standard(
     values = np.clip(control.centre, low, high) if control else exact[rows]
     has_value = ~np.isnan(values) & (np.isfinite(low) | np.isfinite(high))
     rows, values = np.array(rows)[has_value].tolist(), values[has_value]
-    rules = control.broken_rules(values) if control else [None] * len(rows)
+    rules = broken_rules(values, control)
     return Series("standard", name, variable, rows, values, control, rules, certified is not None)
 
 

@@ -1,5 +1,6 @@
 """Control limits for a series of single results, and Westgard's run rules."""
 
+from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -31,14 +32,15 @@ class Control(NamedTuple):
     def high(self) -> float:
         return self.centre + 3 * self.sd
 
-    def broken_rules(self, values: Floats) -> list[Rule | None]:
-        """The gravest rule that each result helps to break."""
-        found: list[Rule | None] = [None] * len(values)
-        for rule, (length, sds) in reversed(RULES.items()):
-            for side in (1, -1):
-                for at in np.flatnonzero(_in_runs(side * (values - self.centre) > sds * self.sd, length)):
-                    found[at] = rule
-        return found
+
+def broken_rules(values: Floats, control: Control | None) -> list[Rule | None]:
+    """The gravest rule that each result helps to break."""
+    found: list[Rule | None] = [None] * len(values)
+    if control:
+        for (rule, (length, sds)), side in product(reversed(RULES.items()), (1, -1)):
+            for at in np.flatnonzero(_in_runs(side * (values - control.centre) > sds * control.sd, length)):
+                found[at] = rule
+    return found
 
 
 def _in_runs(is_beyond: Bools, length: int) -> Bools:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from models.assay.lab_checks import Series, in_order_of_time
-from models.assay.run_rules import MIN_RESULTS, Control, Rule, control_of, rounding_step
+from models.assay.run_rules import MIN_RESULTS, Control, Rule, broken_rules, control_of, rounding_step
 from models.assay.samples import Samples
 from models.documents import Floats
 from models.files.tables import label_key
@@ -41,7 +41,7 @@ def product_trend(samples: Samples, variable: str) -> Trend:
     control = control_of(values, rounding_step(column), float(np.median(values))) if rows else None
     names = [(samples.lots if by_lot else samples.ids)[group[0]] for group in groups]
     days = [samples.days[group[0]] if samples.days else None for group in groups]
-    rules = control.broken_rules(values) if control else [None] * len(values)
+    rules = broken_rules(values, control)
     return Trend(
         "lots" if by_lot else "samples", names, _if_in_order(samples, days), values, lows, highs, control, rules
     )

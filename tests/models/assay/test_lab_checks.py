@@ -8,7 +8,7 @@ from models.assay.contract import Contract
 from models.assay.lab_checks import repeatabilities, rows_in_doubt
 from models.assay.limits import Limit, Limits
 from models.assay.lots import grade_lots
-from models.assay.run_rules import Control
+from models.assay.run_rules import Control, broken_rules
 from models.assay.samples import Samples, read_samples
 
 GRADES = {"top": {"Fe2O3": Limit(max=0.6)}}
@@ -28,7 +28,7 @@ def doubted(folder, rows, limits=CERTIFIED, header="Sample,Fe2O3"):
 def test_the_run_rules_mark_every_result_of_a_run():
     values = [0, 3.1, 0, -2.1, -2.5, 2.1, -2.1, 1.1, 1.2, 2.5, 1.1, -1, *[0.1] * 10, 0, *[0.1] * 9]
     expected = [None, "1-3s", None, "2-2s", "2-2s", None, None, *["4-1s"] * 4, None, *["10x"] * 10, *[None] * 10]
-    assert Control(0, 1).broken_rules(np.array(values)) == expected
+    assert broken_rules(np.array(values), Control(0, 1)) == expected
 
 
 def test_duplicates_give_the_repeatability_once_there_are_five(tmp_path):
