@@ -160,8 +160,9 @@ def _holds_dates(table: Table, name: str) -> bool:
 def role_notes(table: Table, roles: Roles) -> list[str]:
     """Which column was taken, where another might have been."""
     notes = []
-    for role, taken, patterns in (("lot", roles.lot, columns.LOT), ("date", roles.date, columns.DATE)):
-        others = [name for name in columns.named(table.names, [*patterns, rf".*\b{role}\b.*"]) if name not in roles]
+    lots = columns.LOT if roles.lot else [*columns.LOT, r".*\b(lot[es]*|batch)\b.*"]
+    for role, taken, patterns in (("lot", roles.lot, lots), ("date", roles.date, columns.DATE)):
+        others = [name for name in columns.named(table.names, patterns) if name not in roles]
         if others := [name for name in others if any(row[table.names.index(name)] for row in table.rows)]:
             source = f"from {taken!r}, and not" if taken else "not"
             notes.append(f"The {role}s are {source} from {others[0]!r}. To use that column, name it with --{role}.")

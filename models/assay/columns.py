@@ -4,10 +4,16 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-_FILLER = re.compile(r"n[or]?|nro|num|number|numero|id|code|codigo|ref|name|del?|of|on|la|the")
+_FILLER = re.compile(r"n[or]?|o|or|nro|num|number|numero|id|code|codigo|ref|name|del?|of|on|la|the")
 _OF_LAB = "(lab|laboratory|laboratorio|assay|analysis|analytical|analisis|analitico|ensayo|xrf|qc)"
 # Each role has its patterns, the surest first. They match a name's words, without such fillers as "no".
-LOT = ["lote?", rf"(?!.*{_OF_LAB})(\w+ lot|lote \w+)", "batch", "(production|product|plant) batch|partida"]
+LOT = [
+    "lote?",
+    "lote? batch|batch lot",
+    rf"(?!.*{_OF_LAB})(\w+ lot|lote \w+)",
+    "batch",
+    "(production|product|plant) batch|partida",
+]
 LOT += ["stockpile|pile|acopio|pila|shipment|consignment"]
 BATCH = [rf"{_OF_LAB} (batch|lot|run|job)|(lote|tanda) {_OF_LAB}", "batch|run|job|work ?order|tanda|corrida"]
 DATE = [

@@ -29,7 +29,7 @@ _DUPLICATE = re.compile(rf"\W*{_QUALIFIER}(?:[fpl]?dupl?|duplicates?|duplicado|{
 _DUPLICATE_MARKS = [
     re.compile(rf"^{_DUPLICATE.pattern}(\W+(of|de)\b)?", re.IGNORECASE),
     _SECOND_ASSAY,
-    r"(?i)[bdr]\d?$",
+    re.compile(r"(?i)[bdr]\d?$"),
 ]
 _ORIGINAL_COLUMN = re.compile(
     r"(original|orig|parent|primary)(sample)?(id|no\.?)?|(dup|duplicate|repeat|duplicado)(of|de)"
@@ -61,7 +61,7 @@ def originals(checks: Table, ids: list[str], kinds: list[Kind], sample_ids: list
     stated = checks.column(next(filter(names_originals, checks.names), "Duplicate of"))
 
     def original(name: str, given: str) -> str:
-        guesses = (re.sub(mark, "", name).strip(" -_/().:") for mark in _DUPLICATE_MARKS)
+        guesses = (mark.sub("", name).strip(" -_/().:") for mark in _DUPLICATE_MARKS)
         return given or next((known[key] for key in map(column_key, [name, *guesses]) if key in known), "")
 
     return [original(*own) if kind == "duplicate" else "" for kind, *own in zip(kinds, ids, stated, strict=True)]

@@ -107,12 +107,12 @@ def with_title_column(table: Table, patterns: Sequence[str]) -> tuple[Table, lis
 
 def _stated(rows: list[list[str]], patterns: Sequence[str]) -> list[tuple[str, str]]:
     """The names and values that stand side by side, or in one cell with a colon or space between them."""
-    pairs = []
+    pairs: list[tuple[str, str]] = []
     for row in rows:
         cells = [
             part.strip() for cell in row for part in re.split(r"(?<!\d):|(?<=[a-z.#]) (?=\S*\d)", cell, maxsplit=1)
         ]
         cells = list(filter(None, cells))
         pairs += pairwise(cells)
-    names = columns.named({name for name, text in pairs if re.search(r"\d", text)}, patterns[:3])
+    names = columns.named({name for name, text in pairs if re.search(r"\d", text)}, patterns)
     return [pair for pair in dict.fromkeys(pairs) if pair[0] in names[:1]]

@@ -145,10 +145,13 @@ def _with_ids(table: Table, id_names: list[str], taken: set[str]) -> tuple[Table
     """Choose the first of the usual columns that is mostly filled, or else the first column if it looks like IDs."""
     filled = {name: sum(map(bool, table.column(name))) for name in id_names if table.has(name)}
     if (most := max(filled.values(), default=0)) > 0:
-        return table, next(name for name, count in filled.items() if count > most / 2)
+        first, *others = (name for name, count in filled.items() if count > most / 2)
+        # An ID that only numbers the rows would be the same in the lab's next file.
+        distinct = (name for name in others if len(set(table.column(name))) == len(table.rows))
+        return table, next(distinct, first) if _counts(table.column(first)) else first
     serials = columns.named(table.names, columns.SERIAL)
     places = (place for place, name in enumerate(table.names) if any(row[place] for row in table.rows))
-    place = next((at for at in places if not (table.names[at] in serials and _counts(table, at))), 0)
+    place = next((at for at in places if not (table.names[at] in serials and _are_numbers(table, at))), 0)
     name, cells = table.names[place], [row[place] for row in table.rows]
     is_text = not all(is_number(cell) or not cell for cell in cells)
     if (name and (column_key(name) in taken or not is_text)) or len(set(cells)) <= len(cells) / 2:
@@ -157,10 +160,13 @@ def _with_ids(table: Table, id_names: list[str], taken: set[str]) -> tuple[Table
     return replace(table, names=[*table.names[:place], name, *table.names[place + 1 :]]), name
 
 
-def _counts(table: Table, place: int) -> bool:
-    """Whether a column only numbers the rows, as 1, 2, 3 do. A sample's number is seldom so small."""
-    numbers = [row[place] for row in table.rows if is_number(row[place])]
-    return bool(numbers) and all(re.fullmatch(rf"0*{at}([.,]0*)?", cell) for at, cell in enumerate(numbers[:20], 1))
+def _counts(cells: list[str]) -> bool:
+    """Whether they run 1, 2, 3."""
+    return len(cells) > 1 and all(cell == str(number) for number, cell in enumerate(cells, start=1))
+
+
+def _are_numbers(table: Table, place: int) -> bool:
+    return all(is_number(row[place]) or not row[place] for row in table.rows[:HEAD_ROWS])
 
 
 def _other_rows(table: Table, variables: list[str], ids: list[str], free: list[int], has_ids: bool) -> list[int]:

@@ -94,7 +94,7 @@ def _parser() -> "parser":
 
     spanish = [get_month_names(width, locale="es") for width in ("wide", "abbreviated")]
 
-    class Words(parserinfo):
+    class Words(parserinfo):  # type: ignore[misc]  # the library has no types
         JUMP = [*parserinfo.JUMP, "de", "del"]
         MONTHS = [
             (*english, *(names[month] for names in spanish)) for month, english in enumerate(parserinfo.MONTHS, 1)

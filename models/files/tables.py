@@ -12,8 +12,10 @@ from pathlib import Path
 
 from models.errors import InputError, did_you_mean
 from models.files.grids import HEAD_CHARACTERS as HEAD_CHARACTERS
-from models.files.grids import MAX_TITLE_ROWS, SPREADSHEETS, Grid, read_grids, require_at_most, text_heads
+from models.files.grids import MAX_TITLE_ROWS as MAX_TITLE_ROWS
 from models.files.grids import SEPARATORS as SEPARATORS
+from models.files.grids import SPREADSHEETS as SPREADSHEETS
+from models.files.grids import Grid, read_grids, require_at_most, text_heads
 from models.files.grids import count_lines as count_lines
 from models.files.grids import read_text as read_text
 from models.files.limits import MAX_CELLS

@@ -7,7 +7,6 @@ from zipfile import ZipFile
 import numpy as np
 import pytest
 import xlwt
-from tests.support.processes import tapstone
 from xlsxwriter import Workbook
 
 from edge.reports.assay_table import with_lab_columns
@@ -16,6 +15,7 @@ from models.assay.lots import current_rows
 from models.assay.samples import read_samples, read_training_samples
 from models.errors import InputError
 from models.files.dates import AmbiguousDatesError, DateError, read_days
+from tests.support.processes import tapstone
 
 DOCS = Path(__file__).parents[3] / "docs"
 
@@ -65,6 +65,8 @@ def test_a_trace_element_in_ppm_needs_a_stated_unit_only_where_it_could_pass_wro
         "Report 7\nAnalyte;Unit;LOD;A1;A2\nLot;;;L1;L2\nFe2O3;%;0,01;0,4;1,4\nLOI;%;0,1;12;11\n",
         "Lote,L1,L2\nMuestra,A1,A2\nFe2O3 (%),0.4,1.4\nLOI,12,11\n",
         "No.,Ref,Lot #,Fe2O3,LOI\n1,A1,L1,0.4,12\n2,A2,L2,1.4,11\n",
+        "Serial No,Ref,Lot/Batch,Fe2O3,LOI\n17,A1,L1,0.4,12\n18,A2,L2,1.4,11\n",
+        "ID,Sample,N.º Lote,Fe2O3,LOI\n1,A1,L1,0.4,12\n2,A2,L2,1.4,11\n",
         "S.No;Field ID;Nº de lote;Fe2O3;LOI\n1;A1;L1;0,4;12\n2;A2;L2;1,4;11\n",
     ],
 )
