@@ -8,9 +8,10 @@ import typer
 
 from edge.cli import blend, lab_checks
 from edge.cli import options as opt
-from edge.cli.assay_options import Customer, DateColumn, IdColumn, LimitsFile, LotColumn, Sheet
+from edge.cli.assay_options import Customer, DateColumn, DateOrder, IdColumn, LimitsFile, LotColumn, Sheet, TonnesColumn
 from edge.cli.assay_training import evaluate, train
 from edge.cli.console import check_output, print_json_lines, print_table, rounded, say
+from edge.cli.lot_certificate import certificate
 from edge.cli.lots import lots
 from models.errors import InputError
 
@@ -18,21 +19,21 @@ app = typer.Typer(help="Grade the rows of lab tables with a fuzzy classifier or 
 app.command()(train)
 app.command()(evaluate)
 app.command()(lots)
+app.command()(certificate)
 app.add_typer(blend.app)
 app.add_typer(lab_checks.app)
 
 
 def _store_rows(folder: Path, lab: str, messages: list[bytes]) -> None:
-    from edge.plant.store.assays import add_assay
+    from edge.plant.lab.intake import take_in
     from edge.plant.store.store import FILE_NAME, Store
     from edge.protocol.messages import check_station_name
 
     check_station_name(lab)
     if not (folder / FILE_NAME).exists():
         raise InputError(f"There is no store in {folder}. Give the folder that `tapstone plant collect` uses.")
-    with closing(Store.for_writing(folder)) as store, store.database:
-        new = sum(add_assay(store, lab, message)[0].outcome in ("new", "retest", "regraded") for message in messages)
-    say(f"Stored {new} rows. {len(messages) - new} were there already.")
+    with closing(Store.for_writing(folder)) as store:
+        say(take_in(store, lab, messages).summary)
 
 
 @app.command("grade")
@@ -55,6 +56,8 @@ def grade_rows(
     lab: Annotated[str, typer.Option(help="The name in the topic, and on the page.")] = "lab",
     lot: LotColumn = None,
     date: DateColumn = None,
+    date_order: DateOrder = None,
+    tonnes_column: TonnesColumn = None,
     as_json: opt.Json = False,
 ) -> None:
     """Grade each row of a table, by a model, by contract limits, or by both."""
@@ -75,13 +78,23 @@ def grade_rows(
         check_output(output, *files, *filter(None, [limits_file]))
     contract = Contract.read(files[0] if len(files) == 2 else None, limits_file, customer)
     usual_id_column, grades = contract.model.id_column if contract.model else None, contract.model_grades
-    samples, table = read_samples(files[-1], contract.variables, id_column, usual_id_column, lot, date, sheet)
+    is_kept = bool(broker or store)
+    whole, table = read_samples(
+        *(files[-1], contract.variables, id_column, usual_id_column, lot, date, sheet),
+        date_order=date_order,
+        tonnes_column=tonnes_column,
+        every_column=is_kept,
+        limits=contract.limits,
+        needs_dates=is_kept,
+        needs_tonnes=is_kept,
+    )
+    samples = whole.with_variables(contract.variables) if is_kept else whole
     for note in [*samples.notes, *contract.notes]:
         say(note)
     gradings = contract.grade(samples)
     if output:
         write_table(output, *with_lab_columns(*as_table(grades, gradings), table, samples))
-    messages = assay_messages(contract.model_name, samples, gradings, contract.variables) if broker or store else []
+    messages = assay_messages(contract.model_name, whole, gradings, contract.variables) if is_kept else []
     if store:
         _store_rows(store, lab, messages)
     if broker:

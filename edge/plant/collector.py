@@ -134,7 +134,9 @@ class Collector:
     def _store_one(self, station: str, leaf: str, event: Received) -> Receipt | None:
         payload = event.payload
         if leaf == "assay":
-            add_assay(self._store, station, payload)
+            row, outcome = add_assay(self._store, station, payload)
+            if outcome in ("outdated", "withdrawn"):
+                log.warning("Sample %r of lot %r does not count, since it is %s.", row.id, row.lot, outcome)
             return Receipt(results=[receipt_name(payload)])
         if leaf == "parcel":
             chunk = msgspec.msgpack.decode(payload, type=Chunk)

@@ -105,7 +105,7 @@ def _results(
     names, keys, seen = samples.variables, set(map(column_key, graded)), Counter[object]()
     others = {name for name in names if column_key(name) not in keys}
     tonnes = [] if samples.tonnes is None else samples.tonnes.tolist()
-    texts = (samples.lots, samples.dates, samples.batches, getattr(samples, "originals", []))
+    texts = (samples.lots, samples.dates, samples.batches, samples.originals)
     for row, (grading, flags) in enumerate(zip(gradings, ungraded(samples), strict=True)):
         lot, date, batch, original = (each[row] or None if each else None for each in texts)
         day = samples.days[row] if samples.days else None
@@ -129,7 +129,7 @@ def _results(
                 {name: value for name, value in values.items() if name in others},
                 *([name for name in each if name in others] for each in marked),
             ),
-            line=getattr(samples, "lines", None) and samples.lines[row] or 0,
+            line=samples.lines[row] if samples.lines else 0,
             repeat=seen[likeness] - 1,
             kind=kind,
             original=original,

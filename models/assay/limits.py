@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
+import yaml
 from msgspec.structs import replace
 
 from models.errors import InputError, did_you_mean
@@ -92,11 +93,16 @@ class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
             grades[grade] = dict({column_key(variable): (variable, limit) for variable, limit in pairs}.values())
         return replace(self, grades=dict(grades), customers={})
 
+    def stated_property(self, variable: str) -> Property:
+        return next(
+            (it for name, it in self.properties.items() if column_key(name) == column_key(variable)), Property()
+        )
+
     def property_of(self, variable: str) -> Property:
         """Unless the file says how it mixes, its name does: viscosity does not, and brightness only roughly."""
-        found = next((it for name, it in self.properties.items() if column_key(name) == column_key(variable)), None)
+        found = self.stated_property(variable)
         named = (mixing for mixing, words in _MIXING_BY_NAME.items() if re.search(words, variable, re.IGNORECASE))
-        return replace(found or Property(), mixes=(found and found.mixes) or next(named, "by mass"))
+        return replace(found, mixes=found.mixes or next(named, "by mass"))
 
 
 def _spelt(name: str, known: list[str], kind: str) -> str:
@@ -132,6 +138,11 @@ def read_limits(path: Path, model_grades: Sequence[str] = ()) -> Limits:
             f"Use the model's names, or list all its grades.{did_you_mean(unknown, unlisted)}"
         )
     return limits
+
+
+def limits_text(limits: Limits) -> str:
+    """A limits file that reads back the same."""
+    return yaml.safe_dump(msgspec.to_builtins(limits), allow_unicode=True, sort_keys=False, default_flow_style=None)
 
 
 def _named(path: Path, tree: dict[str, Any], key: str) -> dict[str, Any]:

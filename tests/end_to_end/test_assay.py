@@ -163,7 +163,7 @@ def test_grades_reach_the_page_once_with_their_lot_date_and_values(tmp_path, mod
     assert "Stored 60 rows" in tapstone("assay", "grade", model, table, "--store", store).stderr
     assert "Stored 0 rows" in tapstone("assay", "grade", model, table, "--store", store).stderr
     get = make_app(store).test_client().get
-    counts = {"": 50, "skip=50": 10, "lot=101": 20, "lot=101&from=2027-01-04": 10, "to=2027-01-01": 10, "lot=1": 0}
-    assert {query: get(f"/lab?{query}").text.count("<article") for query in counts} == counts
-    assert all(text in get("/lab?lot=100").text for text in ("&lt;b&gt;first", "&lt;0.2", "2027-01-02"))
+    counts = {"": 3, "skip=2": 1, "lot=101": 1, "from=2027-01-04": 2, "to=2027-01-01": 1, "lot=10": 3, "lot=9": 0}
+    assert {query: get(f"/lab?{query}").text.count("/lab/lot?") for query in counts} == counts
+    assert all(text in get("/lab/lot?name=100").text for text in ("&lt;b&gt;first", "&lt;0.2", "2027-01-02"))
     assert get("/lab?from=soon").status_code == 400

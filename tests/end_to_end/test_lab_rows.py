@@ -3,11 +3,15 @@
 import json
 import shutil
 import signal
+from contextlib import closing
+from datetime import date
 
 import pytest
 
 from edge.mqtt import assay_publisher
 from edge.mqtt.assay_publisher import publish
+from edge.plant.lab import stored_lots, stored_samples
+from edge.plant.store.store import Store
 from edge.protocol.messages import utc_text
 from models.errors import InputError
 from tests.support.office import Office
@@ -35,6 +39,20 @@ def test_once_the_command_ends_a_long_table_is_in_the_store(site, broker):
     ready_collector(site, broker, site.client(broker, "tapstone/_all/receipt"))
     assert "confirmed" not in send(site, broker.url, 2500).stderr
     assert stored(site) == 2500
+
+
+def test_a_correction_and_the_labs_checks_reach_the_store_through_the_collector(site, broker):
+    ready_collector(site, broker, site.client(broker, "tapstone/_all/receipt"))
+    dashboard, table, limits = site.client(broker, "tapstone/+/assay"), site.folder / "lab.csv", site.folder / "l.yaml"
+    limits.write_text("grades: {top: {Fe2O3: {max: 0.8}}, poor: }")
+    for iron in (0.5, 0.9, 0.5):  # the last is the old file again
+        table.write_text(f"Sample,Lot,Date,Fe2O3,MnO\nS1,L1,03/04/2027,{iron},<LOD\nBLANK,,03/04/2027,<0.01,\n")
+        tapstone("assay", "grade", table, "--limits", limits, "--broker", broker.url, "--date-order", "day-first")
+    assert [each["id"] for each in dashboard.wait("assay", 3)] == ["S1"] * 3
+    with closing(Store.for_reading(site.folder / "store")) as store:
+        [lot], samples = stored_lots(store, None), stored_samples(store)
+    assert (lot.grade, lot.values["Fe2O3"], lot.summary("MnO").mean.is_undetected) == ("poor", 0.9, True)
+    assert (samples.days, samples.checks.kinds) == ([date(2027, 4, 3)], ["blank"])
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGSTOP])

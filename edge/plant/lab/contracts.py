@@ -2,11 +2,13 @@
 
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from edge.plant.store.store import Store
 from edge.protocol.messages import utc_text
 from models.assay.contract import Contract
 from models.documents import write_durably
+from models.errors import InputError
 
 LIMITS, MODEL = "limits.yaml", "model.json"
 
@@ -28,7 +30,20 @@ def _read(model: Path | None, limits: Path | None, customer: str | None, *_conte
 
 
 def keep(store: Store, name: str, content: bytes | None) -> None:
-    """Put a file in force, or with no content remove it. The one before it is kept."""
+    """Put a file in force, or with no content remove it. The one before it is kept.
+
+    Raises InputError, and changes nothing, unless the limits and the model can then be read together.
+    """
+    with TemporaryDirectory() as folder:
+        files = {each: kept_file(store, each) for each in (MODEL, LIMITS)} | {name: None}
+        if content is not None:
+            files[name] = tried = Path(folder, name)
+            tried.write_bytes(content)
+        try:
+            if any(files.values()):
+                Contract.read(files[MODEL], files[LIMITS])
+        except InputError as error:
+            raise InputError(str(error).replace(f"{folder}/", "").replace(f"{store.folder}/lab/", "")) from error
     (earlier := store.folder / "lab" / "earlier").mkdir(parents=True, exist_ok=True)
     if old := kept_file(store, name):
         write_durably(earlier / f"{utc_text().replace(':', '')}-{name}", old.read_bytes())

@@ -2,19 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from edge.plant.lab.samples import DAMAGED, as_samples, variable_key
-from edge.plant.store.samples import ListedLot, StoredAssay, checks_for, find_lots, samples_of
+from edge.plant.store.samples import ListedLot, StoredAssay, checks_for, find_lots, lots_named, samples_of
 from edge.plant.store.store import Store
+from edge.reports.language import _
 from models.assay.contract import Contract
 from models.assay.grading import Grading
 from models.assay.lots import Lot, grade_lots
 from models.assay.samples import Samples
+from models.assay.unit_names import factor
+from models.errors import InputError
 
 
 class StoredLot(NamedTuple):
@@ -32,13 +35,20 @@ class StoredLot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _AsSent(Contract):
-    """Stands for a contract where the store has none, with the grades that came with the rows."""
+class _OverStored(Contract):
+    """A contract that knows the stored rows. With neither model nor limits, their grades are those they came with."""
 
-    gradings: list[Grading] = field(default_factory=list)
+    assays: Sequence[StoredAssay] = ()
 
     def before_limits(self, samples: Samples) -> list[Grading]:
-        return [replace(each, reason=None if each.grade else each.reason or "no limits") for each in self.gradings]
+        if self.model or self.limits:
+            gradings = super().before_limits(samples)
+        else:
+            sent = (each.result or DAMAGED for each in self.assays)
+            gradings = [replace(each, reason=None if each.grade else each.reason or "no limits") for each in sent]
+        for row, doubt in _doubts(self, self.assays).items():
+            gradings[row] = replace(gradings[row], grade=None, reason=doubt)
+        return gradings
 
 
 def stored_lots(
@@ -54,21 +64,28 @@ def stored_lots(
     return [each.graded for each in found if each.graded]
 
 
+def lot_named(store: Store, contract: Contract | None, name: str) -> StoredLot:
+    if not (found := lots_named(store, [name])):
+        raise InputError(_("There is no lot {name}. Look for it in the list of lots.", name=name))
+    return graded_lots(store, contract, found)[0]
+
+
 def graded_lots(store: Store, contract: Contract | None, lots: Sequence[ListedLot]) -> list[StoredLot]:
     names = {lot.key: lot.name for lot in lots}
     assays = [each._replace(lot=names[each.lot_key]) for each in samples_of(store, lots)]
     graded: dict[str, Lot] = {}
     if assays:
-        samples = as_samples(assays, checks_for(store, assays), contract.variables if contract else [])
-        grader = contract or _AsSent(None, None, gradings=[each.result or DAMAGED for each in assays])
-        graded = {lot.name: lot for lot in grade_lots(grader, samples, _doubts(contract, assays))}
+        given = contract or Contract(None, None)
+        samples = as_samples(assays, checks_for(store, assays), given.variables)
+        grader = _OverStored(given.model, given.limits, given.model_name, assays)
+        graded = {lot.name: lot for lot in grade_lots(grader, samples)}
     found = ((lot, graded.get(lot.name)) for lot in lots)
     return [StoredLot(lot, own, [assays[row] for row in own.rows] if own else []) for lot, own in found]
 
 
-def _doubts(contract: Contract | None, assays: list[StoredAssay]) -> dict[int, str]:
+def _doubts(contract: Contract, assays: Sequence[StoredAssay]) -> dict[int, str]:
     """The rows that are damaged, or whose values are in another unit than their limits or the rest of their lot."""
-    properties = contract.limits.properties if contract and contract.limits else {}
+    properties = contract.limits.properties if contract.limits else {}
     agreed = {variable_key(name): own.unit for name, own in properties.items() if own.unit}
     units, doubts = defaultdict[str, dict[str, str]](agreed.copy), {}
     for row, assay in enumerate(assays):
@@ -76,15 +93,9 @@ def _doubts(contract: Contract | None, assays: list[StoredAssay]) -> dict[int, s
             doubts[row] = "its stored values are damaged"
             continue
         # Only a whole table shows this, and a lot may be too small to.
-        if contract and result.model == contract.model_name and "whole column" in (result.reason or ""):
+        if result.model == contract.model_name and "whole column" in (result.reason or ""):
             doubts[row] = result.reason or ""
         for name, unit in result.units.items():
-            if _unit_key(unit) != _unit_key(usual := units[assay.lot_key].setdefault(variable_key(name), unit)):
+            if factor(unit, usual := units[assay.lot_key].setdefault(variable_key(name), unit)) != 1:
                 doubts[row] = f"its {name} is in {unit}, and not in {usual}"
     return doubts
-
-
-def _unit_key(unit: str) -> str:
-    return (
-        "%" if "%" in unit or unit.lower() in ("pct", "percent") else "".join(filter(str.isalnum, variable_key(unit)))
-    )

@@ -8,10 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from edge.plant.store.store import Store
-from edge.protocol.assay_results import AssayResult
+from edge.protocol.assay_results import AssayResult, Cell
 from edge.protocol.messages import utc_text
 from edge.protocol.specimen_ids import composed, specimen_key
-from models.files.tables import column_key
+from models.assay.unit_names import factor, variable_key
 
 Outcome = Literal["new", "retest", "regraded", "known", "outdated", "withdrawn"]
 """The first three now count. `outdated` and `withdrawn` do not, because a later assay or a person said otherwise."""
@@ -32,8 +32,8 @@ class _Sample(NamedTuple):
     is_withdrawn: bool
 
 
-def add_assay(store: Store, lab: str, payload: bytes, may_be_late: bool = True) -> list[Added]:
-    """Store a graded row, and then the checks that came with it. Raises ValueError if it is malformed.
+def add_assay(store: Store, lab: str, payload: bytes, may_be_late: bool = True) -> Added:
+    """Store a graded row, and the checks that came with it. Raises ValueError if it is malformed.
 
     Only what came through the broker `may_be_late`, and is put in order by the time of its grading.
     """
@@ -42,8 +42,9 @@ def add_assay(store: Store, lab: str, payload: bytes, may_be_late: bool = True) 
         time = utc_text(datetime.fromisoformat(row.time).astimezone(UTC))
     except OverflowError as error:
         raise ValueError("its time is out of range") from error
-    bodies = [(row, payload), *((check, msgspec.json.encode(check)) for check in row.checks)]
-    return [Added(result, _add(store, lab, result, body, time, may_be_late)) for result, body in bodies]
+    for check in row.checks:
+        _add(store, lab, check, msgspec.json.encode(check), time, may_be_late)
+    return Added(row, _add(store, lab, row, payload, time, may_be_late))
 
 
 def _add(store: Store, lab: str, result: AssayResult, body: bytes, time: str, may_be_late: bool) -> Outcome:
@@ -92,23 +93,32 @@ def _outcome(
     return ignored if is_late or "" < day < sample.day else "retest", False
 
 
+def _cells(result: AssayResult) -> dict[str, set[Cell]]:
+    """By name, less any unit in it, since a contract spells the names in its own way."""
+    found: dict[str, set[Cell]] = {}
+    for name, cell in result.cells().items():
+        found.setdefault(variable_key(name), set()).add(cell)
+    return found
+
+
 def _has_same_values(one: AssayResult, other: AssayResult) -> bool:
     """In the columns that both have, since an earlier release or another contract sends other columns."""
-    own, others = ({column_key(name): cell for name, cell in each.cells().items()} for each in (one, other))
+    own, others = _cells(one), _cells(other)
     shared = own.keys() & others.keys()
     return bool(shared) and all(own[name] == others[name] for name in shared)
 
 
 def _is_same_assay(one: AssayResult, other: AssayResult) -> bool:
     pairs = [(one.known_day, other.known_day), (one.tonnes, other.tonnes), (one.batch, other.batch)]
-    pairs += [(unit, other.units.get(name)) for name, unit in one.units.items()]
+    if any(factor(unit, other.units.get(name, unit)) != 1 for name, unit in one.units.items()):
+        return False
     return all(None in pair or pair[0] == pair[1] for pair in pairs) and _has_same_values(one, other)
 
 
 def _facts(result: AssayResult) -> set[str | int]:
     """Which of the things that a table may give this one did."""
     given = (place for place, fact in enumerate((result.known_day, result.tonnes, result.batch)) if fact is not None)
-    return {*map(column_key, result.cells()), *given}
+    return {*_cells(result), *given}
 
 
 def _content(result: AssayResult) -> AssayResult:

@@ -8,7 +8,14 @@ from edge.runtime.database import LOCK_WAIT_S
 from models.errors import InputError
 
 # Rows are only ever added to these, so a later copy of one store never has fewer.
-GROWING_TABLES = {"results": "results", "labels": "findings", "decisions": "decisions", "assays": "lab grades"}
+GROWING_TABLES = {
+    "results": "results",
+    "labels": "findings",
+    "decisions": "decisions",
+    "assays": "lab grades",
+    "sample_decisions": "decisions on samples",
+    "lot_certificates": "certificates of analysis",
+}
 
 
 def snapshot(source: Path, copy: Path) -> None:
@@ -23,7 +30,7 @@ def snapshot(source: Path, copy: Path) -> None:
 
 
 def row_counts(path: Path) -> dict[str, int]:
-    """How many results, findings, decisions and lab grades a database holds."""
+    """How many rows each of the growing tables holds."""
     with closing(_read(path)) as database:
         present = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
         return {

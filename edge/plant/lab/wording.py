@@ -1,0 +1,125 @@
+"""Results, limits and the reasons for a lot's grade, in the reader's language."""
+
+import math
+import re
+
+from edge.plant.lab.lots import StoredLot
+from edge.plant.lab.samples import variable_key
+from edge.protocol.assay_results import Cell
+from edge.reports.language import _, language, number, translatable
+from models.assay.contract import Contract
+from models.assay.limits import Limit
+from models.assay.lots import Lot, Reading
+
+MEAN_DIGITS, ALL_DIGITS = 4, 10
+# By words of the grader's English reason, which goes on to give the figures.
+_CAUSES = {
+    "batch is in doubt": translatable("The lab's own checks put its batch in doubt."),
+    "no limits": translatable("No limits are set yet."),
+    "damaged": translatable("Its stored values are damaged."),
+    "has no values": translatable("It has no values."),
+    "a tie": translatable("It fits two grades equally."),
+    "depends on": translatable("Its grade depends on a value that is missing or unusual."),
+    "": translatable("Check its values and their units."),
+}
+
+
+def cell_text(cell: Cell) -> str:
+    if cell.value is None:
+        return "<LOD" * cell.is_below
+    form = f".{ALL_DIGITS}g"
+    return f"<{number(2 * cell.value, form)}" if cell.is_below else ">" * cell.is_above + number(cell.value, form)
+
+
+def reading_text(reading: Reading, digits: int = ALL_DIGITS) -> str:
+    """It is empty for a blank."""
+    low, high = (number(_rounded(end, digits), f".{ALL_DIGITS}g") for end in reading[:2])
+    if reading.low == -math.inf:
+        return "<LOD" * reading.is_undetected
+    if reading.low == reading.high:
+        return low
+    if reading.high == math.inf:
+        return f">{low}"
+    return f"<{high}" if reading.low == 0 else _("{low} to {high}", low=low, high=high)
+
+
+def _rounded(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def result_text(lot: StoredLot, variable: str, limit: Limit | None = None) -> str:
+    """What is held against a limit, or with none the mean. A mean is never rounded across its limit."""
+    if not lot.graded:
+        return ""
+    summary = lot.graded.summary(variable)
+    if limit and limit.by == "worst":
+        texts = [reading_text(each) or _("not measured") for each in summary.judged(limit)]
+        return texts[0] if len(texts) == 1 else _("{low} to {high}", low=texts[0], high=texts[1])
+    rounded = (_rounded(end, MEAN_DIGITS) for end in summary.mean[:2])
+    is_fair = not limit or limit.breach(*rounded) == limit.breach(*summary.mean[:2])
+    if text := reading_text(summary.mean, MEAN_DIGITS if is_fair and len(lot.assays) > 1 else ALL_DIGITS):
+        return text
+    if limit:
+        return _("not measured")
+    # Some sample has no number, so there is no mean. The others still say something.
+    rows = (each.result.cells() for each in lot.assays if each.result)
+    cells = [cell for own in rows for name, cell in own.items() if variable_key(name) == variable_key(variable)]
+    texts = list(filter(None, map(cell_text, sorted(cells, key=lambda cell: (cell.value is not None, cell)))))
+    return "; ".join(dict.fromkeys(texts[:1] + texts[-1:]))
+
+
+def limit_text(limit: Limit) -> str:
+    low, high = (end is not None and number(end, f".{ALL_DIGITS}g") for end in (limit.min, limit.max))
+    if low and high:
+        return _("{low} to {high}", low=low, high=high)
+    return _("at least {value}", value=low) if low else _("at most {value}", value=high)
+
+
+def grade_limits(contract: Contract | None, grade: str | None) -> dict[str, Limit]:
+    return (contract and contract.limits and contract.limits.grades.get(grade or "")) or {}
+
+
+def unit_text(lot: StoredLot, contract: Contract | None, variable: str) -> str:
+    agreed = contract.limits.property_of(variable).unit if contract and contract.limits else None
+    return agreed or lot.units.get(variable_key(variable), "")
+
+
+def why(lot: StoredLot, contract: Contract | None) -> list[str]:
+    """Why a lot has no better grade."""
+    if not (graded := lot.graded):
+        return [_("All its samples are withdrawn.")]
+    sentences = _without_limits(graded)
+    for grade, names in graded.broken.items():
+        limits = grade_limits(contract, grade)
+        breaches = (
+            _(
+                "{name} is {result}, and must be {limit}",
+                name=name if limits[name].by == "worst" else _("mean {name}", name=name),
+                result=result_text(lot, name, limits[name]),
+                limit=limit_text(limits[name]),
+            )
+            for name in names
+        )
+        sentences.append(_("Not {grade}: {breaches}.", grade=grade, breaches="; ".join(breaches)))
+    return sentences
+
+
+def _without_limits(lot: Lot) -> list[str]:
+    samples_by_reason: dict[str, list[str]] = {}
+    for sample, reason in lot.ungraded.items():
+        samples_by_reason.setdefault(reason, []).append(sample)
+    sentences = [
+        _("No grade for sample {names}.", names=", ".join(samples)) + " " + _cause(reason)
+        for reason, samples in samples_by_reason.items()
+    ]
+    if worst := re.match(r"its worst sample, (.*?), is ", lot.reason or ""):
+        sentences.append(_("Its worst sample is {sample}.", sample=worst[1]))
+    elif not (lot.grade or lot.ungraded or lot.broken):
+        sentences.append(_("Its samples have different grades. Put the grades in order under Limits."))
+    return sentences
+
+
+def _cause(reason: str) -> str:
+    if language() == "en" and reason != "no limits":
+        return f"{reason[0].upper()}{reason[1:]}."
+    return _(next(cause for words, cause in _CAUSES.items() if words in reason))
