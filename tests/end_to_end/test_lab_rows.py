@@ -46,12 +46,12 @@ def test_a_correction_and_the_labs_checks_reach_the_store_through_the_collector(
     dashboard, table, limits = site.client(broker, "tapstone/+/assay"), site.folder / "lab.csv", site.folder / "l.yaml"
     limits.write_text("grades: {top: {Fe2O3: {max: 0.8}}, poor: }")
     for iron in (0.5, 0.9, 0.5):  # the last is the old file again
-        table.write_text(f"Sample,Lot,Date,Fe2O3,MnO\nS1,L1,03/04/2027,{iron},<LOD\nBLANK,,03/04/2027,<0.01,\n")
+        table.write_text(f"Sample,Lot,Date,Fe2O3,MnO\nS1,L1,03/04/2027,{iron},<0.01\nBLANK,,03/04/2027,<0.01,\n")
         tapstone("assay", "grade", table, "--limits", limits, "--broker", broker.url, "--date-order", "day-first")
     assert [each["id"] for each in dashboard.wait("assay", 3)] == ["S1"] * 3
     with closing(Store.for_reading(site.folder / "store")) as store:
         [lot], samples = stored_lots(store, None), stored_samples(store)
-    assert (lot.grade, lot.values["Fe2O3"], lot.summary("MnO").mean.is_undetected) == ("poor", 0.9, True)
+    assert (lot.grade, lot.values["Fe2O3"], lot.summary("MnO").mean.high) == ("poor", 0.9, 0.01)
     assert (samples.days, samples.checks.kinds) == ([date(2027, 4, 3)], ["blank"])
 
 

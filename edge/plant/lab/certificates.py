@@ -53,7 +53,7 @@ class Draft:
             return []
         limited = set(map(variable_key, self.limits))
         lines = [
-            Line(*self._cells(name, own), limit_text(own), own.by, not graded.summary(name).breach(own))
+            Line(*self._cells(name, own), limit_text(own, in_signs=True), own.by, not graded.summary(name).breach(own))
             for name, own in self.limits.items()
         ]
         others = (Line(*self._cells(name)) for name in graded.summaries if variable_key(name) not in limited)

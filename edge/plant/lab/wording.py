@@ -68,10 +68,12 @@ def result_text(lot: StoredLot, variable: str, limit: Limit | None = None) -> st
     return "; ".join(dict.fromkeys(texts[:1] + texts[-1:]))
 
 
-def limit_text(limit: Limit) -> str:
+def limit_text(limit: Limit, in_signs: bool = False) -> str:
     low, high = (end is not None and number(end, f".{ALL_DIGITS}g") for end in (limit.min, limit.max))
     if low and high:
         return _("{low} to {high}", low=low, high=high)
+    if in_signs:
+        return f"≥\xa0{low}" if low else f"≤\xa0{high}"
     return _("at least {value}", value=low) if low else _("at most {value}", value=high)
 
 

@@ -175,7 +175,7 @@ def test_a_certificate_is_issued_once_never_changes_and_names_the_one_it_replace
     form = lab.form("/lab/certificate?lot=l1&buyer=<b>B", "issue")
     assert {lab.client.post("/lab/certificate", data=form).location for _ in range(2)} == {"/lab/certificate/1"}
     first = lab.text("/lab/certificate/1").partition("Certificate of analysis 1")[2]
-    assert all(text in first for text in ("<b>B", "Fe2O3 % 0.55 * at most 0.6 Meets", "MnO <0.01", "Cu <LOD", "by Ana"))
+    assert all(text in first for text in ("<b>B", "Fe2O3 % 0.55 * ≤\xa00.6 Meets", "MnO <0.01", "Cu <LOD", "by Ana"))
     lab.upload(HEADER + "b,L1,2027-01-04,0.5,<0.01,<LOD\n")
     assert "samples have changed" in lab.text("/lab/lot?name=L1")
     assert lab.client.post("/lab/certificate", data=form).status_code == 400
