@@ -46,6 +46,8 @@ class Roles(NamedTuple):
 
 def hold_numbers(column: list[str]) -> bool:
     counts = {cell: times for cell, times in Counter(column).items() if not is_no_value(cell)}
+    if not counts:  # a trace that was never detected still belongs on a certificate
+        return any(NumberReader([]).read(cell).below_limit for cell in set(column))
     return sum(times for cell, times in counts.items() if is_number(cell)) > sum(counts.values()) / 2
 
 

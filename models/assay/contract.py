@@ -89,6 +89,12 @@ class Contract:
         grades = self.limits.grades.values() if self.limits else ()
         return [pair for own in grades for pair in (own or {}).items()]
 
+    @cached_property
+    def _spelling(self) -> dict[str, str]:
+        """One name for each limited variable, however each grade spells it."""
+        first = {column_key(name): name for name in self.variables}
+        return {name: first.get(column_key(name), name) for name, _ in self.limited}
+
     def lowered(self, start: str | None, breach_of: Callable[[str, Limit], str | None]) -> Lowered:
         """Go down from the model's grade, or else from the top. A grade that the limits omit has none."""
         grades = self.limits.grades if self.limits else {}
@@ -97,7 +103,11 @@ class Contract:
         order, broken, reasons = list(grades), dict[str, list[str]](), list[str]()
         for name in order[order.index(start) if start else 0 :]:
             own = grades[name] or {}
-            breaches = {variable: text for variable, limit in own.items() if (text := breach_of(variable, limit))}
+            breaches = {
+                self._spelling[variable]: text
+                for variable, limit in own.items()
+                if (text := breach_of(variable, limit))
+            }
             if not breaches:
                 return Lowered(name, broken, "; ".join(reasons) or None)
             broken[name] = list(breaches)

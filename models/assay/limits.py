@@ -126,7 +126,7 @@ def read_limits(path: Path, model_grades: Sequence[str] = ()) -> Limits:
         {name: _typed(path, name, own, Property) for name, own in _named(path, tree, "properties").items()},
         {name: _typed(path, name, own, dict[str, float]) for name, own in _named(path, tree, "standards").items()},
     )
-    if not (limits.variables() or model_grades):
+    if not (limits.variables() or (grades and model_grades)):
         raise InputError(f"{path} has no limits. Give some for each grade, {EXAMPLE}.")
     for customer, own in limits.customers.items():
         if unknown := next((name for name in own if name not in grades), None):

@@ -1,8 +1,10 @@
-"""From a lab's file to a lot's certificate, in real Chromium."""
+"""From a lab's file to a lot's certificate and a blend, in real Chromium."""
 
 import base64
 import re
 from pathlib import Path
+
+import pytest
 
 from edge.plant.people import set_password
 from tests.end_to_end.test_page_on_a_phone import shows
@@ -12,7 +14,7 @@ from tests.support.records import fill_store
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def test_a_chemist_goes_from_the_labs_file_to_a_certificate(site):
+def test_a_chemist_goes_from_the_labs_file_to_a_certificate_and_a_blend(site):
     set_password(fill_store(site.folder / "store", []), "Ana", "correct horse", "lab")
     home = site.page().rstrip("/")
     with chromium() as browser:
@@ -43,3 +45,10 @@ def test_a_chemist_goes_from_the_labs_file_to_a_certificate(site):
         shows(browser, "Agreed with the customer")
         printed = base64.b64decode(browser.execute_cdp_cmd("Page.printToPDF", {"preferCSSPageSize": True})["data"])
         assert len(re.findall(rb"/Type /Page\b", printed)) == 1
+
+        browser.get(f"{home}/lab/blend")
+        use("#order [name=tonnes]", "100")
+        use("#plan", then="Download CSV")
+        parts = browser.find_elements("css selector", "#parts tbody tr td:first-of-type")
+        assert sum(float(part.text) for part in parts) == pytest.approx(100)
+        browser.find_element("id", "blend").screenshot(str(site.folder / "blend.png"))

@@ -55,7 +55,7 @@ def test_a_sample_gets_the_best_grade_whose_limits_it_proves(tmp_path, cells, gr
 
 @pytest.mark.parametrize("grade", ["poor", "unlisted", None])
 def test_limits_never_raise_a_grade(tmp_path, grade):
-    assert graded(tmp_path, "0.5,13", grade=grade).grade == grade
+    assert graded(tmp_path, "0.5,13", grade=grade, reason=None if grade else "no grade fits").grade == grade
 
 
 def test_each_broken_limit_is_named(tmp_path):
