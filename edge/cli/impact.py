@@ -95,7 +95,7 @@ def inspect(
     """Say what a recording holds, and whether its hits are good. With --modes, measure the piece that was tapped."""
     from edge.cli.model import load_grader
     from models.files.recordings import read_recording
-    from models.impact.checks.quality import refusal_of
+    from models.impact.checks.refusals import refusal_of
     from models.impact.reasons import text_of
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):

@@ -8,7 +8,6 @@ import typer
 from edge.cli import options as opt
 from edge.cli.console import check_output, print_json, print_table, progress, say
 from edge.cli.model import describe, load_grader, tuned
-from models.errors import InputError
 
 if TYPE_CHECKING:
     from models.files.manifest import Specimen
@@ -23,12 +22,7 @@ def _survey(specimens: "list[Specimen]") -> "Dataset":
     first = specimens[0].takes[0].recording() if specimens else None
     if first and (caution := first.rate_caution()):
         say(caution)
-    try:
-        dataset = survey(specimens, progress)
-    except InputError as error:
-        if first and (advice := first.dead_channel_advice()):
-            raise InputError(f"{error} {advice}") from error
-        raise
+    dataset = survey(specimens, progress)
     for line in dataset.left_out:
         say(f"Left out {line}")
     return dataset

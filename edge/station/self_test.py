@@ -24,7 +24,8 @@ from hw.settings import Converter, LevelTrigger
 from models.documents import Floats, decode_document, encode_document, read_document, write_durably
 from models.errors import InputError
 from models.impact import reference
-from models.impact.checks.quality import WEAK_CREST, refusal_of
+from models.impact.checks.noise import WEAK_CREST
+from models.impact.checks.refusals import refusal_of
 from models.impact.grader import Grader
 from models.impact.hit import Hit
 

@@ -16,7 +16,7 @@ from models.files.blows import split_into_hits
 from models.files.limits import MAX_FILE_BYTES, require_few_channels, require_small_enough
 from models.files.rates import agreed_rate
 from models.files.signal_file import Rate, SignalFile, Unreadable
-from models.impact.checks.quality import refusal_of
+from models.impact.checks.refusals import refusal_of
 from models.impact.hit import Hit
 from models.impact.pick import NO_PICK, Pick
 from models.impact.reasons import refusal

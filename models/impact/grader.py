@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from models.documents import content_name, decode_document, read_document
-from models.impact.checks.quality import refusal_of
+from models.impact.checks.refusals import refusal_of
 from models.impact.classifier import Classification
 from models.impact.hit import Hit
 from models.impact.migrations import MIGRATIONS
@@ -54,7 +54,7 @@ class Grader:
         return (
             self.misfit(hit.channels, hit.hammer_channel)
             or self._unknown_place(hit.place)
-            or refusal_of(hit, self.model.habits)
+            or refusal_of(hit, self.model.hit_limits)
             or self.band_misfit(hit.usable_band_hz)
             or self.misfit(hit.channels, ring_s=hit.ring_s)
         )

@@ -89,4 +89,15 @@ def _split_by_evidence(model: Tree) -> None:
     model["policy"], model["held_out"] = {"defect_rate": 0.5}, {}
 
 
-MIGRATIONS = [_into_three_stages, _into_recipes]
+def _into_hit_limits(model: Tree) -> None:
+    """Hum was kept as shares of the peak, and each echo as a span of delays and a share of the blow."""
+    habits, echoes = model.pop("habits", {}), {}
+    for echo in habits.get("echoes", []):
+        first, last = (math.ceil(math.log(echo[end] / 1e-5, 1.06)) for end in ("earliest_s", "latest_s"))
+        echoes |= {str(band): max(1, echo["max_height"] / 0.1) for band in range(first, last + 1)}
+    model["hit_limits"] = {"hum": max([0.02, *habits.get("hum_shares", [])]) / 0.02, "echoes": echoes}
+    if len(habits.get("hum_shares", [])):  # hum was taken out before the noise was judged
+        model["hit_limits"]["noise"] = max(1, 15 * max(habits["hum_shares"]))
+
+
+MIGRATIONS = [_into_three_stages, _into_recipes, _into_hit_limits]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from models.documents import Array
-from models.impact.checks.habits import NO_HABITS, Habits
+from models.impact.checks.hit_limits import UNTRAINED, HitLimits
 from models.impact.classifier import Classifier
 from models.impact.hit import Hit
 from models.impact.pick import NO_PICK, Pick
@@ -51,7 +51,7 @@ class Training(msgspec.Struct, frozen=True, kw_only=True):
 
 class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     format: Literal["tapstone impact model"] = "tapstone impact model"
-    version: Literal[3] = 3
+    version: Literal[4] = 4
     recipe: AnyRecipe
     simulated: bool
     """Whether it has seen no real block, and so gives no live pass."""
@@ -60,8 +60,7 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     channels: Annotated[int, msgspec.Meta(ge=1)]
     hammer_channel: Annotated[int, msgspec.Meta(ge=0)] | None
     sample_rate_hz: float
-    habits: Habits = NO_HABITS
-    """The hum and echoes that the rig gave on every training hit, for which no hit is refused."""
+    hit_limits: HitLimits = UNTRAINED
     training: Training
     policy: Policy = Policy()
     classifier: Classifier
@@ -74,8 +73,6 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
             raise ValueError("the sound label cannot be merged")
         if (self.hammer_channel or 0) >= self.channels:
             raise ValueError("the hammer's channel is not one of the channels")
-        if len(self.habits.hum_shares) not in (0, self.channels):
-            raise ValueError("the rig's hum does not fit the channels")
         if self.is_starter and not self.simulated:
             raise ValueError("a model that has seen no block must be marked `simulated`")
         width = self.recipe.vector_width(self.channels - (self.hammer_channel is not None))

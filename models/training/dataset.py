@@ -12,15 +12,15 @@ import numpy as np
 from models.documents import Array, Ints
 from models.errors import InputError, did_you_mean
 from models.files.manifest import Specimen
-from models.impact.checks.habits import NO_HABITS, Habits
-from models.impact.checks.quality import refusal_of
+from models.impact.checks.hit_limits import UNTRAINED, HitLimits
+from models.impact.checks.refusals import Checks, refusal_of
 from models.impact.hit import Hit
 from models.impact.model import AnyRecipe, Example, Training
 from models.impact.pick import NO_PICK, Pick
 from models.impact.reasons import Reason
 from models.impact.recipe import MIN_WINDOW_SHARE
 from models.training.em import UNLABELLED
-from models.training.habits import describe_habits, learn_habits
+from models.training.hit_limits import Measured, describe_limits, learn_limits
 from models.training.options import Options
 
 # With fewer, a limit comes out wide enough for small defects, and a mislabelled block is hard to single out.
@@ -88,7 +88,7 @@ class Dataset:
     hammer_channel: int | None
     left_out: list[str]
     notes: tuple[str, ...] = ()
-    habits: Habits = NO_HABITS
+    hit_limits: HitLimits = UNTRAINED
     pick: Pick = NO_PICK
     levels_folder: Path | None = None
 
@@ -206,7 +206,7 @@ class Dataset:
             "channels": self.channels,
             "hammer_channel": self.hammer_channel,
             "sample_rate_hz": self.sample_rate_hz,
-            "habits": self.habits,
+            "hit_limits": self.hit_limits,
             "training": Training(
                 specimens={label: counts[label] for label in self.label_names},
                 unlabelled_specimens=counts[""],
@@ -214,7 +214,7 @@ class Dataset:
                 seed=options.seed,
                 pick=self.pick,
                 simulated_labels=list(simulated_labels),
-                notes=[*self.notes, *describe_habits(self.habits), *notes],
+                notes=[*self.notes, *describe_limits(self.hit_limits), *notes],
                 examples=[each for sample in examples or sound[:1] + others[:1] for each in sample.examples(recipe)],
             ),
         }
@@ -232,35 +232,41 @@ class Dataset:
 
 
 def survey(specimens: Sequence[Specimen], progress: Progress = quietly) -> Dataset:
-    """Learn the rig's habits, and check every hit."""
-    samples, left_out, habits = [], [], learn_habits(specimens)
-    refusals: Counter[Reason] = Counter()
-    layouts: dict[tuple[int, int | None], str] = {}
+    """Check every hit for faults, set the rig's limits from the rest, and leave out those beyond the limits."""
+    entries: list[tuple[int, Entry]] = []
+    measured: list[Measured] = []
+    refused: list[tuple[Path, Reason]] = []
+    layouts: dict[tuple[int, int | None], Path] = {}
     picks: set[Pick] = set()
-    for specimen in progress(specimens, "Checking hits"):
-        entries = []
+    for owner, specimen in enumerate(progress(specimens, "Checking hits")):
         for number, take in enumerate(specimen.takes):
             for place, hit in enumerate(take.hits()):
-                # A hit from another rig is named below, and its channels are not those that the habits describe.
-                if refusal := refusal_of(hit, habits if len(habits.hum_shares) in (0, hit.channels) else NO_HABITS):
-                    refusals[refusal] += 1
-                    left_out.append(f"{take.path}: {refusal}")
+                if fault := (checks := Checks(hit)).fault():
+                    refused.append((take.path, fault))
                     continue
-                layouts.setdefault((hit.channels, hit.hammer_channel), str(take.path))
+                layouts.setdefault((hit.channels, hit.hammer_channel), take.path)
                 picks.add(hit.pick)
-                entries.append(Entry.of(hit, number, place))
-        if entries:
-            samples.append(Sample(specimen, entries))
-    if not samples:
-        reason = refusals.most_common(1)[0][0]
-        remedy = "Look at one with `tapstone inspect`."
-        if reason.code in ("dead_sensor", "mains_hum"):  # an open input is silent, or picks up hum
-            remedy += f" If channel {reason.channel} is not in use, list those that are with --channels."
-        raise InputError(f"Every hit was refused, most often as {reason.text!r}. {remedy}")
+                entries.append((owner, Entry.of(hit, number, place)))
+                measured.append(Measured.of(checks))
+    if not entries:
+        raise _all_refused(Counter(reason for _, reason in refused).most_common(1)[0][0], specimens[0])
     if len(layouts) > 1:
         found = "; ".join(f"{path} has {count} channels, hammer {at}" for (count, at), path in layouts.items())
         raise InputError(f"The recordings are not from one rig: {found}. Train a model for each rig.")
-    return Dataset(samples, *next(iter(layouts)), left_out, habits=habits, pick=_usual_pick(picks))
+    (limits, is_beyond), samples = learn_limits(measured), [Sample(specimen, []) for specimen in specimens]
+    for (owner, entry), may_be_refused in zip(entries, is_beyond, strict=True):
+        take = specimens[owner].takes[entry.take]
+        if may_be_refused and (doubt := refusal_of(take.hits()[entry.place], limits)):
+            refused.append((take.path, doubt))
+        else:
+            samples[owner].entries.append(entry)
+    samples, left_out = [each for each in samples if each.entries], [f"{path}: {why}" for path, why in refused]
+    return Dataset(samples, *next(iter(layouts)), left_out, hit_limits=limits, pick=_usual_pick(picks))
+
+
+def _all_refused(commonest: Reason, specimen: Specimen) -> InputError:
+    advice = specimen.takes[0].recording().dead_channel_advice() or "Look at one with `tapstone inspect`."
+    return InputError(f"Every hit was refused, most often as {commonest.text!r}. {advice}")
 
 
 def _usual_pick(picks: set[Pick]) -> Pick:

@@ -30,7 +30,7 @@ from edge.station.journal.journal import Journal, Unfinished
 from edge.station.updates.model_store import ModelStore
 from edge.station.uplink.catching_up import CatchingUp
 from hw.host import Host
-from models.impact.checks.quality import refusal_of
+from models.impact.checks.refusals import Checks
 from models.impact.hit import Hit
 from models.impact.reasons import MODEL_FAILURE, Reason, text_of
 from models.impact.verdict import Judgement, too_few_hits, ungraded
@@ -215,7 +215,7 @@ class Examiner:
         hit = grader.with_hammer(struck.hit) if grader else struck.hit
         if (test := self.open_test) and not struck.is_placed:
             hit = replace(hit, place=test.next_place)
-        refusal = grader.check(hit) if grader else refusal_of(hit)
+        refusal = grader.check(hit) if grader else Checks(hit).fault()  # only a model knows what is usual
         if self._config.ids.automatic:
             self._open_unasked(struck.at_ns, is_good=not refusal)
         hit_id, test = uuid.uuid4().hex, self.open_test

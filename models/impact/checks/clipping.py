@@ -16,7 +16,8 @@ COINCIDENCE = 4e-3
 FULL_SCALE = 1 - 2**-15
 
 
-def clipped_channel(hit: Hit) -> int | None:
+def flatness(hit: Hit) -> Floats:
+    """How crowded each channel's crests are, and how unlikely its ties, shaped (2, channels). Over 1 looks clipped."""
     extremes = np.concatenate([hit.highs - hit.offsets, hit.lows - hit.offsets])
     # A hammer pulls one way only, and its other side is noise.
     limits = np.where(
@@ -31,26 +32,26 @@ def clipped_channel(hit: Hit) -> int | None:
     top_places, top_sides, span = places[depths <= TOP], sides[depths <= TOP], FLAT_RUN - 1
     runs = (top_places[span:] - top_places[:-span] == span) & (top_sides[span:] == top_sides[:-span])
     wide = np.bincount(top_sides[span:], runs, len(extremes)) > 0
-    flat = (top >= np.where(wide, CROWDED_COUNT, MANY_CRESTS_COUNT)) & (top >= CROWDED_SHARE * shoulder)
-    for side in np.flatnonzero(flat | (tied >= 2)):
-        channel = int(side % hit.channels)
-        high, low = hit.highs[channel], hit.lows[channel]
+    is_enough = top >= np.where(wide, CROWDED_COUNT, MANY_CRESTS_COUNT)
+    crowding, ties = is_enough * top / (CROWDED_SHARE * shoulder.clip(1)), np.zeros(len(extremes))
+    for side in np.flatnonzero(tied >= 2):
+        high, low = hit.highs[channel := side % hit.channels], hit.lows[channel]
         # A tie needs less proof where a limit is to be expected: at full scale, or at one level on both sides.
-        at_a_rail = high == -low or FULL_SCALE <= max(high, -low) <= 1
-        chances = 1 if at_a_rail else len(extremes)
-        if flat[side] or chances * _chance_of_ties(hit.centred[channel] / extremes[side]) < COINCIDENCE:
-            return channel
-    return None
+        chances = 1 if high == -low or FULL_SCALE <= max(high, -low) <= 1 else len(extremes)
+        ties[side] = (np.log(chances) + _log_chance_of_ties(hit.centred[channel] / extremes[side])) / np.log(
+            COINCIDENCE
+        )
+    return np.reshape([crowding, ties], (2, 2, -1)).max(axis=1)
 
 
-def _chance_of_ties(signal: Floats) -> float:
+def _log_chance_of_ties(signal: Floats) -> float:
     """How likely the converter's step is to make so many samples equal the peak, which is 1."""
     tied = np.flatnonzero(signal >= 1 - 1e-6)
     flanks = signal.take([tied[0] - 1, tied[-1] + 1], mode="clip")
     if len(tied) == 2 and abs(flanks[0] - flanks[1]) < 0.005:  # they straddle an even pulse's peak
-        return 1
+        return 0
     levels = np.unique(signal)
     step = np.diff(levels).min()
     # The mean spacing of the next few levels says how close two peaks come by chance.
     spacing = max((1 - levels[-4:][0]) / 3, 1 - levels[-2])
-    return float((step / spacing) ** (len(tied) - 1))
+    return float(np.log(step / spacing) * (len(tied) - 1))

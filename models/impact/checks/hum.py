@@ -9,13 +9,15 @@ from models.impact.hit import Hit
 HUM_SHARE_OF_PEAK = 0.02
 # Hum and its strong harmonics lie below this.
 HUM_BAND_HZ = 250
+# In fewer cycles, hum looks like any slow swing. A force channel shows which swings came with the blow, so one will do.
+LEAST_S, LEAST_S_WITH_FORCE = 0.05, 0.02
 
 
 def hum_shares(hit: Hit) -> Floats:
     """Each channel's hum as a share of its peak, or 0 where hum is not most of the slow signal."""
     per_mean = max(1, int(hit.sample_rate_hz // 1000))
     count = hit.frames // per_mean
-    if hit.frames / hit.sample_rate_hz < 0.02 or count < 16:  # under one cycle, hum looks like any slow mode
+    if hit.frames / hit.sample_rate_hz < (LEAST_S if hit.hammer_channel is None else LEAST_S_WITH_FORCE) or count < 16:
         return np.zeros(hit.channels)
     slow = hit.centred[:, : count * per_mean].reshape(hit.channels, count, per_mean).mean(axis=2)
     if hit.hammer_channel is not None:  # the pulse would outweigh a hum that matters

@@ -9,7 +9,7 @@ from scipy.fft import prev_fast_len
 
 from models.documents import Array, Floats
 from models.impact.checks.hum import HUM_BAND_HZ
-from models.impact.checks.quality import MIN_FRAMES
+from models.impact.checks.refusals import MIN_FRAMES
 from models.impact.hit import Hit
 from models.signals import fade_out, running_mean
 from models.spectral.alignment import Alignment, unshifted
@@ -28,6 +28,7 @@ DYNAMIC_RANGE = 1e-5
 # The smoothed template is safer where a defect moves some modes, so another must beat it by this factor.
 CLEARLY_LESS = 0.7
 MIN_FFT_BINS = 8
+RING_ABOVE_HUM = 0.25  # of the power, which the hum itself shares
 SURVEYED_HITS = 100
 
 
@@ -55,8 +56,10 @@ class Extent:
             window = hit.window(lead_s, window_s)[hit.sensor_channels].astype(float)
             own = (np.abs(np.fft.rfft(window * fade_out(window.shape[1], FADE_SHARE))) ** 2).sum(axis=0)[:bins]
             power[: len(own)] += own / own.sum()
-        # Hum that the checks let through must lie outside the band.
-        hum_bins = int(np.ceil(HUM_BAND_HZ * window_s)) if dataset.habits.hum_shares else 0
+        # Hum that the checks let through is kept out of the band, unless most of the ring lies as low.
+        hum_bins = int(np.ceil(HUM_BAND_HZ * window_s))
+        if dataset.hit_limits.hum == 1 or power[hum_bins:].sum() < RING_ABOVE_HUM * power.sum():
+            hum_bins = 0
         power[:hum_bins] = power[hum_bins:].min()
         smooth = running_mean(power, bins // 50)
         audible = smooth >= min(smooth.max(), max(DYNAMIC_RANGE * smooth.max(), 2 * smooth.min()))

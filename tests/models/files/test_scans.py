@@ -10,7 +10,7 @@ from models.errors import InputError
 from models.files.audio import write_hit
 from models.files.manifest import read_manifest
 from models.files.scans import read_scan, write_shape
-from models.impact.checks.quality import refusal_of
+from models.impact.checks.refusals import refusal_of
 from models.impact.hit import Hit
 
 SIZE_MM = (2400, 1500, 1100)

@@ -132,7 +132,7 @@ def test_a_model_keeps_its_name_however_it_is_saved(grader):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 4}, "Upgrade Tapstone"),
+        ({"version": 5}, "Upgrade Tapstone"),
         ({"format": "tapstone assay model"}, "is a tapstone assay model"),
         ({"recipe": {"kind": "auto"}}, "missing required field"),
         ({"training": {}}, "must be marked `simulated`"),

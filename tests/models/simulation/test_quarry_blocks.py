@@ -5,7 +5,7 @@ import pytest
 from edge.pretend.blocks import QUARRY_RIG
 from models.errors import InputError
 from models.files.manifest import read_manifest
-from models.impact.checks.quality import refusal_of
+from models.impact.checks.refusals import refusal_of
 from models.impact.hit import Hit
 from models.physics.box import Box, isotropic
 from models.physics.modes import Material, Modes, Void

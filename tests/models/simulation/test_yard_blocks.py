@@ -7,7 +7,7 @@ import pytest
 from edge.pretend.blocks import block_of
 from models.errors import InputError
 from models.files.manifest import read_manifest
-from models.impact.checks.quality import refusal_of
+from models.impact.checks.refusals import refusal_of
 from models.simulation.cracks import YARD_LABELS
 from models.simulation.recordings import simulate
 from tests.support.quarry import RIG, YARD_RIG, yard_block

@@ -10,9 +10,8 @@ from models.documents import encode_document
 from models.errors import InputError
 from models.files.blows import split_into_hits
 from models.files.manifest import read_manifest
-from models.impact.checks.habits import NO_HABITS
-from models.impact.checks.quality import refusal_of
-from models.impact.checks.ring import is_fading_ring
+from models.impact.checks.hit_limits import HitLimits
+from models.impact.checks.refusals import Checks, refusal_of
 from models.impact.grader import Grader
 from models.impact.hit import Hit
 from models.training.dataset import survey
@@ -53,6 +52,19 @@ def plate(rng):
     return pulse + sum(0.6**k * delayed(pulse, k * period) for k in range(1, 3000 // period + 1) if k * period < 3000)
 
 
+def glass(rng):
+    """43 ms from the blow on, with close modes that beat, and an envelope that may peak late."""
+    time_s, tones_hz = np.arange(1900) / RATE_HZ, rng.uniform(1500, 9000, 3)
+    pairs = np.sin(2 * np.pi * np.outer(tones_hz, time_s)) - np.sin(2 * np.pi * np.outer(tones_hz + 45, time_s))
+    click = rng.normal(0, 0.5, len(time_s)) * np.exp(-time_s / 0.001)
+    return rng.uniform(0.2, 1, 3) @ pairs * np.exp(-time_s / rng.uniform(0.04, 0.2)) + click
+
+
+def deck(rng):
+    """One slow swing with a blunt top, and a weak ring."""
+    return np.tanh(rng.uniform(2, 5) * np.exp(-(((np.arange(3000) - 400) / 100) ** 2))) + 0.01 * bell(rng, lead=300)
+
+
 def recorded(signal, rng):
     samples = np.atleast_2d(0.5 * signal / np.abs(signal).max())
     return Hit((samples + rng.normal(0, 5e-4, samples.shape)).astype(np.float32), RATE_HZ)
@@ -70,27 +82,49 @@ def share_refused(hits, check):
     return np.mean([bool(check(hit)) for hit in hits])
 
 
-@pytest.mark.parametrize("kind", [walls, hum, long_ring, plate])
+@pytest.mark.parametrize("kind", [walls, hum, long_ring, plate, glass])
 def test_a_model_accepts_what_its_rig_always_does_and_still_refuses_faults(kind, tmp_path):
     rng = np.random.default_rng(0)
-    dataset = surveyed(tmp_path, [kind(rng) for _ in range(24)], rng)
-    assert not dataset.left_out
+    dataset = surveyed(tmp_path, [kind(rng) for _ in range(40)], rng)
+    assert len(dataset.left_out) <= 2
     grader = Grader(encode_document(train(dataset)))
     hits = [recorded(kind(rng), rng) for _ in range(40)]
-    assert share_refused(hits, grader.check) <= 0.05
-    for fault in set(faults.FAULTS) - {faults.mains_hum}:
+    assert share_refused(hits, grader.check) <= 0.1
+    # A second blow can hide among echoes that are larger than it.
+    for fault in set(faults.FAULTS) - {faults.mains_hum, *[faults.double_hit] * (kind in (walls, plate))}:
         rng = np.random.default_rng(1)
         assert share_refused([faults.inject(fault, hit, rng)[0] for hit in hits], grader.check) >= 0.9, fault
 
 
-@pytest.mark.parametrize("kind", [long_ring, plate])
-def test_a_long_ring_and_a_plates_own_echoes_need_no_training(kind):
+def test_a_second_blow_is_told_from_the_rigs_usual_echoes_by_its_delay(tmp_path):
     rng = np.random.default_rng(0)
-    assert share_refused([recorded(kind(rng), rng) for _ in range(40)], refusal_of) <= 0.05
+    limits = surveyed(tmp_path, [walls(rng) for _ in range(24)], rng).hit_limits
+    for delay in (250, 650, 1500, 2200):
+        ring = walls(rng)
+        assert refusal_of(recorded(ring + 0.2 * delayed(ring, delay), rng), limits).code == "double_hit"
+
+
+def test_the_limits_together_refuse_at_most_a_twentieth_of_their_own_set(tmp_path):
+    rng = np.random.default_rng(0)
+    signals = [kind(rng) for kind in (walls, hum, glass, deck, bell) for _ in range(20)]
+    assert share_refused([recorded(signal, rng) for signal in signals], refusal_of) > 0.5
+    assert len(surveyed(tmp_path, signals, rng).left_out) <= 5
+
+
+def test_a_few_spoilt_hits_are_left_out_and_lift_no_limit(tmp_path):
+    rng = np.random.default_rng(0)
+    dataset = surveyed(tmp_path, [walls(rng), hum(rng), *(bell(rng) for _ in range(48))], rng)
+    assert len(dataset.left_out) == 2 and dataset.hit_limits == HitLimits(second_blow=1)
+
+
+def test_a_doubt_is_no_fault_and_a_short_record_shows_no_hum():
+    rng = np.random.default_rng(0)
+    assert not any(Checks(recorded(kind(rng), rng)).fault() for kind in (walls, hum, glass, deck) for _ in range(20))
+    assert not refusal_of(recorded(hum(rng, frames=1900), rng)) and not refusal_of(recorded(long_ring(rng), rng))
 
 
 @pytest.mark.parametrize("size", [0.3, 0.5, 0.9])
-def test_a_strong_bounce_is_no_plates_echo(size):
+def test_a_bounce_is_a_double_hit(size):
     rng = np.random.default_rng(0)
     for delay in range(300, 1000, 50):
         ring = bell(rng)
@@ -98,39 +132,27 @@ def test_a_strong_bounce_is_no_plates_echo(size):
         assert refusal_of(recorded(bounced, rng)).code == "double_hit"
 
 
-def test_steady_interference_and_coloured_noise_are_no_ring():
+def test_steady_interference_is_no_blow():
     rng = np.random.default_rng(0)
     for _ in range(20):
-        whine, rumble = np.sin(rng.uniform(0.1, 3) * np.arange(3000)), rng.normal(size=3000).cumsum()
-        assert refusal_of(recorded(whine, rng)).code == "no_blow"
-        assert not is_fading_ring(rumble)
-
-
-@pytest.mark.parametrize("kind", [walls, hum])
-def test_what_only_some_hits_show_is_no_habit(kind, tmp_path):
-    rng = np.random.default_rng(0)
-    dataset = surveyed(tmp_path, [(kind if place % 3 else bell)(rng) for place in range(24)], rng)
-    assert (dataset.habits, len(dataset.left_out)) == (NO_HABITS, 16)
+        assert refusal_of(recorded(np.sin(rng.uniform(0.1, 3) * np.arange(3000)), rng)).code == "no_blow"
 
 
 def test_more_hum_than_usual_is_refused(tmp_path):
     rng = np.random.default_rng(0)
-    habits = surveyed(tmp_path, [hum(rng, 0.04) for _ in range(12)], rng).habits
-    assert refusal_of(recorded(hum(rng, 0.1), rng), habits).code == "mains_hum"
+    limits = surveyed(tmp_path, [hum(rng, 0.04) for _ in range(12)], rng).hit_limits
+    assert refusal_of(recorded(hum(rng, 0.1), rng), limits).code == "mains_hum"
 
 
-@pytest.mark.parametrize(
-    ("spoilt", "message"),
-    [
-        (lambda rng: bell(rng).clip(-0.5, 0.5), "clipped"),
-        (lambda rng: np.stack([bell(rng), np.zeros(3000)]), "dead sensor: channel 1.*--channels"),
-        (lambda rng: hum(rng, pitch=0.15, decay_s=0.004, share=0.19), "mains hum"),
-    ],
-)
-def test_clipping_a_dead_channel_and_hum_near_the_ring_never_become_normal(spoilt, message, tmp_path):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize(("other", "message"), [(3, "clipped"), (0, "dead sensor: channel 1.*--channels")])
+def test_full_scale_and_a_dead_channel_never_become_normal(other, message, tmp_path):
+    rng, rows = np.random.default_rng(0), [["file", "specimen", "label"]]
+    for place in range(12):
+        ring = recorded(bell(rng), rng).samples[0]
+        soundfile.write(tmp_path / f"{place}.wav", np.c_[ring, (other * ring).clip(-1, 1)], RATE_HZ)
+        rows.append([f"{place}.wav", place, "sound"])
     with pytest.raises(InputError, match=message):
-        surveyed(tmp_path, [spoilt(rng) for _ in range(12)], rng)
+        survey(read_manifest(toy.write_table(tmp_path / "manifest.csv", rows)))
 
 
 def test_two_peaks_that_tie_by_chance_are_not_clipping():

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.files.manifest import read_manifest
-from models.impact.checks.quality import refusal_of
-from tests.benchmarks.bad_hits import is_refused
+from models.impact.checks.refusals import refusal_of
+from models.training.dataset import survey
 from tests.support import faults, toy
 
 REASONS = {
@@ -35,7 +35,7 @@ def test_each_fault_is_refused_with_its_reason_and_channel(fault):
 def test_a_good_hit_is_accepted_in_any_unit_polarity_and_offset(seed, gain, offset, has_hammer):
     hit = toy.hit(seed=seed)
     samples = (hit.samples + np.float32(offset)) * np.float32(gain)
-    assert not is_refused(
+    assert not refusal_of(
         replace(hit, samples=samples) if has_hammer else replace(hit, samples=samples[1:], hammer_channel=None)
     )
 
@@ -55,6 +55,5 @@ def test_one_sample_that_is_not_a_number_refuses_the_hit(value):
     assert refusal_of(hit).text.startswith("not a number: channel 2")
 
 
-def test_nine_in_ten_real_taps_are_accepted():
-    specimens = read_manifest(toy.outside_data("concrete-slabs/manifest.csv"))
-    assert np.mean([is_refused(hit) for specimen in specimens for hit in specimen.hits()]) <= 0.1
+def test_real_taps_are_accepted():
+    assert len(survey(read_manifest(toy.outside_data("concrete-slabs/manifest.csv"))).left_out) <= 0.05 * 1310
