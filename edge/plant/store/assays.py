@@ -77,7 +77,8 @@ def _outcome(
     result: AssayResult, sample: _Sample, history: dict[int, AssayResult], is_late: bool
 ) -> tuple[Outcome, bool]:
     """What an assay means for a sample that has some already, and whether it is one of those on record."""
-    current, ignored = history.get(sample.assay), "withdrawn" if sample.is_withdrawn else "outdated"
+    current = history.get(sample.assay)
+    ignored: Outcome = "withdrawn" if sample.is_withdrawn else "outdated"
     if current and _is_same_assay(result, current):
         if sample.is_withdrawn:
             return "withdrawn", True
@@ -170,7 +171,7 @@ def decide_on_assay(store: Store, number: int, action: Action, person: str, comm
     key, counts, body = found or (None, None, b"")
     if action == "withdraw" and counts:
         execute("UPDATE samples SET is_withdrawn = 1, time = max(time, ?) WHERE key = ?", (time, key))
-    elif action == "restore" and not counts and (result := decoded(body)):
+    elif action == "restore" and key and not counts and (result := decoded(body)):
         _make_current(store, key, number, result, time, (result.time, result.line))
     else:
         return False

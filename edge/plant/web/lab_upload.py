@@ -31,7 +31,12 @@ def preview() -> ResponseReturnValue:
     require("lab")
     file, contract = current_upload(), lab_contract(current_store())
     choices = {name: text for name in CHOICES if (text := request.form.get(name))}
-    shown = {"title": _("Check the lab's table"), "file": file, "choices": choices, "contract": contract}
+    shown: dict[str, object] = {
+        "title": _("Check the lab's table"),
+        "file": file,
+        "choices": choices,
+        "contract": contract,
+    }
     try:
         with file.named_in_errors():
             try:
@@ -62,7 +67,7 @@ def _read(path: Path, contract: Contract | None, choices: dict[str, str]) -> tup
         date_order=next((each for each in get_args(DateOrder) if each == choices.get("date_order")), None),
         tonnes_column=choices.get("tonnes_column"),
         every_column=True,
-        limits=contract and contract.limits,
+        limits=contract.limits if contract else None,
     )
 
 
