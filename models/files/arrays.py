@@ -11,11 +11,20 @@ from numpy.typing import NDArray
 
 from models.files.limits import MAX_CHANNELS, require_small_enough
 from models.files.rates import SETTING, rates_in, unit_s
-from models.files.signal_file import SPECTRUM_WORDS, SignalFile, Unreadable, from_records, holds_spectra, side_by_side
+from models.files.signal_file import (
+    SPECTRUM_WORDS,
+    Rate,
+    SignalFile,
+    Unreadable,
+    from_records,
+    holds_spectra,
+    side_by_side,
+)
 from models.files.time_axis import is_axis, rates_of_times
 
 # Cells and structs are left unread, since their shapes say nothing of how much they unpack to.
 MAT_NUMBERS = re.compile(r"double|single|u?int\d+|logical")
+FREQUENCY_NAME = re.compile(r"f(_?(k?hz|axis|vec|vector))?", re.IGNORECASE)
 TIME_NAME = re.compile(r"(t|times?)(_?([mun]?s|sec|seconds|domain|axis|vec|vector|stamps?))?", re.IGNORECASE)
 
 
@@ -58,13 +67,13 @@ def _choose(arrays: dict[str, NDArray[Any]], variables: Sequence[str]) -> Signal
     # Blows, channels and frames, in that order.
     stacks = {name: arrays[name] for name in numeric if arrays[name].ndim == 3 and np.argmax(arrays[name].shape) == 2}
     signals = {name: array for name, array in numeric.items() if array.ndim in (1, 2)} | stacks
-    if axes := [name for name, array in signals.items() if TIME_NAME.fullmatch(name) and is_axis(array.ravel())]:
-        for name in axes:
-            times = signals.pop(name).ravel()
-            rates += rates_of_times(times, unit_s(re.sub("(?i)^t(imes?)?", "", name)))
-        variables = variables or [name for name, array in signals.items() if max(array.shape) == len(times)]
-    elif not variables and any(SPECTRUM_WORDS.match(name) for name in signals):
-        raise holds_spectra()
+    timed_frames = None
+    for name in [name for name, array in signals.items() if TIME_NAME.fullmatch(name) and is_axis(array.ravel())]:
+        timed_frames = len(times := signals.pop(name).ravel())
+        rates += rates_of_times(times, unit_s(re.sub("(?i)^t(imes?)?", "", name)))
+    if not variables and signals:
+        signals = _without_spectra(signals, rates, timed_frames)
+        variables = [name for name, array in signals.items() if max(array.shape) == timed_frames]
     if not variables and len(signals) == 1:
         variables = list(signals)
     if not variables or not set(variables) <= set(signals):
@@ -94,3 +103,41 @@ def _choose(arrays: dict[str, NDArray[Any]], variables: Sequence[str]) -> Signal
 
 def _scaled(table: NDArray[Any]) -> list[NDArray[Any]]:
     return list(table / 2**15 if table.dtype == np.int16 else table)
+
+
+def _without_spectra(
+    arrays: dict[str, NDArray[Any]], rates: list[Rate], timed_frames: int | None
+) -> dict[str, NDArray[Any]]:
+    """Leave out frequency axes, and the arrays that are spectra by their name or may be spectra along those axes."""
+    axes = [array.real for name, array in arrays.items() if _is_along_frequency(name, array.real.ravel())]
+    signals = {
+        name: array
+        for name, array in arrays.items()
+        if not SPECTRUM_WORDS.match(name)
+        and not any(_may_be_spectrum(array, axis, rates, timed_frames) for axis in axes)
+    }
+    if not signals:
+        raise holds_spectra(", or name it with --variable if it is there")
+    return signals
+
+
+def _is_along_frequency(name: str, values: NDArray[Any]) -> bool:
+    """`f` may be a force, so it counts only if it rises, either plainly or in the order of an FFT's bins."""
+    if SPECTRUM_WORDS.match(name):
+        return True
+    return bool(FREQUENCY_NAME.fullmatch(name)) and (is_axis(values) or is_axis(np.fft.fftshift(values)))
+
+
+def _may_be_spectrum(array: NDArray[Any], axis_hz: NDArray[Any], rates: list[Rate], timed_frames: int | None) -> bool:
+    """Whether an array may hold values along a frequency axis, or is that axis."""
+    if np.iscomplexobj(array) or is_axis(array.ravel()):
+        return True
+    # The two-sided spectrum of a real signal mirrors itself, whether as magnitude, level or phase.
+    sizes = np.abs(np.moveaxis(array, int(np.argmax(array.shape)), 0).astype(float))
+    if np.ptp(sizes) and any(np.allclose(each, each[::-1], atol=1e-4 * sizes.max()) for each in (sizes, sizes[1:])):
+        return True
+    if len(sizes) == timed_frames:
+        return False
+    # A one-sided spectrum has as many points as its axis, or half as many if the axis spans the whole rate.
+    is_two_sided = any(math.isclose(np.ptp(axis_hz), rate.hz, rel_tol=0.05) for rate in rates)
+    return abs(len(sizes) - max(axis_hz.shape) / (2 if is_two_sided else 1)) <= 2 or not array.min() < 0 < array.max()

@@ -17,33 +17,42 @@ from models.files.time_axis import MIN_RECORD_FRAMES, TIME_NAME, is_axis, mostly
 MAX_BLANK_SHARE = 0.1  # a scope leaves a few frames blank at the ends; any more, and a channel has been lost
 _NO_TITLE = re.compile(r"[:=]\s*(\d|$)|/div|\d ?[mnuµ]?s\b")  # a setting, such as `Time base: 5 ms`
 _NO_WAVEFORM = re.compile(r"\bdB scale|alternate lines", re.IGNORECASE)
-_TIME_UNIT = re.compile(r"Horizontal Units\W+(\w+)")
+_AXIS_UNIT = re.compile(r"\b(?:horizontal|h|x|x.axis|time)[ _]?units?\W+(\w+)", re.IGNORECASE)
+_STATED_FRAMES = re.compile(r"(?:SegmentSize|X-Axis size)\W+(\d+)")
+_OVERLOAD = re.compile(r"\boverload\W+(true|yes)\b", re.IGNORECASE)
+_HERTZ = re.compile(r"(\b|_)[km]?hz\b", re.IGNORECASE)
 
 
 def read_delimited(path: Path) -> SignalFile:
     found = read_columns(read_text(path, MAX_TABLE_BYTES))
-    if layout := _NO_WAVEFORM.search(" ".join(found.header)):
+    settings = " ".join(found.header + found.beside + found.footer)
+    if layout := _NO_WAVEFORM.search(settings):
         raise Unreadable(f"says {layout[0]!r}. Export linear values, with each channel in a column")
-    stated = re.search(r"SegmentSize\W+(\d+)", " ".join(found.header))
+    stated = _STATED_FRAMES.search(settings)
     if stated and found.values.shape[1] < int(stated[1]):
         raise cut_short(f"it has {found.values.shape[1]} of {stated[1]} frames")
     columns, titles = _without_blank_ends(found.values), _titles(found)
-    stated_unit = unit_s(" ".join(_TIME_UNIT.findall(" ".join(found.header + found.beside))))
+    axis_unit = " ".join(_AXIS_UNIT.findall(settings))
+    if _HERTZ.search(axis_unit) and not unit_s(axis_unit):
+        raise holds_spectra()
     rates, starts, signals = [], [0], []
     for place, (column, title) in enumerate(zip(columns, titles, strict=True)):
         is_time = place in found.clocks or (TIME_NAME.search(title) and mostly_rises(column))
         # Three values may rise by chance, so in a very short file only the first column can be an unnamed axis.
         if not is_time and not ((not place or len(column) >= MIN_RECORD_FRAMES) and is_axis(column)):
             signals.append(place)
-        elif SPECTRUM_WORDS.search(title) or re.search(r"(\b|_)[km]?hz\b", title, re.IGNORECASE):
+        elif SPECTRUM_WORDS.search(title) or _HERTZ.search(title):
             raise holds_spectra()
         else:
+            is_counter = not is_time and column[1] - column[0] == 1
+            stated_unit = None if is_counter else unit_s(axis_unit)
             rates += rates_of_times(column, 1 if place in found.clocks else unit_s(title) or stated_unit)
             starts = max(starts, record_starts(column), key=len)
     samples, names = columns[signals].astype(np.float32), [titles[place] for place in signals]
     over_range = np.isinf(samples)
     for channel, over in zip(samples, over_range, strict=True):
         channel[over] = np.sign(channel[over]) * np.abs(channel[~over]).max(initial=0)
+    over_range |= bool(_OVERLOAD.search(settings))  # an analyser does not say which samples were over
     return SignalFile(samples, rates + _stated_rates(found), names if any(names) else [], starts, over_range)
 
 
@@ -74,7 +83,7 @@ def _titles(found: Columns) -> list[str]:
 
 
 def _stated_rates(found: Columns) -> list[Rate]:
-    """The rates in the header. A setting's value may follow its name, or stand below it."""
+    """The rates in the text around the samples. A setting's value may follow its name, or stand below it."""
     rows = [_cells(line, found.separator) for line in found.header]
     stacked = [
         f"{name} {value}"
@@ -83,5 +92,5 @@ def _stated_rates(found: Columns) -> list[Rate]:
         for name, value in zip(names, values, strict=False)
         if SETTING.fullmatch(name)
     ]
-    settings = [*found.header, *found.beside, *stacked]
+    settings = [*found.header, *found.beside, *found.footer, *stacked]
     return [rate for line in settings for rate in rates_in(line.lstrip('#%" '), found.separator != ",")]

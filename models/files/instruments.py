@@ -11,6 +11,7 @@ from models.files.limits import MAX_CELLS, MAX_TABLE_BYTES, require_small_enough
 from models.files.rates import rate_of_step, unit_s
 from models.files.signal_file import (
     SPECTRUM_WORDS,
+    Rate,
     SignalFile,
     Unreadable,
     cut_short,
@@ -22,7 +23,8 @@ from models.files.tables import count_lines, read_text
 from models.files.time_axis import MIN_RECORD_FRAMES, TIME_NAME, mostly_rises, rates_of_times, record_starts
 
 LVM_ROUNDING_S = 0.5e-6  # LabVIEW writes Delta_X with six decimals, unless told otherwise
-TRANSFORM_NAME = re.compile(r"\((FFT|PSD|Power Spectrum)\b")
+TRANSFORM_NAME = re.compile(r"\b(FFT|PSD|(power|magnitude|amplitude) spectrum)\b|/ ?(sqrt\W*)?Hz\b", re.IGNORECASE)
+SLOWEST_RATE_HZ = 20  # a step that is longer than this allows is a spectrum's, in hertz, or a slow logger's
 UFF_GENERAL, UFF_TIME_RESPONSE, UFF_FREQUENCY = 0, 1, 18  # data set 58's codes: two function types, and an axis type
 
 
@@ -37,8 +39,9 @@ def read_lvm(path: Path) -> SignalFile:
     segments = [content[place] for place in range(content["Segments"])]
     first, data = segments[0], np.concatenate([segment["data"] for segment in segments])
     names = first["Channel names"]
-    # LabVIEW may leave a spectrum's X_Dimension as Time, and say FFT only in the channel's name.
-    if any(map(SPECTRUM_WORDS.search, first.get("X_Dimension", []))) or any(map(TRANSFORM_NAME.search, names)):
+    # LabVIEW may leave a spectrum's X_Dimension as Time, and say FFT only in the channel's name or unit.
+    labels = [*names, *first.get("Y_Unit_Label", [])]
+    if any(map(SPECTRUM_WORDS.search, first.get("X_Dimension", []))) or any(map(TRANSFORM_NAME.search, labels)):
         raise holds_spectra()
     filled = [place for place in range(min(len(names), data.shape[1])) if not np.isnan(data[:, place]).all()]
     places = [place for place in filled if names[place] not in ("X_Value", "Comment")]
@@ -49,8 +52,17 @@ def read_lvm(path: Path) -> SignalFile:
     for step in {step for segment in segments for step in segment.get("Delta_X", []) if step > 0}:
         slack = LVM_ROUNDING_S / step if step == round(step, 6) else 0
         rates += rate_of_step("its Delta_X", step, _step_unit(step), slack)
+    _require_steps_in_time(rates)
     starts = record_starts(axes[0]) if axes else [0]
     return SignalFile(side_by_side(list(data.T[places])), rates, [names[place] for place in places], starts)
+
+
+def _require_steps_in_time(rates: list[Rate]) -> None:
+    """Refuse steps that are far too long for a tap. They are the only sign of a spectrum whose channel was renamed."""
+    if rates and (fastest_hz := max(rate.hz for rate in rates)) < SLOWEST_RATE_HZ:
+        raise Unreadable(
+            f"has a step of {1 / fastest_hz:.4g} s, so it holds a spectrum or a slow log. Export the tap's time record"
+        )
 
 
 def _step_unit(step: Any) -> float | None:
@@ -72,7 +84,7 @@ def read_tdms(path: Path) -> SignalFile:
         require_small_enough(sum(map(len, channels)))
         # Settings are stored as channels too, with a few values each.
         channels = [each for each in channels if len(each) >= MIN_RECORD_FRAMES] or channels
-        channels = [each for each in channels if not SPECTRUM_WORDS.search(str(each.properties.get("wf_xname")))]
+        channels = [each for each in channels if not _is_spectrum(each)]
         if not channels and any(len(each) for group in file.groups() for each in group.channels()):
             raise holds_spectra()
         longest = {each.name: each for each in sorted(channels, key=len)}
@@ -87,7 +99,13 @@ def read_tdms(path: Path) -> SignalFile:
             rates += rate_of_step(f"its channel {channel.path}", step, unit)
             signals.append(values)
             names.append(channel.name)
+        _require_steps_in_time(rates)
         return from_records(signals, names, rates, names)
+
+
+def _is_spectrum(channel: Any) -> bool:
+    axis, unit = (str(channel.properties.get(key)) for key in ("wf_xname", "unit_string"))
+    return bool(SPECTRUM_WORDS.search(axis) or TRANSFORM_NAME.search(f"{channel.name} {unit}"))
 
 
 def _is_preview(channel: Any, full: Any) -> bool:

@@ -20,7 +20,7 @@ HERTZ = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9}
 SETTING = re.compile(
     r"(?<![a-z])(?:(?P<rate>(?:sampl(?:e|ing)|scan)[ _]?(?:rate|freq[a-z]*)|(?:fs|sr)(?! ?\d|\W+\d+ ?V)|srate|^rate)"
     r"|(?:sampl(?:e|ing)|time|[xt]|^)[ _]?(?:interval|increment)|(?:sampl(?:e|ing)|time)[ _]?(?:period|step)"
-    r"|[xt]inc|delta[ _]?[xt]|dt)"
+    r"|[xt]inc|delta[ _]?[xt]|x-axis delta|hresolution|dt)"
     r"(?P<unit>_[a-zµμ]+| ?[(\[][^)\]]{1,12}[)\]])?(?![a-z])",
     re.IGNORECASE,
 )

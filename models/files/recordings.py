@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.errors import InputError
-from models.files import arrays, audio, delimited, instruments
+from models.files import arrays, audio, decoded_audio, delimited, instruments
 from models.files.blows import split_into_hits
 from models.files.limits import MAX_FILE_BYTES, require_few_channels, require_small_enough
 from models.files.rates import agreed_rate
@@ -81,7 +81,12 @@ class Recording:
         return f"If the dead channel is unused, pick the others with --channels {rest} or a channels column."
 
     def rate_caution(self) -> str | None:
-        """What was assumed of the rate, if nothing states it in a known unit."""
+        """A warning, if a lossy codec has cut the band, or if the unit of the times had to be assumed."""
+        if self.whole.codec_band_hz < math.inf:
+            return (
+                f"Lossy compression has removed the sound above about {self.whole.codec_band_hz / 1000:.0f} kHz, so "
+                "only the band below that is used. To keep it all, record as WAV or set the recorder to lossless."
+            )
         if self.rate.unit_is_known:
             return None
         return (
@@ -97,7 +102,8 @@ class Recording:
 
 
 READERS: dict[str, Callable[[Path, Hints], SignalFile]] = {
-    **dict.fromkeys([".wav", ".flac"], lambda path, _: audio.read_audio(path)),
+    **dict.fromkeys([".wav", ".flac", ".aiff", ".aif", ".aifc"], lambda path, _: audio.read_audio(path)),
+    **dict.fromkeys([".m4a", ".aac", ".mp3", ".ogg", ".oga", ".opus"], lambda path, _: decoded_audio.read_memo(path)),
     **dict.fromkeys(
         [".npy", ".npz"], lambda path, hints: arrays.read_numpy(path, hints.variables, hints.usual.variables)
     ),

@@ -51,8 +51,8 @@ class SignalFile:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-def holds_spectra() -> Unreadable:
-    return Unreadable("holds a spectrum, and not a signal in time. Export the time record instead")
+def holds_spectra(other_remedy: str = "") -> Unreadable:
+    return Unreadable(f"holds a spectrum, and not a signal in time. Export the time record instead{other_remedy}")
 
 
 def cut_short(evidence: str) -> Unreadable:

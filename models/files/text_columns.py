@@ -1,4 +1,4 @@
-"""Finds the columns of numbers in an instrument's text, and the header above or beside them."""
+"""Finds the columns of numbers in an instrument's text, and the text above, beside and below them."""
 
 import csv
 import re
@@ -14,12 +14,13 @@ from models.files.limits import require_few_channels
 from models.files.signal_file import Unreadable, cut_short
 from models.files.tables import count_lines
 
-MAX_HEADER_LINES, MAX_LINES, MAX_LINE_CHARACTERS = 200, 10_000_000, 1_000_000
+MAX_HEADER_LINES, MAX_FOOTER_LINES, MAX_LINES, MAX_LINE_CHARACTERS = 200, 200, 10_000_000, 1_000_000
 HEAD_LINES = 2000  # enough to tell the separator and the decimal mark
 BATCH_LINES = 500  # enough that each column is converted in bulk
 MAX_OTHER_CELLS = 4  # a frame counter, a date, the time, and AM or PM
 HALF_DAY_S = 43_200  # a clock starts again after this, or twice this
 _DATA_LINE = re.compile(r'(?:[\d\s,;|."+\-−/:∞]|(?<=\d)[etz]|nan|inf(?:inity)?|[ap]m)++', re.IGNORECASE)
+_FOOTER_START = re.compile(r"\W*[^\W\d]|[#*=_-]{3}")  # a word or a rule, which no line of samples begins with
 _WHOLE_LINES = re.compile(r".{1,65536}[^\r\n]*", re.DOTALL)  # only its last line can be any longer
 _CLOCK_CELL = re.compile(r"^.*?(?<!\d)(\d\d?):(\d\d):(\d\d(?:\.\d+)?).*", re.MULTILINE)
 
@@ -33,6 +34,7 @@ class Columns:
     clocks: list[int]  # the columns that held times of day, which are now seconds
     header: list[str]
     beside: list[str]  # what the first lines hold outside the columns
+    footer: list[str]
     separator: str | None  # None stands for spaces
 
 
@@ -53,11 +55,11 @@ def read_columns(text: str) -> Columns:
             "has no run of lines with only numbers. Remove any column of text. "
             "If it is a manifest, it needs the columns file and specimen"
         )
-    values = np.hstack(list(_batches(chain(head[start:], lines), separator, places)))
+    values, footer = _values_and_footer(chain(head[start:], lines), separator, places)
     clocks = [column for column, at in enumerate(places) if ":" in rows[start][at]]
     values[clocks] = np.unwrap(values[clocks], period=HALF_DAY_S)
     beside = [" ".join(cell for at, cell in enumerate(row) if at not in places) for row in rows[start:]]
-    return Columns(values, places, clocks, head[:start], beside, separator)
+    return Columns(values, places, clocks, head[:start], beside, footer, separator)
 
 
 def split(line: str, separator: str | None) -> list[str]:
@@ -110,20 +112,32 @@ def _is_data(row: list[str], places: list[int]) -> bool:
     return bool(filled) and all(_DATA_LINE.fullmatch(cell) and _is_number(cell) for cell in filled)
 
 
-def _batches(lines: Iterator[str], separator: str | None, places: list[int]) -> Iterator[Floats]:
+def _values_and_footer(lines: Iterator[str], separator: str | None, places: list[int]) -> tuple[Floats, list[str]]:
+    """Convert the lines of numbers. Text may follow them, provided that no more samples follow the text."""
+    parts, last = [], ""
     while batch := list(islice(lines, BATCH_LINES)):
-        if (values := _values(batch, separator, places)) is None:
-            at, line = next(pair for pair in enumerate(batch) if _values([pair[1]], separator, places) is None)
-            if len(split(line, separator)) <= places[-1] and at == len(batch) - 1 and next(lines, None) is None:
-                raise cut_short("its last line is not whole")
-            raise Unreadable(f"has a line that is not like the others: {line[:80]!r}. Mend or remove it")
-        yield values
+        if (values := _values(batch, separator, places)) is not None:
+            parts.append(values)
+            last = batch[-1]
+            continue
+        at = next(at for at, line in enumerate(batch) if _values([line], separator, places) is None)
+        rest, last = [*batch[at:], *islice(lines, MAX_FOOTER_LINES + 1)], batch[at - 1] if at else last
+        # Where each line of samples begins with a word, such as a month, a torn one does too.
+        is_text = _FOOTER_START.match(rest[0]) and not last.startswith(rest[0][:3])
+        if is_text and len(rest) <= MAX_FOOTER_LINES and not any(_is_data(split(x, separator), places) for x in rest):
+            if (values := _values(batch[:at], separator, places)) is not None:
+                parts.append(values)
+            return np.hstack(parts), rest
+        if len(rest) == 1 and len(split(rest[0], separator)) <= places[-1]:
+            raise cut_short("its last line is not whole")
+        raise Unreadable(f"has a line that is not like the others: {rest[0][:80]!r}. Mend or remove it")
+    return np.hstack(parts), []
 
 
 def _values(lines: list[str], separator: str | None, places: list[int]) -> Floats | None:
     """The lines' columns, or None if a line lacks a number or has one too many."""
     rows, width = [split(line, separator) for line in lines], places[-1] + 1
-    if min(map(len, rows)) < width or any(map(_is_number, {cell for row in rows for cell in row[width:]})):
+    if min(map(len, rows), default=0) < width or any(map(_is_number, {cell for row in rows for cell in row[width:]})):
         return None
     columns = list(zip(*rows, strict=False))
     try:

@@ -27,6 +27,7 @@ class Hit:
     simulated: bool = False
     pick: Pick = NO_PICK  # how it was read from its file
     place: int = 1  # which of the rig's hammer places was struck, from 1
+    codec_band_hz: float = math.inf  # a lossy codec removed the sound above this
 
     @property
     def channels(self) -> int:
@@ -42,8 +43,9 @@ class Hit:
 
     @property
     def usable_band_hz(self) -> float:
+        """The highest frequency that the samples hold faithfully."""
         if not self.timing_error_s:
-            return self.sample_rate_hz / 2
+            return min(self.sample_rate_hz / 2, self.codec_band_hz)
         # Uneven samples were interpolated, which is faithful to about a third of the rate.
         return min(self.sample_rate_hz / 3, PHASE_ERROR_LIMIT / (2 * math.pi * self.timing_error_s))
 

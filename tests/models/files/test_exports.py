@@ -33,7 +33,16 @@ def read(path, content, **hints):
     return read_recording(path, Hints(**hints))
 
 
+def analyser(unit="s", frames=FRAMES, overload=False):
+    header = f"X-Axis size:\t{frames}\t\nX-Axis unit:\t{unit}\t\nX-Axis delta:\t2e-5\t\nTime:\t \t15:40:50:041"
+    return text(header, "{n}\t {s:e}\t {a}\t {b}") + f"TagsBegin:\t\nOverLoad:\t \t{overload}\nOverrun:\t \t0.0\n"
+
+
 LAYOUTS = {
+    "analyser.txt": analyser(),
+    "rate-in-footer.csv": text("A,B", "{a},{b}") + "-----\nMax,1.5,2.5\nSample rate,50000\n",
+    "unit-beside.csv": text("", ",,,{ms},{a},{b},").replace(",,,", "Horizontal Units,ms,,", 1),
+    "unit-above.csv": text("X Unit: ms\nX,A,B", "{ms},{a},{b}"),
     "two-words.csv": text("Elapsed Time (ms),Probe A,Probe B", "{ms},{a},{b}"),
     "slash.csv": text("t / ms;U / V;F / N", "{ms};{a};{b}").replace(".", ","),
     "spaces.txt": text("Elapsed time [ms]   Probe A   Probe B", "{ms} {a} {b}"),
@@ -87,8 +96,13 @@ def test_a_given_rate_must_agree_in_every_format(tmp_path, name):
         ("a.lvm", lvm("200", "\t{a}\t\t{b}").replace("\ta\t", "\ta (FFT - (RMS))\t"), "spectrum"),
         ("a.txt", text("Sample Rate: 50000 Hz. Values on dB scale.", "{a}"), "linear values"),
         ("a.csv", text("Time,A", "{s},{a}") + "0.004,1,2\n", "not like the others"),
+        ("a.csv", text("Time,A", "{s},{a}") + "Paused\n0.004,1\n", "not like the others"),
+        ("a.csv", text("Time,A", "{s},{a}") + "4e", "cut short"),
+        ("a.txt", analyser(frames=FRAMES + 1), "cut short"),
+        ("a.txt", analyser(unit="Hz"), "spectrum"),
+        ("a.lvm", lvm("200", "\t{a}\t\t{b}"), "spectrum"),
     ],
-    ids=range(11),
+    ids=range(16),
 )
 def test_what_is_in_doubt_is_refused(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
@@ -124,6 +138,35 @@ def test_commands_say_when_they_take_times_for_seconds(tmp_path, toy_model):
 def test_a_matlab_file_states_its_rate_in_many_ways(tmp_path, stated):
     scipy.io.savemat(tmp_path / "a.mat", {"x": A, **stated})
     assert read_recording(tmp_path / "a.mat", Hints()).whole.sample_rate_hz == RATE_HZ
+
+
+SPECTRUM = np.fft.fft(A)
+TWO_SIDED, ONE_SIDED = np.arange(FRAMES) * RATE_HZ / FRAMES, np.fft.rfftfreq(FRAMES, 1 / RATE_HZ)
+
+
+@pytest.mark.parametrize(
+    "spectra",
+    [
+        {"freq": TWO_SIDED},
+        {"freq": TWO_SIDED, "Y": SPECTRUM, "level": np.log(abs(SPECTRUM) / 10)},
+        {"f": np.fft.fftshift(np.fft.fftfreq(FRAMES, 1 / RATE_HZ)), "Y": np.fft.fftshift(abs(SPECTRUM))},
+        {"freq": np.fft.fftfreq(FRAMES, 1 / RATE_HZ), "Y": SPECTRUM.real},
+        {"psd": abs(np.fft.rfft(A)) ** 2, "level": np.log(abs(np.fft.rfft(A)) / 10)},
+        {"f": ONE_SIDED, "phase": np.angle(np.fft.rfft(A))},
+        {"f": TWO_SIDED, "Y": abs(SPECTRUM), "t": np.arange(FRAMES) / RATE_HZ},
+    ],
+)
+def test_a_signal_is_found_beside_its_spectrum_which_is_refused_alone(tmp_path, spectra):
+    scipy.io.savemat(path := tmp_path / "a.mat", {"y": A, "Fs": RATE_HZ, **spectra})
+    np.testing.assert_allclose(read_recording(path, Hints()).whole.samples, [A], atol=1e-6)
+    scipy.io.savemat(path, {"Fs": RATE_HZ, **spectra})
+    with pytest.raises(InputError, match="holds a spectrum"):
+        read_recording(path, Hints())
+
+
+def test_an_analysers_overload_tag_is_clipping(tmp_path):
+    assert read(tmp_path / "a.txt", analyser(overload=True)).hits()[0].recorder_fault.code == "clipped"
+    assert not read(tmp_path / "a.txt", analyser()).hits()[0].recorder_fault
 
 
 def test_a_struct_is_named(tmp_path):

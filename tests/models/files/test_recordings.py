@@ -30,6 +30,7 @@ def write_decimal_commas(path):
 WRITERS = {
     "a.wav": lambda path: soundfile.write(path, SAMPLES.T, toy.RATE_HZ),
     "a.flac": lambda path: soundfile.write(path, SAMPLES.T, toy.RATE_HZ),
+    "a.aiff": lambda path: soundfile.write(path, SAMPLES.T, toy.RATE_HZ),
     "a.npz": lambda path: np.savez(path, signals=SAMPLES, fs=toy.RATE_HZ),
     "timed.npy": lambda path: np.save(path, TIMED),
     "a.mat": lambda path: scipy.io.savemat(path, {"t": TIMED[:, 0], "x": SAMPLES.T, "gain": 3}),
