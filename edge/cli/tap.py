@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from models.errors import InputError
 from models.impact.hit import Hit
 from models.impact.sizes import parse_size, size_text
 from models.impact.tones import Tone, find_tones
-from models.physics.elastic_fit import ElasticFit, fit_elastic
+from models.physics.elastic_fit import ElasticFit, Estimate, fit_elastic
 
 # From the lightest wood to the heaviest metal. Outside these, a unit has slipped.
 MIN_DENSITY_KG_M3, MAX_DENSITY_KG_M3 = 50, 25_000
@@ -37,16 +37,17 @@ class Tap:
         return [number or None for number in self.fit.numbers.tolist()] if self.fit else [None] * len(self.tones)
 
     def record(self) -> dict[str, object]:
-        modes = [
-            {"frequency_hz": tone.frequency_hz, "damping_ratio": tone.damping_ratio, "number": number}
-            for tone, number in zip(self.tones, self.numbers, strict=True)
-        ]
         fit = self.fit
+        modes = [asdict(tone) | {"number": number} for tone, number in zip(self.tones, self.numbers, strict=True)]
+        young, shear, poisson = (fit.young_pa, fit.shear_pa, fit.poisson) if fit else (None, None, None)
         return {
             "modes": modes,
-            "young_gpa": fit and fit.young_pa / 1e9,
-            "shear_gpa": fit and fit.shear_pa and fit.shear_pa / 1e9,
-            "poisson": fit and fit.poisson,
+            "young_gpa": young and young.value / 1e9,
+            "young_uncertainty_gpa": young and young.uncertainty / 1e9,
+            "shear_gpa": shear and shear.value / 1e9,
+            "shear_uncertainty_gpa": shear and shear.uncertainty / 1e9,
+            "poisson": poisson and poisson.value,
+            "poisson_uncertainty": poisson and poisson.uncertainty,
             "misfit": fit and fit.misfit,
             "fitted_size_mm": fit and (1000 * fit.size_m).tolist(),
             "fit_refusal": self.fit_refusal,
@@ -55,20 +56,32 @@ class Tap:
     def show(self) -> None:
         print()
         rows = [
-            (f"{tone.frequency_hz:.1f}", f"{tone.damping_ratio:.2g}", number)
+            (f"{tone.frequency_hz:.1f}", f"{tone.damping_ratio:.2g}", round(tone.strength_db), tone.taps, number)
             for tone, number in zip(self.tones, self.numbers, strict=True)
         ]
         if rows:
-            print_table(["frequency, Hz", "damping ratio", "mode"], rows)
+            print_table(["frequency, Hz", "damping ratio", "strength, dB", "taps", "mode"], rows)
         else:
             print("No mode stands out from the noise.")
         if fit := self.fit:
-            rest = ". The shear modulus and Poisson's ratio need a twisting mode too, so tap nearer a corner."
-            if fit.shear_pa:
-                rest = f", shear modulus {fit.shear_pa / 1e9:.4g} GPa, Poisson's ratio {fit.poisson:.3f}"
-            print(f"\nYoung's modulus {fit.young_pa / 1e9:.4g} GPa{rest}")
+            constants = [("Young's modulus, GPa", *_rounded(fit.young_pa, 1e9))]
+            if fit.shear_pa and fit.poisson:
+                constants.append(("shear modulus, GPa", *_rounded(fit.shear_pa, 1e9)))
+                constants.append(("Poisson's ratio", *_rounded(fit.poisson, 1)))
+            print()
+            print_table(["constant", "value", "uncertainty (95 %)"], constants)
+            print()
+            if not fit.poisson:
+                print("The shear modulus and Poisson's ratio need a twisting mode too, so tap nearer a corner.")
             size = size_text((1000 * fit.size_m).round(2).tolist())
             print(f"{np.count_nonzero(fit.numbers)} modes fit to {100 * fit.misfit:.2f} % rms, at a size of {size}.")
+
+
+def _rounded(estimate: Estimate, unit: float) -> tuple[str, str]:
+    """The value and its uncertainty, both written to the uncertainty's second digit."""
+    value, uncertainty = estimate.value / unit, estimate.uncertainty / unit
+    decimals = max(0, 1 - math.floor(math.log10(uncertainty)))
+    return f"{value:.{decimals}f}", f"±{uncertainty:.{decimals}f}"
 
 
 def read_piece(size: str | None, mass_kg: float | None) -> Piece | None:

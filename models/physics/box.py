@@ -58,16 +58,6 @@ class Box:
         """Of the modes that are not rigid, in cycles for each unit of time."""
         return np.sqrt(self.eigenvalues[RIGID_MODES:]) / (2 * np.pi)
 
-    def on_grid(self, places: Sequence[Floats]) -> tuple[Floats, Floats]:
-        """Displacements (points, 3, modes) and their gradients (points, 9, modes), on the grid of three rows."""
-        x, y, z = self._polynomials(places)
-        fields = []
-        for axis in (None, 0, 1, 2):
-            planes = y[int(axis == 1)] @ self.coefficients @ z[int(axis == 2)].T
-            fields.append(x[int(axis == 0)] @ planes.reshape(*planes.shape[:3], -1))
-        sampled = np.reshape(fields, (4, len(self.eigenvalues), 3, -1)).T
-        return sampled[..., 0], sampled[..., 1:].swapaxes(2, 3).reshape(len(sampled), 9, -1)
-
     def at_points(self, places: Floats, axes: Ints) -> tuple[Floats, Floats]:
         """Each point's displacement along its own axis (points, modes), and its gradient (points, 3, modes)."""
         x, y, z = self._polynomials(list(places.T))

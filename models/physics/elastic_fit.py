@@ -1,19 +1,21 @@
 """Finds an isotropic box's Young's modulus and Poisson's ratio from the frequencies at which it rings.
 
 Some modes are always missing and some tones are no modes, so order does not pair them. Many pairings are tried, each
-is fitted, and each is scored by how much likelier it makes the tones than chance does. The sides are fitted too,
-because a bar's modulus goes with the cube of its thickness.
+is fitted, and each is scored by how much likelier it makes the tones than chance does. The answer is their weighted
+mean, so its uncertainty includes doubt about the pairing. The sides may move within a caliper's accuracy, which counts
+for much: a bar's modulus goes with the cube of its thickness.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from itertools import product, starmap
+from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.optimize import linear_sum_assignment
-from scipy.special import betaln
+from scipy.special import betaln, softmax
 
 from models.documents import Floats, Ints
 from models.errors import InputError
@@ -26,8 +28,9 @@ ANCHORS = 5
 POISSONS, USUAL_POISSON, POISSON_SPREAD = np.linspace(0, 0.45, 6), 0.26, 0.1
 # Poisson's ratio counts as measured once the modes account for this share of its prior variance.
 MIN_POISSON_SHARE = 0.5
-# How well a side is known: calipers' error, and faces that are not quite flat or parallel.
-SIDE_ERROR_M, SIDE_ERROR_SHARE = 5e-5, 0.003
+# Standard errors. Calipers read to within 0.02 mm, faces are not quite flat or parallel, and scales are not exact.
+SIDE_ERROR_M, SIDE_ERROR_SHARE, MASS_ERROR_SHARE = 1e-5, 0.001, 0.001
+STANDARD_ERRORS = 2  # in a stated uncertainty, for 95 % confidence
 # How far real modes stray from a uniform box's: from machined metal to natural stone.
 SCATTERS = (0.001, 0.003, 0.008, 0.018)
 STRAY_TONE_SHARE = 0.2
@@ -37,23 +40,39 @@ MIN_MODES, MIN_EVIDENCE, MIN_LEAD, SAME_MODULUS = 4, 3.0, 2.0, 0.1
 MAX_SLENDERNESS = 1000
 
 
+class Estimate(NamedTuple):
+    """The true value lies within `uncertainty` of `value`, with 95 % confidence."""
+
+    value: float
+    uncertainty: float
+
+
 @dataclass(frozen=True)
 class ElasticFit:
-    """`numbers` has each tone's place among the box's modes, counted from 1, or 0 if the fit left it out.
+    """`numbers` has each tone's place among the box's modes, counted from 1, or 0 if the best pairing left it out.
 
-    `poisson` is None if the modes say too little of it, as bending modes alone do.
+    `shear_pa` and `poisson` are None if the modes say too little of them, as bending modes alone do.
     """
 
-    young_pa: float
-    poisson: float | None
+    young_pa: Estimate
+    shear_pa: Estimate | None
+    poisson: Estimate | None
     size_m: Floats
     misfit: float
     numbers: Ints
-    evidence: float
 
-    @property
-    def shear_pa(self) -> float | None:
-        return None if self.poisson is None else self.young_pa / (2 + 2 * self.poisson)
+
+@dataclass(frozen=True)
+class _Pairing:
+    """The fit for one pairing of tones with modes. `constants` are E and G in pascals, and Poisson's ratio."""
+
+    constants: Floats
+    variances: Floats
+    size_m: Floats
+    misfit: float
+    numbers: Ints
+    scatter: float
+    evidence: float
 
 
 def fit_elastic(frequencies_hz: Floats, size_m: Sequence[float] | Floats, mass_kg: float) -> ElasticFit:
@@ -65,19 +84,38 @@ def fit_elastic(frequencies_hz: Floats, size_m: Sequence[float] | Floats, mass_k
         raise InputError(f"A modulus needs {MIN_MODES} modes, and the tap has {len(frequencies_hz)}. {remedy}")
     pairer = _Pairer(frequencies_hz, np.array(size_m, float), mass_kg)
     starts = product(range(min(ANCHORS, len(frequencies_hz))), range(ANCHORS), (0.1, 0.2, 0.28, 0.36), SCATTERS)
-    fits = [pairer.fit(*start) for start in starts]
+    # Many starts end in the same pairing, which must count only once.
+    tried = sorted(starmap(pairer.fit, starts), key=lambda fit: fit.evidence)
+    fits = list({(fit.scatter, *fit.numbers): fit for fit in tried}.values())
     best = max(fits, key=lambda fit: fit.evidence)
     if np.count_nonzero(best.numbers) < MIN_MODES or best.evidence < MIN_EVIDENCE:
         raise InputError(f"Too few of the modes fit a uniform, isotropic box of this size. {remedy}")
-    for rival in fits:
-        if rival.evidence > best.evidence - MIN_LEAD and abs(rival.young_pa / best.young_pa - 1) > SAME_MODULUS:
-            moduli = f"{best.young_pa / 1e9:.3g} GPa and {rival.young_pa / 1e9:.3g} GPa"
+    alike = []
+    for fit in fits:
+        if abs(fit.constants[0] / best.constants[0] - 1) <= SAME_MODULUS:
+            alike.append(fit)
+        elif fit.evidence > best.evidence - MIN_LEAD:
+            moduli = f"{best.constants[0] / 1e9:.3g} GPa and {fit.constants[0] / 1e9:.3g} GPa"
             raise InputError(f"Too few modes were found to choose between {moduli}. {remedy}")
-    return best
+    return _average(alike, best)
+
+
+def _average(fits: Sequence[_Pairing], best: _Pairing) -> ElasticFit:
+    """Weigh the pairings by their evidence. The variance is that within each of them plus that between them."""
+    weights = softmax([fit.evidence for fit in fits])
+    means = weights @ [fit.constants for fit in fits]
+    variances = weights @ [fit.variances + (fit.constants - means) ** 2 for fit in fits]
+    young, shear, poisson = map(Estimate, means.tolist(), (STANDARD_ERRORS * np.sqrt(variances)).tolist())
+    fit = ElasticFit(young, shear, poisson, weights @ [fit.size_m for fit in fits], best.misfit, best.numbers)
+    has_poisson = variances[2] <= (1 - MIN_POISSON_SHARE) * POISSON_SPREAD**2
+    return fit if has_poisson else replace(fit, shear_pa=None, poisson=None)
 
 
 class _Pairer:
-    """The unknowns are the log of the wave speed, Poisson's ratio, and the log of each side over its stated length."""
+    """Pairs tones with a box's modes, and fits five unknowns to them.
+
+    These are the log of the wave speed, Poisson's ratio, and the log of each side over its stated length.
+    """
 
     def __init__(self, frequencies_hz: Floats, size_m: Floats, mass_kg: float) -> None:
         self.count, self.size_m, self.mass_kg = len(frequencies_hz), size_m, mass_kg
@@ -93,7 +131,7 @@ class _Pairer:
         self.by_poisson = CubicSpline(POISSONS, table[:, :-3].T)
         self.by_size = (table[:, -3:] - table[:, [3]]) / step
 
-    def fit(self, tone: int, mode: int, poisson: float, scatter: float) -> ElasticFit:
+    def fit(self, tone: int, mode: int, poisson: float, scatter: float) -> _Pairing:
         """Start with this tone as this mode, then pair and fit by turns."""
         unknowns = np.array([self.tones[tone] - np.sort(self.by_poisson(poisson))[mode], poisson, 0, 0, 0])
         for slack in (0.012, 0.004, 0, 0):
@@ -119,9 +157,13 @@ class _Pairer:
         size_m = self.size_m * np.exp(unknowns[2:])
         young_pa = self.mass_kg / size_m.prod() * math.exp(2 * unknowns[0])
         misfit = np.linalg.norm(np.expm1(modes[columns] - self.tones[rows])) / math.sqrt(max(1, len(rows)))
-        poisson_share = POISSON_SPREAD**2 * slopes[:, 1] @ np.linalg.solve(covariance, slopes[:, 1])
-        found_poisson = float(unknowns[1]) if poisson_share >= MIN_POISSON_SHARE else None
-        return ElasticFit(float(young_pa), found_poisson, size_m, float(misfit), numbers, float(evidence))
+        constants = np.array([young_pa, young_pa / (2 + 2 * unknowns[1]), unknowns[1]])
+        # How the log of E, the log of G and Poisson's ratio change with the unknowns.
+        gradients = np.array([[2, 0, -1, -1, -1], [2, -1 / (1 + unknowns[1]), -1, -1, -1], [0, 1, 0, 0, 0]])
+        precision = np.diag(self.spreads**-2.0) + slopes.T @ slopes / scatter**2
+        variances = (gradients @ np.linalg.solve(precision, gradients.T)).diagonal().copy()
+        variances[:2] = (variances[:2] + MASS_ERROR_SHARE**2) * constants[:2] ** 2
+        return _Pairing(constants, variances, size_m, float(misfit), numbers, scatter, float(evidence))
 
     def _modes(self, unknowns: Floats) -> Floats:
         return unknowns[0] + self.by_poisson(unknowns[1]) + self.by_size @ unknowns[2:]
