@@ -8,6 +8,7 @@ starts at the blow, was not there before it, and is shared by the taps.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 from scipy.fft import prev_fast_len, rfft
@@ -33,8 +34,8 @@ MAX_DAMPING_RATIO = 0.04  # more is a thud
 MIN_BRIEF_DAMPING_RATIO, USUAL_DAMPING_RATIO, MIN_BRIEF_CLARITY = 0.002, 0.008, 20
 # A fitted exponential is checked over this many time constants. Others this many half-widths away are the same tone.
 BRIEF_NEPERS, BRIEF_WIDTHS = 8, 1.5
-# It is fitted again to this share of the decay, and may then move by this many half-widths.
-REFIT_SHARE, STABLE_WIDTHS = 0.5, 0.1
+# These shares of the decay are fitted. Two of the fits must agree on a mode to within this many half-widths.
+FITTED_SHARES, STABLE_WIDTHS = (1, 1 / 2, 1 / 4, 1 / 8), 0.1
 # A bounce or an echo can swell a tone after the blow, but its start keeps this share of its greatest amplitude.
 START_SHARE = 0.3
 BACKGROUND_SHARE = 0.5
@@ -99,7 +100,7 @@ def _shared_tones(
 ) -> list[Tone]:
     """Keep the candidates that enough taps have. The arrays are shaped (taps, candidates)."""
     measured = [[_amplitude_and_floor(tone, decay) for tone in candidates] for decay in decays]
-    amplitudes, floors = np.moveaxis(measured, 2, 0)
+    amplitudes, floors = np.transpose(measured, (2, 0, 1))
     heard = amplitudes > floors * 10 ** (HEARD_DB / 20)
     heard &= [[_starts_at_blow(tone, decay) for tone in candidates] for decay in decays]
     heard |= [[any(pole.covers(tone) for pole in own) for tone in candidates] for own in poles]
@@ -115,7 +116,7 @@ def _shared_tones(
     strengths_db = 10 * np.log10((amplitudes[:, kept] ** 2).sum(axis=0))
     return [
         Tone(candidates[at].cycles_a_frame * rate_hz, candidates[at].damping_ratio, float(db), int(taps[at]))
-        for at, db in zip(kept, strengths_db - strengths_db.max(initial=-np.inf), strict=True)
+        for at, db in zip(kept.tolist(), strengths_db - strengths_db.max(initial=-np.inf), strict=True)
     ]
 
 
@@ -140,7 +141,7 @@ def _starts_at_blow(tone: _Candidate, decay: Floats) -> bool:
     signals = decay[:, : tone.frames]
     step = signals.shape[1] // 8
     levels = [_level(signals[:, at * step : (at + 2) * step], tone.cycles_a_frame) for at in range(7)]
-    # Each level is allowed for as a bounce would raise it, and then for half of the fall that the damping claims.
+    # Later levels should have fallen, so part of the fall that the damping claims is undone before they are compared.
     falls = np.exp(-np.minimum(0.5 * tone.nepers_a_frame * step * np.arange(7), 1.5))
     return bool(levels[0] > START_SHARE * (levels / falls).max())
 
@@ -172,19 +173,20 @@ def _with_slow_damping(tone: _Candidate, decay: Floats) -> _Candidate:
 
 def _fitted_poles(decay: Floats, rate_hz: float) -> Iterator[_Candidate]:
     """Heavily damped modes overlap, and are over before a taper has risen, so they are fitted as exponentials."""
-    ringing = measure_ringing([Hit(decay, rate_hz)], 0, rate_hz / 2, USUAL_DAMPING_RATIO)
-    start = Hit(decay[:, : int(REFIT_SHARE * decay.shape[1])], rate_hz)
-    again = measure_ringing([start], 0, rate_hz / 2, USUAL_DAMPING_RATIO / REFIT_SHARE)
-    for hz, damping_ratio, clarity in zip(
-        ringing.frequencies_hz.tolist(), ringing.damping_ratios.tolist(), ringing.clarities, strict=True
-    ):
-        frames = int(BRIEF_NEPERS * rate_hz / (2 * math.pi * hz * damping_ratio))
-        pole = _Candidate(hz / rate_hz, damping_ratio, 20 * math.log10(clarity), frames)
-        # A later sound is fitted as a comb of exponentials that cancel until it comes. Only true modes stay put.
-        moves = np.hypot(again.frequencies_hz / hz - 1, again.damping_ratios - damping_ratio)
-        is_stable = (moves < STABLE_WIDTHS * damping_ratio).any()
-        if damping_ratio > MIN_BRIEF_DAMPING_RATIO and is_stable and _starts_at_blow(pole, decay):
-            yield pole
+    starts = {share: decay[:, : int(share * decay.shape[1])] for share in FITTED_SHARES}
+    fits = [
+        measure_ringing([Hit(start, rate_hz)], 0, rate_hz / 2, USUAL_DAMPING_RATIO / share)
+        for share, start in starts.items()
+    ]
+    for fit, shorter in combinations(fits, 2):
+        for hz, damping_ratio, clarity in np.c_[fit.frequencies_hz, fit.damping_ratios, fit.clarities].tolist():
+            frames = int(BRIEF_NEPERS * rate_hz / (2 * math.pi * hz * damping_ratio))
+            pole = _Candidate(hz / rate_hz, damping_ratio, 20 * math.log10(clarity), frames)
+            # A later sound is fitted as a comb of exponentials that cancel until it comes. Only true modes stay put.
+            moves = np.hypot(shorter.frequencies_hz / hz - 1, shorter.damping_ratios - damping_ratio)
+            is_stable = (moves < STABLE_WIDTHS * damping_ratio).any()
+            if damping_ratio > MIN_BRIEF_DAMPING_RATIO and is_stable and _starts_at_blow(pole, decay):
+                yield pole
 
 
 def _spectral_peaks(decays: Sequence[Floats]) -> list[_Candidate]:

@@ -57,7 +57,7 @@ def measure_ringing(hits: Sequence[Hit], low_hz: float, high_hz: float, damping_
     rate_hz = hits[0].sample_rate_hz
     frames = min(hit.frames - hit.onset for hit in hits)
     decays = np.array([hit.centred[hit.sensor_channels, hit.onset :][:, :frames] for hit in hits], float)
-    decays /= np.abs(decays).max(axis=(1, 2), keepdims=True)
+    decays /= np.abs(decays).max(axis=(1, 2), keepdims=True, initial=np.finfo(float).tiny)
 
     def length_s(frequency_hz: float) -> float:
         return min(frames / rate_hz, DECAY_NEPERS / (2 * math.pi * damping_ratio * frequency_hz))
@@ -68,7 +68,8 @@ def measure_ringing(hits: Sequence[Hit], low_hz: float, high_hz: float, damping_
     bands = [np.zeros((0, 4 + decays.shape[1]))]
     for low, high in pairwise(edges_hz):
         decay = decays[..., round(CONTACT_CYCLES * rate_hz / high) :][..., : round(length_s(low) * rate_hz)]
-        bands.append(_band_modes(decay, low / rate_hz, high / rate_hz))
+        if np.ptp(decay):  # else it is digital silence
+            bands.append(_band_modes(decay, low / rate_hz, high / rate_hz))
     found = np.concatenate(bands)
     found = found[found[:, 0].argsort()]
     # A mode on the edge of two bands may be found in both.

@@ -19,7 +19,7 @@ from models.physics.elastic_fit import fit_elastic
 from tests.benchmarks.common import heading, row
 from tests.support.rough_taps import TROUBLES, rough_taps, tally
 
-SEEDS = range(1000, 1020)  # lower seeds informed the design
+SEEDS = range(2000, 2020)  # lower seeds informed the design
 PIECES = 40
 SHAPES_MM = [(115, 25, 3), (150, 25, 6), (200, 100, 10), (300, 300, 20), (215, 100, 65)]
 

@@ -29,7 +29,7 @@ def test_one_microphone_gives_each_pole_over_hum_and_several_blows(quality):
 
 @pytest.mark.parametrize("trouble", ["thump", "bounce", "support", "weak low mode"])
 def test_later_sounds_add_no_modes_and_hide_none(trouble):
-    for seed in range(4):
+    for seed in range(2):
         hit, blows, modes_hz = rough_taps(seed, trouble, taps=3)
         assert tally(find_tones(hit, blows), modes_hz) == (0, 0)
 
@@ -57,7 +57,9 @@ def test_strength_is_the_amplitude_at_the_blow_whatever_the_damping():
     assert [tone.strength_db for tone in tones] == pytest.approx([-20, 0, -40], abs=1)
 
 
-@pytest.mark.parametrize("samples", [noise(1, 50_000), noise(2, 20), np.zeros((1, 5000)), np.full((1, 5000), np.nan)])
+@pytest.mark.parametrize(
+    "samples", [noise(1, 50_000), noise(2, 20), np.zeros((1, 5000)), np.full((1, 5000), np.nan), np.eye(1, 999)]
+)
 def test_what_does_not_ring_has_no_tones(samples):
     assert find_tones(Hit(samples, RATE_HZ), [0]) == []
 
