@@ -133,7 +133,7 @@ def inspect(
         print_table(["blow at", "check"], [(f"{time_s:.4g} s", refusal or "good") for time_s, refusal in hits])
         if tap:
             tap.show()
-    for advice in filter(None, (recording.rate_caution(), recording.dead_channel_advice())):
+    for advice in filter(None, (recording.caution(), recording.dead_channel_advice())):
         say(advice)
     if plot:
         from edge.reports.tones import tones_figure

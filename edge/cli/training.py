@@ -20,7 +20,7 @@ def _survey(specimens: "list[Specimen]") -> "Dataset":
     from models.training.dataset import survey
 
     first = specimens[0].takes[0].recording() if specimens else None
-    if first and (caution := first.rate_caution()):
+    if first and (caution := first.caution()):
         say(caution)
     dataset = survey(specimens, progress)
     for line in dataset.left_out:

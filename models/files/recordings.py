@@ -80,7 +80,7 @@ class Recording:
         rest = ",".join(str(number) for place, number in enumerate(picked) if place not in dead)
         return f"If the dead channel is unused, pick the others with --channels {rest} or a channels column."
 
-    def rate_caution(self) -> str | None:
+    def caution(self) -> str | None:
         """A warning, if a lossy codec has cut the band, or if the unit of the times had to be assumed."""
         if self.whole.codec_band_hz < math.inf:
             return (

@@ -137,7 +137,7 @@ class Grader:
             return None
         return refusal(
             "narrow band",
-            "rate and timing reach {band_hz:.0f} Hz, and the model needs {needed_hz:.0f} Hz",
+            "the recording reaches {band_hz:.0f} Hz, and the model needs {needed_hz:.0f} Hz",
             band_hz=band_hz,
             needed_hz=needed_hz,
         )

@@ -91,7 +91,7 @@ def _split_by_evidence(model: Tree) -> None:
 
 def _into_hit_limits(model: Tree) -> None:
     """Hum was kept as shares of the peak, and each echo as a span of delays and a share of the blow."""
-    habits, echoes = model.pop("habits", {}), {}
+    habits, echoes = model.pop("habits", {}), dict[str, float]()
     for echo in habits.get("echoes", []):
         first, last = (math.ceil(math.log(echo[end] / 1e-5, 1.06)) for end in ("earliest_s", "latest_s"))
         echoes |= {str(band): max(1, echo["max_height"] / 0.1) for band in range(first, last + 1)}

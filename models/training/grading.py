@@ -26,5 +26,5 @@ def _graded(grader: Grader, specimen: Specimen, shape: Shape | None) -> tuple[Ju
     for take in specimen.picking(grader.model.training.pick).takes:
         recording = take.recording()
         hits += recording.hits()
-        cautions |= set(filter(None, [recording.rate_caution()]))
+        cautions |= set(filter(None, [recording.caution()]))
     return grader.grade(hits, specimen.block_shape or shape), cautions

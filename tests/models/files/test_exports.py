@@ -122,7 +122,7 @@ def test_a_given_rate_settles_a_unit_or_a_rounded_step(tmp_path):
 @pytest.mark.parametrize(("step", "rate_hz"), [("e-3", 1e3), ("e-3", 1e6), ("e-5", 1e5), ("e-5", 1e8)])
 def test_times_with_no_unit_are_in_the_unit_that_the_given_rate_implies(tmp_path, step, rate_hz):
     recording = read(tmp_path / "a.csv", text("Time,A", "{n}" + step + ",{a}"), sample_rate_hz=rate_hz)
-    assert (recording.whole.sample_rate_hz, recording.rate_caution()) == (rate_hz, None)
+    assert (recording.whole.sample_rate_hz, recording.caution()) == (rate_hz, None)
 
 
 def test_commands_say_when_they_take_times_for_seconds(tmp_path, toy_model):

@@ -63,7 +63,7 @@ def test_only_equal_stereo_channels_are_read_as_one(tmp_path, name):
 def test_the_usable_band_ends_where_the_encoder_cut_it(tmp_path, name, cutoff_hz):
     recording = read(save(tmp_path / name, TAP, cutoff=str(cutoff_hz)))
     assert 0.9 * cutoff_hz < recording.hits()[0].usable_band_hz < 1.04 * cutoff_hz
-    assert "Lossy compression" in recording.rate_caution()
+    assert "Lossy compression" in recording.caution()
 
 
 @pytest.mark.parametrize("name", ["a.m4a", "a.aac"])
@@ -84,7 +84,7 @@ def test_the_fall_of_a_low_ring_is_no_cut():
 
 def test_a_lossless_memo_keeps_its_whole_band(tmp_path):
     recording = read(save(tmp_path / "a.m4a", np.convolve(TAP, np.hanning(9) / 4, "same"), codec="alac"))
-    assert (recording.whole.usable_band_hz, recording.rate_caution()) == (RATE_HZ / 2, None)
+    assert (recording.whole.usable_band_hz, recording.caution()) == (RATE_HZ / 2, None)
 
 
 @pytest.mark.parametrize("name", MEMOS)
