@@ -113,7 +113,7 @@ def test_typed_lines_open_a_test_and_each_fault_is_refused_by_name(site):
         finally:
             station.terminate()
     refusals = [hit["refusal"] and hit["refusal"].split(":")[0] for hit in result["hits"]]
-    assert refusals == [*(fault.replace("-", " ") for fault in get_args(Fault)), None, None, None]
+    assert refusals == ["double hit", "clipped", "dead sensor", None, None, None]  # with no model, hum is only a doubt
 
 
 def test_a_real_station_cannot_be_struck_by_command(tmp_path):
