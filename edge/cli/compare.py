@@ -1,7 +1,7 @@
 """tapstone model compare"""
 
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -14,16 +14,16 @@ from edge.cli.plant import STORE, StoreFolder
 from edge.cli.quality import OneSource
 from models.errors import InputError
 
-DAY = ["%Y-%m-%d"]
-
 
 def compare(
     old: Path,
     new: Path,
     manifest: Annotated[Path | None, typer.Argument(help="Without one, the store's blocks are used.")] = None,
     store: StoreFolder = STORE,
-    first: Annotated[datetime | None, typer.Option("--from", formats=DAY, help="The store's first day.")] = None,
-    last: Annotated[datetime | None, typer.Option("--to", formats=DAY, help="The store's last day.")] = None,
+    first: Annotated[
+        str | None, typer.Option("--from", metavar="DATE", help="The store's first day, such as 1 Jan 2027.")
+    ] = None,
+    last: Annotated[str | None, typer.Option("--to", metavar="DATE", help="The store's last day.")] = None,
     source: OneSource = "live",
     sample_rate: opt.SampleRate = None,
     variable: opt.Variables = None,
@@ -33,6 +33,7 @@ def compare(
     from edge.plant.store.quality import blocks_between
     from edge.plant.store.store import Store
     from edge.plant.stored_specimens import stored_cases
+    from models.files.dates import read_day
     from models.files.manifest import read_manifest
     from models.training.comparison import KINDS, Case, compare
 
@@ -45,7 +46,7 @@ def compare(
         picks = before.model.training.pick, after.model.training.pick
         wanted, cases = len(specimens), (Case.of(each, *picks) for each in progress(specimens, "Grading"))
     else:
-        days = first.date() if first else date.min, last.date() if last else date.max
+        days = read_day(first) if first else date.min, read_day(last) if last else date.max
         numbers = blocks_between(opened := Store.for_reading(store), source, *days)
         wanted, cases = len(numbers), stored_cases(opened, progress(numbers, "Grading"), after.model.sound_label)
     found, compared = compare(before, after, cases)

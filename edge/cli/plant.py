@@ -108,7 +108,7 @@ def serve(
     """Serve the plant's page."""
     from edge.mqtt.settings import parse_broker_url
     from edge.plant.web.server import make_server
-    from models.files.tables import read_text
+    from models.files.grids import read_text
 
     start_logging()
     password = read_text(password_file, 2**20).strip() if password_file else None

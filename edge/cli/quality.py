@@ -15,18 +15,19 @@ OneSource = Annotated[Literal["live", "replay", "simulated"], typer.Option(help=
 @app.command()
 def quality(
     store: StoreFolder = STORE,
-    month: Annotated[str, typer.Option(help="A month, as YYYY-MM. The default is all months.")] = "",
+    month: Annotated[str, typer.Option(help="A month, such as 2027-01 or Jan 2027. The default is all months.")] = "",
     source: OneSource = "live",
 ) -> None:
     """Report escapes, false rejects and reviews, by month, station and model, and how far off the cracks were."""
     from edge.plant.quality import Rates, quality_report
     from edge.plant.store.store import Store
+    from models.files.dates import read_month
 
     def shares(rates: Rates) -> list[object]:
         found = [rates.escapes, rates.false_rejects, rates.audited_false_rejects, rates.reviews]
         return [rates.graded, *(share if share.total else "not known" for share in found)]
 
-    report = quality_report(Store.for_reading(store), month, source)
+    report = quality_report(Store.for_reading(store), read_month(month), source)
     names = ["blocks graded", "escapes", "false rejects", "false rejects in the audit", "reviews"]
     print(report.title)
     print_table([], zip(names, shares(report.total), strict=True))
@@ -46,7 +47,7 @@ def quality(
 @app.command()
 def sample(
     store: StoreFolder = STORE,
-    month: Annotated[str, typer.Option(help="A month, as YYYY-MM. The default is this one.")] = "",
+    month: Annotated[str, typer.Option(help="A month, such as 2027-01 or Jan 2027. The default is this one.")] = "",
     chance: Annotated[float, typer.Option(min=0.001, max=1, help="Each reject's chance of being picked.")] = 0.1,
     source: OneSource = "live",
 ) -> None:
@@ -55,8 +56,9 @@ def sample(
     from edge.plant.quality import checked_month
     from edge.plant.store.quality import picks_to_saw
     from edge.plant.store.store import Store
+    from models.files.dates import read_month
 
-    month = checked_month(month or f"{date.today():%Y-%m}")
+    month = checked_month(read_month(month) or f"{date.today():%Y-%m}")
     Store.for_reading(store).close()  # refuses a wrong folder, where writing would start a new store
     picked, rejected = draw_sample(opened := Store.for_writing(store), source, month, chance)
     print(f"The draw picks {picked} of the {rejected} blocks that were rejected in {month}.")

@@ -142,7 +142,9 @@ def strike(
 @app.command("open")
 def open_test(
     specimen: str,
-    size: Annotated[str | None, typer.Option(metavar="LxWxH", help="In mm, such as 2750x1480x1320.")] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="LxWxH", help="Such as 2750x1480x1320 (in mm) or 275x148x132cm.")
+    ] = None,
     scan: Annotated[Path | None, typer.Option(metavar="FILE", help="The block's scan: PLY, OBJ, STL or GLB.")] = None,
     config: LocalConfig = INSTALLED_CONFIG,
     broker: RemoteBroker = None,

@@ -3,18 +3,19 @@
 import math
 import statistics
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from edge.plant.store.findings import SIDES, CrackPlace
 from edge.protocol.messages import Result
 from edge.protocol.standing import tests_that_count
-from models.files.numbers import NumberReader, is_no_value
+from models.files.numbers import is_no_value
+from models.impact.lengths import decimal_mark, read_length
+from models.impact.sizes import LONGEST_SIDE_MM
 from models.metrics import Share
 from models.sawing.combining import combined_crack
 
 PLACE_NAMES = [f"along_{side}_cm" for side in SIDES]  # in a form and in a sheet
-LONGEST_SIDE_MM = 20_000
+FARTHEST_PLACE_MM = 10_000  # so 1,250 mm has thousands, and 1,250 cm has decimals
 SIDE_SLACK = 1.1  # a rough block stands out from its nominal box
 
 
@@ -39,21 +40,20 @@ class CrackErrors(NamedTuple):
         )
 
 
-def read_place(cells_cm: Sequence[str], numbers: NumberReader | None = None) -> CrackPlace:
-    """A place from centimetres along the length, width and height, any of them blank. Raises ValueError."""
+def read_place(cells: Sequence[str], units: Sequence[str] = ("cm",) * 3, column_mark: str = "") -> CrackPlace:
+    """A place from its distances along the length, width and height, any of them blank. Raises ValueError."""
+    mark = column_mark or decimal_mark(cells)
 
-    def read_mm(cell: str) -> float | None:
+    def read_mm(cell: str, unit: str) -> float | None:
         if is_no_value(cell):
             return None
-        with suppress(ValueError):
-            reading = (numbers or NumberReader(cells_cm)).read(cell.strip().removesuffix("cm"))
-            if reading.low == reading.high >= 0 and not reading.in_percent:
-                return round(10 * reading.value, 3)
-        raise ValueError(
-            f"{cell!r} is not a distance. Write the centimetres from the marked corner, or leave it blank."
-        )
+        if not (length := read_length(cell, unit)):
+            raise ValueError(
+                f"{cell!r} is not a distance. Write the centimetres from the marked corner, or leave it blank."
+            )
+        return length.mm(as_thousands=length.mark != mark and length.mm(as_thousands=True) < FARTHEST_PLACE_MM)
 
-    return CrackPlace(*map(read_mm, cells_cm))
+    return CrackPlace(*map(read_mm, cells, units))
 
 
 def outside_block(place: CrackPlace, block: Sequence[Result]) -> str | None:

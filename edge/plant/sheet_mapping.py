@@ -1,6 +1,7 @@
 """How to read the saw line's own sheet: its columns, words, dates and slab IDs."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 from typing import Literal
@@ -85,6 +86,12 @@ class SheetMapping(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unkno
         """The block's ID within a slab's, if the text has that form."""
         pattern = re.escape(self.slab_id or "").replace(r"\{block\}", "(.+)").replace(r"\{slab\}", r"[^\W_]+")
         return found[1] if self.slab_id and (found := re.fullmatch(pattern, slab_id)) else None
+
+    def with_order_of(self, cells: Iterable[str]) -> "SheetMapping":
+        """With no `date_order`, take the only one that fits all of a column's dates, if there is one."""
+        fitting = [found for found in map(dates.readings, () if self.date_order else set(cells)) if found]
+        orders = [name for name, order in ORDERS.items() if all(order in found for found in fitting)]
+        return msgspec.structs.replace(self, date_order=orders[0]) if len(orders) == 1 else self
 
     def day_of(self, cell: str) -> date:
         """Read a date, which may be followed by a time. One that can be read in two ways is a ValueError."""

@@ -1,10 +1,9 @@
 """Reads the saw line's table of findings into rows."""
 
-import csv
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,21 +11,9 @@ from edge.plant.crack_places import PLACE_NAMES, read_place
 from edge.plant.sheet_mapping import Columns, DateOrderError, SheetMapping
 from edge.plant.store.findings import NO_PLACE, CrackPlace
 from models.errors import InputError
-from models.files.limits import MAX_TABLE_BYTES
-from models.files.numbers import NumberReader
-from models.files.spreadsheets import read_sheets
-from models.files.table_writer import unguarded
-from models.files.tables import (
-    HEAD_CHARACTERS,
-    MAX_TITLE_ROWS,
-    SEPARATORS,
-    SPREADSHEETS,
-    MissingColumnError,
-    Table,
-    column_key,
-    read_tables,
-    read_text,
-)
+from models.files.grids import MAX_TITLE_ROWS, read_grids
+from models.files.tables import MissingColumnError, Table, column_key, read_tables, unmerge
+from models.impact.lengths import decimal_mark, split_header
 
 MOST_HEADERS = 200  # that a person is asked to choose from
 USUAL_HEADERS = {
@@ -64,15 +51,20 @@ def read_rows(path: Path, mapping: SheetMapping) -> tuple[list[Row], list[str]]:
 
 
 def _rows(table: Table, columns: Columns, mapping: SheetMapping, name_sheet: bool) -> Iterator[Row]:
-    names = map(columns.header, ["specimen", "label", "slab", "tested", "sawn"])
-    places_cm = [table.column(columns.header(name)) for name in PLACE_NAMES]
-    numbers = NumberReader(cell for column in places_cm for cell in column)
-    for row, (specimen, word, slab, *cells) in enumerate(zip(*map(table.column, names), strict=True)):
+    unmerge(table)
+    texts = [table.column(columns.header(name)) for name in ("specimen", "label", "slab", "tested", "sawn")]
+    ordered = list(map(mapping.with_order_of, texts[-2:]))
+    headers = [table.length_column(header) or header for header in map(columns.header, PLACE_NAMES)]
+    places, units = list(map(table.column, headers)), [split_header(header)[1] or "cm" for header in headers]
+    mark = decimal_mark(chain(*places))
+    for row, (specimen, word, slab, *cells) in enumerate(zip(*texts, strict=True)):
         is_finding = word and not mapping.skips(word)
         try:
-            tested, sawn = (mapping.day_of(cell) if cell and is_finding else None for cell in cells)
-            place_cm = [column[row] for column in places_cm]
-            crack = read_place(place_cm, numbers) if is_finding and any(place_cm) else NO_PLACE
+            tested, sawn = (
+                each.day_of(cell) if cell and is_finding else None for each, cell in zip(ordered, cells, strict=True)
+            )
+            place = [column[row] for column in places]
+            crack = read_place(place, units, mark) if is_finding and any(place) else NO_PLACE
         except DateOrderError as error:
             raise DateOrderError(str(table.error(row, str(error))), error.cell) from None
         except ValueError as error:
@@ -82,12 +74,9 @@ def _rows(table: Table, columns: Columns, mapping: SheetMapping, name_sheet: boo
 
 def headers_of(path: Path) -> list[str]:
     """The likely headers of each sheet of a file whose columns are not known yet."""
-    if path.suffix.lower() in SPREADSHEETS:
-        found = [_header(row for _, row in sheet) for sheet in read_sheets(path).values()]
-    else:
-        lines = read_text(path, MAX_TABLE_BYTES)[:HEAD_CHARACTERS].splitlines()
-        found = [max((_header(csv.reader(lines, delimiter=each)) for each in SEPARATORS), key=_wordiness)]
-    headers = {column_key(name): unguarded(name) for header in found for name in header if name.isprintable()}
+    grids = read_grids(path, lambda rows: (_wordiness(_header(rows)),))
+    found = [_header(row for _, row in grid) for grid in grids.values()]
+    headers = {column_key(name): name for header in found for name in header if name.isprintable()}
     return list(headers.values())[:MOST_HEADERS]
 
 

@@ -10,7 +10,7 @@ from models.assay import columns
 from models.assay.unit_names import unit_of, variable_key
 from models.assay.units import names_a_share
 from models.errors import InputError
-from models.files.grids import MAX_TITLE_ROWS, Covered, Grid, read_grids
+from models.files.grids import MAX_TITLE_ROWS, Grid, read_grids
 from models.files.numbers import is_no_value, is_number
 from models.files.tables import SeveralSheetsError, Table, table_in
 
@@ -83,15 +83,6 @@ def _look_like_ids(cells: list[str]) -> bool:
     return (
         all(cells) and len(set(cells)) > len(cells) / 2 and not any(re.fullmatch(r"<?\d*[.,]\d+", it) for it in cells)
     )
-
-
-def unmerge(table: Table, kept: Sequence[str]) -> None:
-    """Repeat a merged cell on each of its rows. In the `kept` columns, that would count one measurement twice."""
-    places = [place for place, name in enumerate(table.names) if name not in kept]
-    for above, row in pairwise(table.rows) if table.is_spreadsheet else ():
-        for place in places:
-            if isinstance(cell := row[place], Covered) and cell.text == above[place]:
-                row[place] = cell.text
 
 
 def with_title_column(table: Table, patterns: Sequence[str]) -> tuple[Table, list[str]]:

@@ -193,7 +193,8 @@ def _other_rows(table: Table, variables: list[str], ids: list[str], free: list[i
             is_units = any(_UNIT.fullmatch(word) or (is_leading and unit_of(word)) for word in words) or (
                 is_leading and bool(words) and not re.search(r"\d", ids[row])
             )
-            is_other = is_units or (row > last and _is_remark(cells, values[row]))
+            is_dashes = is_leading and not re.search(r"\w", "".join(cells))
+            is_other = is_units or is_dashes or (row > last and _is_remark(cells, values[row]))
         if is_other:
             others.append(row)
     return others

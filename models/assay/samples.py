@@ -11,7 +11,7 @@ import numpy as np
 
 from models.assay import cells, columns, controls, units
 from models.assay.controls import Kind as Kind
-from models.assay.lab_table import read_lab_table, unmerge, with_title_column
+from models.assay.lab_table import read_lab_table, with_title_column
 from models.assay.layout import ID_COLUMNS, Rows, listed, sample_rows
 from models.assay.limits import Limits
 from models.assay.unit_names import PERCENT, SHARE, split_unit, unit_of, variable_key
@@ -20,7 +20,7 @@ from models.documents import Bools, Floats, Ints
 from models.errors import InputError, did_you_mean
 from models.files.dates import AmbiguousDatesError as AmbiguousDatesError
 from models.files.dates import DateOrder as DateOrder
-from models.files.tables import Table, column_key, require_one_spelling
+from models.files.tables import Table, column_key, require_one_spelling, unmerge
 
 MAX_VARIABLES, MAX_GRADES = 200, 50  # far beyond a lab's table, but they bound time and memory
 FEW_ROWS = 3  # a grade with fewer is more likely a slip of the keyboard

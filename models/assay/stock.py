@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 from msgspec.structs import replace
 
+from models.assay.cells import SOME_ROWS
 from models.assay.columns import named
 from models.assay.contract import Contract
 from models.assay.lab_checks import repeatabilities
@@ -95,11 +97,11 @@ def read_stock(
 
 def _costs(table: Table) -> Floats:
     names = named(table.names, _COST)
-    cells = [_CURRENCY.sub("", cell) for cell in table.column(names[0])] if names else []
-    reader, costs = NumberReader(cells), np.full(len(table.rows), np.nan)
+    cells = [_CURRENCY.sub("", cell).strip() for cell in table.column(names[0])] if names else []
+    reader, costs = NumberReader(chain(cells, *table.rows[:SOME_ROWS])), np.full(len(table.rows), np.nan)
     for row, cell in enumerate(cells):
         try:
-            reading = reader.read(cell)
+            reading = reader.read(reader.ungrouped(cell))
         except ValueError as error:
             raise table.error(row, f"column {names[0]!r}: {error}.") from error
         costs[row] = reading.value if reading.low == reading.high else np.nan

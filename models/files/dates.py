@@ -74,6 +74,23 @@ def read_days(cells: Iterable[str], order: DateOrder | None = None) -> dict[str,
     return {cell: known[day][orders[0]] for cell, day in days.items()}
 
 
+def read_day(text: str) -> date:
+    """A date that is typed by itself, such as 2027-01-31 or 31 Jan 2027."""
+    try:
+        return read_days([text])[text]
+    except AmbiguousDatesError as error:
+        raise InputError(f"{error}. Write it as 2027-01-31 or 31 Jan 2027.") from None
+    except DateError as error:
+        raise InputError(f"{error}.") from None
+
+
+def read_month(text: str) -> str:
+    """A month such as Jan 2027 or 1/2027, as 2027-01. Other text comes back as it is."""
+    found = re.fullmatch(r"([^\W\d_]+|\d\d?)[-./ ]+(?:de )?(\d{4})", text.strip())
+    day = found and readings(f"1 {found[1]} {found[2]}").get("day-first")
+    return f"{day:%Y-%m}" if day else text
+
+
 def _only_reading(cell: str) -> date | None:
     """A date with its month in words, one such as 20270131, or a spreadsheet's count of days."""
     if count := re.fullmatch(r"(\d{5})([.,]\d+)?", cell):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -18,6 +19,9 @@ HEAD_CHARACTERS = 100_000  # under the longest cell that csv takes, since a wron
 REMEMBERED_CELLS = 2**16  # cells that recur are tidied once, and share their memory
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
 SEPARATORS = ",;\t|"
+# How people stop a spreadsheet from changing a number: '007 or ="007".
+_FORMULA_TEXT = re.compile(r'="([^"]*)"')
+_KEPT_AS_TEXT = re.compile(rf"'(\d[\d.,/: -]*)|{_FORMULA_TEXT.pattern}")
 Grid = list[tuple[int, list[str]]]  # the rows that are not empty, each with its number
 Likeness = Callable[[list[list[str]]], tuple[int, ...]]  # how well some first rows hold the header that is sought
 
@@ -35,7 +39,8 @@ class Covered(str):
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    from bs4.dammit import UnicodeDammit
+    """A file's text, in whichever encoding it was saved."""
+    from bs4.dammit import UnicodeDammit  # a live station never loads it
 
     _require_at_most_bytes(path, max_bytes)
     return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
@@ -100,7 +105,14 @@ def _split(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
     # Strictness turns a quote that is never closed into an error, where it would swallow the later rows.
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")  # StringIO takes four bytes a letter
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    read = lru_cache(REMEMBERED_CELLS)(lambda cell: unguarded(_tidy(cell)))
+    # A file that puts quotes round an apostrophe, as Tapstone's own do, means it as part of the text.
+    marks = _FORMULA_TEXT if "\"'" in text else _KEPT_AS_TEXT
+
+    @lru_cache(REMEMBERED_CELLS)
+    def read(cell: str) -> str:
+        kept = marks.fullmatch(cell := _tidy(cell))
+        return "".join(kept.groups("")) if kept else unguarded(cell)
+
     return (list(map(read, row)) for row in rows)
 
 

@@ -6,17 +6,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from models.errors import InputError
 from models.files.recordings import Hints, Recording, parse_channels, read_recording
 from models.files.scans import read_scan
 from models.files.table_writer import write_table
-from models.files.tables import Table, looks_like_table, read_table, require_one_spelling
+from models.files.tables import Table, looks_like_table, read_table, require_one_spelling, unmerge
 from models.impact.hit import Hit
+from models.impact.lengths import decimal_mark, find_measure, length_unit, split_header
 from models.impact.pick import Pick
 from models.impact.reasons import Reason, refusal
-from models.impact.sizes import SIDES, parse_size, size_text
+from models.impact.sizes import SIDES, read_size, size_text
 from models.physics.shape import Shape, SizeMm, shape_of
 
 NO_HINTS = Hints()
@@ -95,6 +97,7 @@ class Specimen:
 def read_manifest(path: Path, hints: Hints = NO_HINTS) -> list[Specimen]:
     """Read the specimens, in the order of their first rows. `hints` are for rows that give none."""
     table = read_table(path, ["file", "specimen"])
+    unmerge(table)
     columns = map(table.column, ["file", "specimen", "label", "group", "hammer_channel", "sample_rate_hz", "source"])
     specimens: dict[str, Specimen] = {}
     sizes, picks, scans, places = _sizes(table), *map(table.column, ["channels", "scan", "place"])
@@ -157,26 +160,38 @@ def _place(table: Table, row: int, cell: str) -> int:
 
 def _sizes(table: Table) -> list[SizeMm | None]:
     """Each row's size, if it gives one."""
-    if 0 < len(missing := [side for side in SIDES if not table.has(side)]) < len(SIDES):
-        raise InputError(f"{table.path} gives only part of a size. Add {' and '.join(missing)}.")
-    sizes = [_size_mm(table, row, cells) for row, cells in enumerate(zip(*map(table.column, SIDES), strict=True))]
+    headers = [_side_header(table, side) for side in SIDES]
+    if missing := [side for side, header in zip(SIDES, headers, strict=True) if not header]:
+        if any(map(table.has, SIDES)) or len(missing) == 1:
+            raise InputError(f"{table.path} gives only part of a size. Add {' and '.join(missing)}.")
+        return [None] * len(table.rows)
+    columns, units = list(map(table.column, headers)), [split_header(header)[1] for header in headers]
+    mark = decimal_mark(chain(*columns))
+    sizes = [_size_mm(table, row, cells, units, mark) for row, cells in enumerate(zip(*columns, strict=True))]
     longest_mm = {row: max(size) for row, size in enumerate(sizes) if size}
     usual_mm = statistics.median_high(longest_mm.values() or [0])
     for row, side_mm in longest_mm.items():
         if not 1 / MAX_SIZE_RATIO < side_mm / usual_mm < MAX_SIZE_RATIO:
             raise table.error(
                 row,
-                f"the longest side is {side_mm:g}, and on other rows about {usual_mm:g}. Give every size in mm, not "
-                "in cm or metres. If both are right, list the two kinds of block in manifests of their own.",
+                f"the longest side is {side_mm:g} mm, and on other rows about {usual_mm:g} mm. If it is in cm or "
+                "metres, write its unit. If both are right, list the two kinds of block in manifests of their own.",
             )
     return sizes
 
 
-def _size_mm(table: Table, row: int, cells: Sequence[str]) -> SizeMm | None:
+def _side_header(table: Table, side: str) -> str:
+    """A side's column, or a blank. A bare `length` may be a recording's, so its header or cells must name a unit."""
+    header = table.length_column(side) or ""
+    measures = filter(None, map(find_measure, table.column(header) if header else []))
+    return header if split_header(header)[1] or any(length_unit(each.unit) for each in measures) else ""
+
+
+def _size_mm(table: Table, row: int, cells: Sequence[str], units: Sequence[str], mark: str) -> SizeMm | None:
     if any(cells) and not all(cells):
         raise table.error(row, f"{SIDES[cells.index('')]} is blank. Give all three sides, or none.")
     try:
-        return parse_size(" x ".join(cells)) if any(cells) else None
+        return read_size(cells, units, mark) if any(cells) else None
     except InputError as error:
         raise table.error(row, str(error)) from None
 

@@ -1,4 +1,4 @@
-"""Finds the cells whose number format changes what they say: 0.019 shown as 1.9%, or 7 as 007.
+"""Finds the cells whose number format changes what they say: 0.019 shown as 1.9%, or 7 as 007 or B-007.
 
 The library that reads the values gives neither their formats nor the merged cells of an ods file.
 """
@@ -17,7 +17,8 @@ import xlrd
 PERCENT = "%"
 BUILT_IN = {"9": "0%", "10": "0.00%", "67": "t0%", "68": "t0.00%"}  # ECMA-376 part 1, 18.8.30
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
-Formats = dict[tuple[int, int], str]  # by row and column, from 0: PERCENT, or the zeros that pad a whole number
+_ID = re.compile(r"([A-Za-z]+[-/_]?|(?=0))([0-9]{2,20})")  # a whole number with letters or zeros before it
+Formats = dict[tuple[int, int], str]  # by row and column, from 0: PERCENT, or an ID's form such as 000 or B-000
 Merge = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first cell and of its last
 Tag = tuple[str, dict[str, str]]
 
@@ -26,7 +27,8 @@ def shown(value: float, number_format: str) -> str:
     """The number as text. It keeps the digits that the format would round away, and 7.0 reads as 7."""
     if number_format == PERCENT:
         return f"{100 * value:.15g}%"
-    return f"{value:.15g}".zfill(len(number_format))
+    prefix = number_format.rstrip("0")
+    return prefix + f"{value:.15g}".zfill(len(number_format) - len(prefix))
 
 
 def read_formats(path: Path) -> dict[str, Formats]:
@@ -39,19 +41,33 @@ def read_formats(path: Path) -> dict[str, Formats]:
         def tags(name: str) -> Iterator[Tag]:
             return _tags(archive, members[name.lower()]) if name.lower() in members else iter([])
 
-        return _of_ods(tags("content.xml")) if "content.xml" in members else _of_xlsx(tags)
+        if "content.xml" in members:
+            return _of_ods(_tags(archive, members["content.xml"], with_ids=True))
+        return _of_xlsx(tags)
 
 
 @cache
 def _meaning(code: str) -> str:
     """What matters of a format code, if anything. A percent sign in quotes is only text, and scales nothing."""
-    return PERCENT if "%" in _LITERALS.sub("", code) else code if re.fullmatch("00+", code) else ""
+    bare, unquoted = _LITERALS.sub("", code), re.sub(r'["\\]', "", code)
+    if "%" in bare:
+        return PERCENT
+    return unquoted if re.fullmatch("[-/]?00+", bare) and _ID.fullmatch(unquoted) else ""
 
 
-def _tags(archive: ZipFile, member: str) -> Iterator[Tag]:
-    """Each opening tag of an XML file, without its prefix, and with its attributes."""
+def _tags(archive: ZipFile, member: str, with_ids: bool = False) -> Iterator[Tag]:
+    """Each opening tag of an XML file, without its prefix, and with its attributes.
+
+    `with_ids` adds a tag named `id` for each text such as 007, whose attribute is its `form`.
+    """
     found: list[Tag] = []
+
+    def note_id(text: str) -> None:
+        if parts := _ID.fullmatch(text):
+            found.append(("id", {"form": parts[1] + "0" * len(parts[2])}))
+
     parser = expat.ParserCreate()
+    parser.buffer_text, parser.CharacterDataHandler = True, note_id if with_ids else None
     parser.StartElementHandler = lambda name, attributes: found.append((name.rpartition(":")[2], attributes))
     with archive.open(member) as file:
         for chunk in iter(partial(file.read, 2**16), b""):
@@ -118,14 +134,16 @@ def read_ods_merges(path: Path) -> dict[str, list[Merge]]:
 def _of_ods(tags: Iterator[Tag]) -> dict[str, Formats]:
     sheets: dict[str, Formats] = {}
     for sheet, rows, columns, cell in _ods_cells(tags):
-        if cell.get("office:value-type") == "percentage":
-            sheets.setdefault(sheet, {}).update(dict.fromkeys(product(rows, columns), PERCENT))
+        if meaning := {"percentage": PERCENT, "float": cell.get("form")}.get(cell.get("office:value-type", "")):
+            sheets.setdefault(sheet, {}).update(dict.fromkeys(product(rows, columns), meaning))
     return sheets
 
 
 def _ods_cells(tags: Iterator[Tag]) -> Iterator[tuple[str, range, range, dict[str, str]]]:
-    """Each cell's sheet, the rows and columns over which it repeats, and its attributes."""
-    sheet, rows, columns = "", range(0), range(0)
+    """Each cell's sheet, the rows and columns over which it repeats, and its attributes. One that shows an ID comes
+    again, with its form.
+    """
+    sheet, rows, columns, cell = "", range(0), range(0), dict[str, str]()
     for tag, attributes in tags:
         if tag == "table":
             sheet, rows = attributes.get("table:name", ""), range(0)
@@ -133,7 +151,9 @@ def _ods_cells(tags: Iterator[Tag]) -> Iterator[tuple[str, range, range, dict[st
             rows, columns = range(rows.stop, rows.stop + int(attributes.get("table:number-rows-repeated", 1))), range(0)
         elif tag in ("table-cell", "covered-table-cell"):
             columns = range(columns.stop, columns.stop + int(attributes.get("table:number-columns-repeated", 1)))
-            yield sheet, rows, columns, attributes
+            yield sheet, rows, columns, (cell := attributes)
+        elif tag == "id":
+            yield sheet, rows, columns, cell | attributes
 
 
 def _of_xls(path: Path) -> dict[str, Formats]:

@@ -6,19 +6,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from operator import itemgetter
 from pathlib import Path
 
 from models.errors import InputError, did_you_mean
-from models.files.grids import HEAD_CHARACTERS as HEAD_CHARACTERS
-from models.files.grids import MAX_TITLE_ROWS as MAX_TITLE_ROWS
-from models.files.grids import SEPARATORS as SEPARATORS
-from models.files.grids import SPREADSHEETS as SPREADSHEETS
-from models.files.grids import Grid, read_grids, require_at_most, text_heads
+from models.files.grids import MAX_TITLE_ROWS, SPREADSHEETS, Covered, Grid, read_grids, require_at_most, text_heads
 from models.files.grids import count_lines as count_lines
 from models.files.grids import read_text as read_text
 from models.files.limits import MAX_CELLS
+from models.impact.lengths import split_header
 
 Key = Callable[[str], str]  # what two names share if they are the same column's
 RowLikeness = Callable[[list[str]], tuple[int, ...]]  # the header is the row for which this is greatest
@@ -78,6 +75,12 @@ class Table:
         if len(places) > 1:
             raise InputError(f"{self.path} has {len(places)} columns named {name!r}. Rename or remove one.")
         return list(map(itemgetter(places[0]), self.rows)) if places else [""] * len(self.rows)
+
+    def length_column(self, name: str) -> str | None:
+        """The header of a column such as `length_mm`, which the table may have in another unit or with none."""
+        stem = split_header(name)[0]
+        found = [each for each in self.names if stem and split_header(each)[0] == stem]
+        return name if self.has(name) else max(found, key=lambda each: bool(split_header(each)[1]), default=None)
 
     def error(self, row: int, problem: str) -> InputError:
         sheet = f", sheet {self.sheet}" * bool(self.sheet)
@@ -179,6 +182,15 @@ def _table(
             table.rows.append(row)
             table.lines.append(line)
     return table
+
+
+def unmerge(table: Table, kept: Sequence[str] = ()) -> None:
+    """Repeat a merged cell on each of its rows. In the `kept` columns, that would count one measurement twice."""
+    places = [place for place, name in enumerate(table.names) if name not in kept]
+    for above, row in pairwise(table.rows) if table.is_spreadsheet else ():
+        for place in places:
+            if isinstance(cell := row[place], Covered) and cell.text == above[place]:
+                row[place] = cell.text
 
 
 def looks_like_table(path: Path, columns: Sequence[str]) -> bool:

@@ -1,6 +1,5 @@
 """A block's ID, size and scan, as the crew gives them. Refusals are in the crew's language."""
 
-import re
 import shutil
 import threading
 from collections.abc import Sequence
@@ -13,10 +12,9 @@ from edge.reports.language import _
 from models.errors import InputError
 from models.files.scans import block, read_scan
 from models.files.scans.reading import SCAN_SUFFIXES
+from models.impact.sizes import SMALLEST_BLOCK_MM, NotASizeError, UnclearSizeError, read_size
 from models.physics.shape import Shape, SizeMm
 
-UNITS_MM = {"cm": 10, "mm": 1, "m": 1000, "in": 25.4}
-SMALLEST_BLOCK_MM, LONGEST_SIDE_MM = 50, 20_000  # beyond these, the unit is wrong
 LONGEST_ID = 128
 MAX_UPLOAD_MB = 100
 _SCANNING = threading.Lock()  # a scan takes seconds and much memory, and the page has few threads
@@ -30,18 +28,18 @@ def typed_id(text: str) -> str:
 
 
 def taped_size(sides: Sequence[str], unit: str) -> SizeMm | None:
-    """The size from a length, a width and a height with a decimal comma or point. None if all three are blank."""
-    sides = [side.strip() for side in sides]
-    if not any(sides):
+    """The size from a length, a width and a height, in `unit` unless they name their own. None if all are blank."""
+    if not any(map(str.strip, sides)):
         return None
-    if unit not in UNITS_MM or not all(re.fullmatch(r"[0-9]{1,6}([.,][0-9]{1,6})?", side) for side in sides):
-        raise InputError(_("Give the length, the width and the height, each as a number such as {side}.", side=148.5))
-    if unit != "m" and (unclear := next((side for side in sides if re.fullmatch(r"\d\d?[.,]\d{3}", side)), None)):
-        raise InputError(_("{side} could be thousands or decimals. Write thousands with no mark.", side=unclear))
-    length, width, height = size_mm = [round(float(side.replace(",", ".")) * UNITS_MM[unit], 1) for side in sides]
-    if min(size_mm) < 1 or not SMALLEST_BLOCK_MM <= max(size_mm) <= LONGEST_SIDE_MM:
-        raise InputError(_("No block has that size. Check the numbers, and the unit."))
-    return length, width, height
+    try:
+        return read_size(sides, [unit] * len(sides), smallest_mm=SMALLEST_BLOCK_MM)
+    except NotASizeError:
+        problem = _("Give the length, the width and the height, each as a number such as {side}.", side=148.5)
+    except UnclearSizeError as error:
+        problem = _("{side} could be thousands or decimals. Write thousands with no mark.", side=error.side)
+    except InputError:
+        problem = _("No block has that size. Check the numbers, and the unit.")
+    raise InputError(problem)
 
 
 def scanned_shape(file_name: str, content: IO[bytes], size_mm: SizeMm | None) -> Shape:

@@ -25,6 +25,7 @@ from edge.protocol.specimen_ids import specimen_key
 from edge.reports.language import _
 from edge.reports.sides import SIDES
 from models.errors import InputError
+from models.impact.lengths import UNITS_MM
 from models.physics.shape import SizeMm
 
 SIDE_FIELDS = ("length", "width", "height")
@@ -58,7 +59,7 @@ def act(station: str) -> ResponseReturnValue:
             case "next":
                 phone.test, phone.typed = None, {}
     response = redirect(url_for(".screen", station=station), 303)
-    if (unit := form.get("unit")) in measuring.UNITS_MM:
+    if (unit := form.get("unit")) in UNITS_MM:
         response.set_cookie("unit", unit, UNIT_REMEMBERED_FOR, httponly=True, samesite="Lax")
     return response
 
@@ -124,8 +125,8 @@ def _view(station: str) -> dict[str, Any]:
             "awaiting": [each for each in awaiting_test(store) if specimen_key(sought) in specimen_key(each)],
             "listed": waiting_listings(store, sought, NEWEST),
             "has_list": bool(column_names(store)),
-            "units_mm": measuring.UNITS_MM,
-            "unit": unit if unit in measuring.UNITS_MM else "cm",
+            "units_mm": UNITS_MM,
+            "unit": unit if unit in UNITS_MM else "cm",
             "limit_mb": measuring.MAX_UPLOAD_MB,
         }
     if status and status.test == test.id:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from edge.reports.language import translatable
+from models.impact.lengths import UNIT_WORDS
 
 SIDES = ("length", "width", "height")
 FIELDS = {
@@ -23,10 +24,7 @@ _UNIT_WORDS = {
     "t": "t|tn|tm|tons?|tonnes?|toneladas?",
     "kg": "kgs?|kilos?|kilograms?|kilogramos?",
     "lb": "lbs?|pounds?|libras?",
-    "mm": "mm|millimet(re|er)s?|milimetros?",
-    "cm": "cms?|centimet(re|er|ro)s?",
-    "m": "m|mts?|met(re|er|ro)s?",
-    "in": "in|inch|inches|pulg|pulgadas?",
+    **UNIT_WORDS,
 }
 # For each field, the best header first. They are matched without units and without the words in _FILLERS.
 _HEADERS = {

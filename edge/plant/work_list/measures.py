@@ -1,53 +1,34 @@
-"""Weights and sizes as a yard's sheet writes them."""
+"""The units of the weights and sizes in a yard's sheet, and the reading of a weight."""
 
-import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from statistics import median
 
-from edge.plant.crew.measuring import UNITS_MM
 from edge.plant.work_list.headers import UNITS_KG, unit_named
-from models.files.numbers import NumberReader, is_no_value
+from models.files.numbers import is_no_value
+from models.impact.lengths import UNITS_MM, decimal_mark, find_measure
 
 MEASURES: dict[str, Mapping[str, float]] = {"weight": UNITS_KG, "size": UNITS_MM}
+HEAVIEST_KG = 500_000  # beyond this, the unit is wrong
 # With no unit given, a column is in the first of these in which its usual number is under the limit.
-_LIKELY_UNITS = {"t": 100, "m": 20, "cm": 500}
-_THOUSANDS_UNITS = ("kg", "lb", "mm")
-_MEASURE = re.compile(r"(\d[\d.,\s']{0,20}?)\s*([^\W\d]+\.?)?")
-_THREE_DIGITS_AFTER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_LIKELY_UNITS = {"weight": {"t": 100, "kg": float("inf")}, "size": {"m": 20, "cm": 500, "mm": float("inf")}}
 
 
-class MeasureReader:
-    """Reads the cells of one kind of measure. A cell's own unit comes first, then its column's, then `likely_unit`."""
-
-    def __init__(self, units: Mapping[str, float], cells: Iterable[str]) -> None:
-        written = [found[1] for found in map(_MEASURE.fullmatch, set(cells)) if found]
-        self._units, self._numbers, values = units, NumberReader(written), []
-        for digits in written:
-            with suppress(ValueError):
-                values.append(self._number(digits, None))
-        usual, smallest = median(values or [0]), "kg" if units is UNITS_KG else "mm"
-        self.likely_unit = next((u for u, limit in _LIKELY_UNITS.items() if u in units and usual < limit), smallest)
-
-    def read(self, cell: str, unit: str | None) -> float | None:
-        """In kg or mm. None for a blank or a nought, and a ValueError for what is no measure."""
-        if is_no_value(cell):
-            return None
-        if not (found := _MEASURE.fullmatch(cell)):
-            raise ValueError(cell)
-        if (unit := unit_named(found[2]) if found[2] else unit or self.likely_unit) not in self._units:
-            raise ValueError(cell)
-        return round(self._number(found[1], unit) * self._units[unit or ""], 1) or None
-
-    def _number(self, digits: str, unit: str | None) -> float:
-        # 12.500 is 12.5 t or 12,500 kg, whichever mark it has.
-        if _THREE_DIGITS_AFTER_MARK.fullmatch(digits):
-            return float(digits.replace(",", ".")) * (1000 if unit in _THOUSANDS_UNITS else 1)
-        return self._numbers.read(digits).value
+def likely_unit(kind: str, cells: Iterable[str]) -> str:
+    """The unit of a column of weights or sizes whose header names none."""
+    mark, found = decimal_mark(distinct := set(cells)), list(filter(None, map(find_measure, distinct)))
+    found = [each for each in found if not each.unit] or found
+    has_hundreds = any(each.value >= 100 and not each.is_unclear for each in found)  # beside 980, 2,440 is thousands
+    usual = median([each.number(as_thousands=has_hundreds and each.mark != mark) for each in found] or [0])
+    return next(unit for unit, limit in _LIKELY_UNITS[kind].items() if usual < limit)
 
 
-def split_size(cell: str) -> list[str]:
-    """The sides in a cell such as `260 x 150 x 125 cm`. A unit at its end is that of all three."""
-    sides = [side.strip() for side in re.split(r"[x×*]", cell, flags=re.IGNORECASE)]
-    unit = (found[2] or "") if (found := _MEASURE.fullmatch(sides[-1])) else ""
-    return [side + unit * side[-1:].isdigit() for side in sides]
+def read_weight_kg(cell: str, unit: str) -> float | None:
+    """A cell's own unit comes first. None for a blank or a nought, and a ValueError for what is no block's weight."""
+    if is_no_value(cell):
+        return None
+    if not (measure := find_measure(cell)) or (unit := unit_named(measure.unit or unit) or "") not in UNITS_KG:
+        raise ValueError(cell)
+    # 12.500 is 12.5 t or 12,500 kg, whichever mark it has.
+    if (weight_kg := round(measure.number(as_thousands=unit != "t") * UNITS_KG[unit], 1)) > HEAVIEST_KG:
+        raise ValueError(cell)
+    return weight_kg or None

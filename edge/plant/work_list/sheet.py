@@ -6,17 +6,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.plant.crew.measuring import LONGEST_SIDE_MM, SMALLEST_BLOCK_MM, typed_id
+from edge.plant.crew.measuring import typed_id
 from edge.plant.store.work_list import Listing
 from edge.plant.work_list.headers import FIELDS, SIDES, guess_columns, meaning_of, unit_in, unit_named
-from edge.plant.work_list.measures import MEASURES, MeasureReader, split_size
+from edge.plant.work_list.measures import MEASURES, likely_unit, read_weight_kg
 from edge.reports.language import _
 from models.errors import InputError, did_you_mean
-from models.files.own_tables import read_own_table
+from models.files.grids import MAX_TITLE_ROWS, read_grids
+from models.files.numbers import is_no_value
+from models.files.tables import Table, table_in, unmerge
+from models.impact.lengths import decimal_mark, find_measure
+from models.impact.sizes import SMALLEST_BLOCK_MM, UnclearSizeError, read_size, split_size
 from models.physics.shape import SizeMm
 
 MOST_COLUMNS, LONGEST_CELL = 200, 2000
-HEAVIEST_KG = 500_000  # beyond this, the unit is wrong
 _TOTAL = re.compile(r"(sub|grand )?total(es|s| general)?:?", re.IGNORECASE)
 _SHORTENED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 
@@ -58,15 +61,18 @@ class Sheet:
 
 
 def read_sheet(path: Path, choices: Choices) -> Sheet:
-    """With no column for the ID it has no rows, and a person must choose one."""
-    table, sheets = read_own_table(path, meaning_of, choices.sheet)
+    """Read a yard's sheet. If no column holds the ID, it has no rows until a person chooses one."""
+    table, sheets = _read_table(path, choices.sheet)
     if len(table.names) > MOST_COLUMNS:
         raise InputError(_("The sheet has over {count} columns. Remove some.", count=MOST_COLUMNS))
     headers, body = table.names, list(zip(table.lines, table.rows, strict=True))
-    if all(unit_named(cell) for cell in table.rows[0] if cell) and len(body) > 1:  # a row of units under the header
-        headers = [f"{name} {unit}" for name, unit in zip(headers, body.pop(0)[1], strict=True)]
+    units = ["" if is_no_value(cell) else cell for cell in table.rows[0]]
+    if all(map(unit_named, filter(None, units))) and len(body) > 1:  # a row of units under the header
+        headers, body = [f"{name} {unit}" for name, unit in zip(headers, units, strict=True)], body[1:]
     names = _distinct(headers)
     sheet = Sheet(table.sheet, sheets, names, _chosen_columns(names, choices.columns), choices.id_digits)
+    # A merged ID or weight would count twice if it were repeated.
+    unmerge(table, [table.names[names.index(sheet.columns[it])] for it in ("id", "weight") if it in sheet.columns])
     kept = [place for place, header in enumerate(headers) if header.strip() or any(row[place] for row in table.rows)]
     records = [(line, {names[place]: row[place] for place in kept}) for line, row in body]
     if "id" in sheet.columns:
@@ -75,6 +81,19 @@ def read_sheet(path: Path, choices: Choices) -> Sheet:
         for line, cells in records:
             reader.add(line, cells)
     return sheet
+
+
+def _read_table(path: Path, sheet: str) -> tuple[Table, list[str]]:
+    """The table under the row with most known headers, and the names of the sheets that hold anything."""
+
+    def likeness(row: list[str]) -> tuple[int, int]:
+        return sum(bool(meaning_of(cell)) for cell in row), sum(map(bool, row))
+
+    grids = read_grids(path, lambda rows: max(map(likeness, rows), default=()))
+    best = {name: max(likeness(row) for _line, row in grid[:MAX_TITLE_ROWS]) for name, grid in grids.items() if grid}
+    if not best:
+        raise InputError(f"{path} is empty. It needs a header row, and a row for each block.")
+    return table_in(path, grids, [], sheet or max(best, key=best.__getitem__), likeness=likeness), list(best)
 
 
 def _distinct(headers: list[str]) -> list[str]:
@@ -99,16 +118,17 @@ def _chosen_columns(names: list[str], chosen: Mapping[str, str]) -> dict[str, st
 class _RowReader:
     def __init__(self, sheet: Sheet, records: list[dict[str, str]], choices: Choices) -> None:
         self._sheet = sheet
-        self._readers = {
-            "weight": MeasureReader(MEASURES["weight"], (self._cell(cells, "weight") for cells in records)),
-            "size": MeasureReader(MEASURES["size"], (side for cells in records for side in self._sides(cells))),
+        written = {
+            "weight": [self._cell(cells, "weight") for cells in records],
+            "size": [side for cells in records for side in self._sides(cells)],
         }
+        self._size_mark = decimal_mark(written["size"])
         for kind, meanings in {"weight": ["weight"], "size": [*SIDES, "size"]}.items():
             if (chosen := choices.units.get(kind)) and chosen not in MEASURES[kind]:
                 raise InputError(f"{chosen!r} is no unit of {kind}. Choose from: {', '.join(MEASURES[kind])}.")
             stated = {each: unit_in(sheet.columns[each]) for each in meanings if each in sheet.columns}
             known = {each: unit for each, unit in stated.items() if unit in MEASURES[kind]}
-            usual = next(iter(known.values()), None) or self._readers[kind].likely_unit
+            usual = next(iter(known.values()), None) or likely_unit(kind, written[kind])
             sheet.units |= {each: chosen or known.get(each) or usual for each in stated}
 
     def add(self, line: int, cells: dict[str, str]) -> None:
@@ -121,13 +141,16 @@ class _RowReader:
 
         weight_kg = size_mm = None
         try:
-            weight_kg = self._weight(cells)
+            weight_kg = read_weight_kg(self._cell(cells, "weight"), self._sheet.units.get("weight", ""))
         except ValueError:
             text = _("The weight cannot be read. Check its number, and its unit.")
             problems.append(Problem(line, specimen, text, is_left_out=False))
         try:
             size_mm = self._size(cells)
-        except ValueError:
+        except UnclearSizeError as error:
+            text = _("{side} could be thousands or decimals. Write thousands with no mark.", side=error.side)
+            problems.append(Problem(line, specimen, text, is_left_out=False))
+        except InputError:
             text = _("The size cannot be read. Check its three sides, and their unit.")
             problems.append(Problem(line, specimen, text, is_left_out=False))
         stone, bench, order = (" ".join(self._cell(cells, each).split()) for each in ("stone", "bench", "order"))
@@ -143,22 +166,12 @@ class _RowReader:
         specimen = typed_id(" ".join(written.split()))
         return specimen.zfill(self._sheet.id_digits) if specimen.isdecimal() else specimen
 
-    def _weight(self, cells: dict[str, str]) -> float | None:
-        weight_kg = self._readers["weight"].read(self._cell(cells, "weight"), self._sheet.units.get("weight"))
-        if weight_kg and weight_kg > HEAVIEST_KG:
-            raise ValueError(weight_kg)
-        return weight_kg
-
     def _size(self, cells: dict[str, str]) -> SizeMm | None:
-        read, units, sides = self._readers["size"].read, self._sheet.units, self._sides(cells)
-        names = SIDES if self._has_sides(cells) else ["size"] * len(sides)
-        sides_mm = [read(side, units.get(name)) or 0 for side, name in zip(sides, names, strict=True)]
-        if not any(sides_mm):
+        sides = self._sides(cells)
+        if all(is_no_value(side) or ((measure := find_measure(side)) and not measure.value) for side in sides):
             return None
-        length, width, height = sides_mm
-        if min(sides_mm) < 1 or not SMALLEST_BLOCK_MM <= max(sides_mm) <= LONGEST_SIDE_MM:
-            raise ValueError(sides_mm)
-        return length, width, height
+        units = [self._sheet.units.get(side if self._has_sides(cells) else "size", "") for side in SIDES]
+        return read_size(sides, units, self._size_mark, SMALLEST_BLOCK_MM)
 
     def _sides(self, cells: dict[str, str]) -> list[str]:
         if self._has_sides(cells):

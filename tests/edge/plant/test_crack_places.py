@@ -63,7 +63,7 @@ def test_the_latest_finding_is_compared_over_the_axes_that_it_gives(store):
 
 @pytest.mark.parametrize(
     ("cell", "label"),
-    [("2000", "crack"), ("-5", "crack"), ("<5", "crack"), ("1 m", "crack"), ("left", "crack"), ("5", "sound")],
+    [("2000", "crack"), ("-5", "crack"), ("<5", "crack"), ("1 kg", "crack"), ("left", "crack"), ("5", "sound")],
 )
 def test_a_place_that_cannot_be_right_is_refused(store, cell, label):
     with pytest.raises(InputError):

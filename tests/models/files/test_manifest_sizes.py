@@ -23,8 +23,9 @@ def test_a_size_may_be_on_any_of_a_specimens_rows_and_in_any_spelling(tmp_path):
         ("a;2750;1320;1480", "earlier rows"),
         ("c;2750;;1320", "width_mm is blank"),
         ("c;2,75;1,48;1,32", "metres"),
-        ("c;275;148;132", "not in cm"),
-        ("c;2,750;1,480;1,320", "not a size"),
+        ("c;275;148;132", "in cm or metres"),
+        ("c;2,750;400;400", "thousands or decimals"),
+        ("c;2,75 m;1,48;1,32", "cannot be"),
         ("c;2750;n/a;1320", "not a size"),
     ],
 )
@@ -36,3 +37,23 @@ def test_a_doubtful_size_is_refused_by_its_line(tmp_path, row, problem):
 def test_a_missing_column_is_named(tmp_path):
     with pytest.raises(InputError, match="Add height_mm"):
         read(tmp_path, "a;2750;1480", columns="length_mm;width_mm")
+
+
+@pytest.mark.parametrize(
+    ("columns", "row"),
+    [
+        ("length_mm;width_mm;height_mm", "a;2,440.0;148 cm;1,32 m"),
+        ("Length (cm);width_m;Height in mm", "a;244;1,480;1.320"),
+        ("length;width;height", "a;2440 mm;148 cm;1.32 m"),
+    ],
+)
+def test_units_may_be_in_the_headers_or_the_cells(tmp_path, columns, row):
+    assert read(tmp_path, row, columns=columns) == [(2440, 1480, 1320)]
+
+
+def test_the_column_settles_a_mark(tmp_path):
+    assert read(tmp_path, "a;2,750;400;400", "b;2400.5;400;400")[0] == (2750, 400, 400)
+
+
+def test_lengths_with_no_unit_are_not_a_size(tmp_path):
+    assert read(tmp_path, "a;244;148;132", columns="length;width;height") == [None]
