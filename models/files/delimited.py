@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from models.documents import Floats
+from models.files.grids import read_text
 from models.files.limits import MAX_TABLE_BYTES
 from models.files.rates import SETTING, rates_in, unit_s
 from models.files.signal_file import SPECTRUM_WORDS, Rate, SignalFile, Unreadable, cut_short, holds_spectra
-from models.files.tables import read_text
 from models.files.text_columns import Columns, read_columns, split
 from models.files.time_axis import MIN_RECORD_FRAMES, TIME_NAME, is_axis, mostly_rises, rates_of_times, record_starts
 

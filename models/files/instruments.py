@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from models.files.grids import count_lines, read_text
 from models.files.limits import MAX_CELLS, MAX_TABLE_BYTES, require_small_enough
 from models.files.rates import rate_of_step, unit_s
 from models.files.signal_file import (
@@ -19,7 +20,6 @@ from models.files.signal_file import (
     holds_spectra,
     side_by_side,
 )
-from models.files.tables import count_lines, read_text
 from models.files.time_axis import MIN_RECORD_FRAMES, TIME_NAME, mostly_rises, rates_of_times, record_starts
 
 LVM_ROUNDING_S = 0.5e-6  # LabVIEW writes Delta_X with six decimals, unless told otherwise

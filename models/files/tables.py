@@ -12,8 +12,6 @@ from pathlib import Path
 
 from models.errors import InputError, did_you_mean
 from models.files.grids import MAX_TITLE_ROWS, SPREADSHEETS, Covered, Grid, read_grids, require_at_most, text_heads
-from models.files.grids import count_lines as count_lines
-from models.files.grids import read_text as read_text
 from models.files.limits import MAX_CELLS
 from models.impact.lengths import split_header
 

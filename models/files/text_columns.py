@@ -10,9 +10,9 @@ from itertools import chain, islice
 import numpy as np
 
 from models.documents import Floats
+from models.files.grids import count_lines
 from models.files.limits import require_few_channels
 from models.files.signal_file import Unreadable, cut_short
-from models.files.tables import count_lines
 
 MAX_HEADER_LINES, MAX_FOOTER_LINES, MAX_LINES, MAX_LINE_CHARACTERS = 200, 200, 10_000_000, 1_000_000
 HEAD_LINES = 2000  # enough to tell the separator and the decimal mark
