@@ -8,15 +8,21 @@ from edge.plant.store.records import DAMAGED
 from edge.plant.store.store import Store
 from edge.protocol.messages import Result, ResultHit
 from edge.protocol.pass_rules import WITHHELD
+from edge.reports.drawing import WIDE_PT, Drawing
+from edge.reports.ring import ring_figure
+from edge.reports.waveforms import spectrum_figure
 from models.errors import InputError
 from models.impact.grader import Grader
 from models.impact.hit import Hit
 from models.impact.reasons import Reason
 from models.impact.recipe import FIRST_METHOD, Evidence
+from models.impact.ring import Ring
 from models.impact.verdict import Judgement, judge
+from models.spectral.recipes import Auto, SpectralEvidence
 
 # Another processor rounds differently.
 POSTERIOR_TOLERANCE = 1e-3
+NOT_ASKED = Reason("not_recomputed", "This is the station's own result. It has not been recomputed here.")
 _VERDICTS = {
     "pass": Reason("pass", "pass"),
     "reject": Reason("reject", "reject"),
@@ -37,6 +43,21 @@ class AuditedTest:
     agrees: bool | None
     check: Reason
 
+    @property
+    def ring(self) -> Ring | None:
+        """An older result holds none, and has one only once it is fitted again."""
+        return self.result.ring or (self.evidence.details.ring if self.evidence and self.evidence.details else None)
+
+    @property
+    def has_figure(self) -> bool:
+        return bool(self.ring) or isinstance(self.evidence, SpectralEvidence)
+
+    def figure(self, width_pt: int = WIDE_PT) -> Drawing | None:
+        """How the block differs from a sound one: the one that physics predicts, or else those seen in training."""
+        if isinstance(self.evidence, SpectralEvidence) and self.grader and isinstance(self.grader.model.recipe, Auto):
+            return spectrum_figure(self.grader.model.recipe, self.evidence.profile, width_pt)
+        return ring_figure(self.ring, width_pt) if self.ring else None
+
 
 def known_blocks(store: Store, specimen: str) -> list[Block]:
     """The blocks that have borne an ID, oldest first. Raises InputError if none has."""
@@ -45,19 +66,19 @@ def known_blocks(store: Store, specimen: str) -> list[Block]:
     return blocks
 
 
-def audit(store: Store, block: Block | str) -> list[AuditedTest]:
+def audit(store: Store, block: Block | str, may_fit: bool = True) -> list[AuditedTest]:
     """Audit each of one block's tests, the newest first. An ID stands for the latest block to bear it."""
     results = (known_blocks(store, block)[-1] if isinstance(block, str) else block).results
     findings = store.findings(results)
-    return [audit_test(store, result, findings) for result in reversed(results)]
+    return [audit_test(store, result, findings, may_fit) for result in reversed(results)]
 
 
-def audit_test(store: Store, result: Result, findings: list[Finding]) -> AuditedTest:
+def audit_test(store: Store, result: Result, findings: list[Finding], may_fit: bool) -> AuditedTest:
+    """Without `may_fit`, a verdict that takes seconds to recompute is left unchecked."""
     hits = [(hit, store.hit(result.station, hit.id)) for hit in result.hits]
     counted = [stored for hit, stored in hits if hit.role == "counted"]
     grader = store.grader(result.model)
     stored = list(filter(None, counted))
-    refusals = [refusal for refusal in map(grader.check, stored) if refusal] if grader else []
     agrees = evidence = None
     if result.reason_code == DAMAGED.code:
         check = Reason.of("record_unreadable", "Not recomputed: {reason}.", reason=DAMAGED)
@@ -67,7 +88,9 @@ def audit_test(store: Store, result: Result, findings: list[Finding]) -> Audited
         check = Reason.of("model_missing", "Not recomputed: the model is damaged, or not in the store.")
     elif None in counted:
         check = Reason.of("hits_missing", "Not recomputed: some hits are damaged, or not in the store.")
-    elif refusals or not stored:
+    elif grader.model.recipe.is_slow and not may_fit:
+        check = NOT_ASKED
+    elif (refusals := list(filter(None, map(grader.check, stored)))) or not stored:
         agrees, check = (
             False,
             Reason.of("hit_now_refused", "Recomputing refuses a hit that was counted: {reasons}.", reasons=refusals),

@@ -10,12 +10,9 @@ from edge.reports.drawing import WIDE_PT, Drawing
 from edge.reports.language import _
 from edge.reports.pages import BLUE, GREY, PALE_GREEN, RED
 from edge.reports.panels import BELOW_PT, LEFT_PT, RIGHT_PT, Panel, linear_scale, log_scale
-from edge.reports.ring import ring_figure
 from models.documents import Floats
 from models.impact.hit import Hit
-from models.impact.model import Model
-from models.impact.recipe import Evidence
-from models.spectral.recipes import Auto, SpectralEvidence
+from models.spectral.recipes import Auto
 
 PLOTTED_POINTS = 1200  # about two for each pixel across a panel
 DB_PER_LOG = 10 / np.log(10)
@@ -61,18 +58,7 @@ def hit_figure(hit: Hit, width_pt: int = WIDE_PT, tones_khz: Sequence[float] = (
     return drawing
 
 
-def has_deviation_figure(evidence: Evidence | None) -> bool:
-    return isinstance(evidence, SpectralEvidence) or bool(evidence and evidence.details)
-
-
-def deviation_figure(model: Model, evidence: Evidence | None, width_pt: int = WIDE_PT) -> Drawing | None:
-    """How a block differs from a sound one: from the one that physics predicts, or else from those seen in training."""
-    if isinstance(evidence, SpectralEvidence) and isinstance(model.recipe, Auto):
-        return _spectrum_figure(model.recipe, evidence.profile, width_pt)
-    return ring_figure(evidence.details.spectra, width_pt) if evidence and evidence.details else None
-
-
-def _spectrum_figure(recipe: Auto, profile: Floats, width_pt: int) -> Drawing:
+def spectrum_figure(recipe: Auto, profile: Floats, width_pt: int = WIDE_PT) -> Drawing:
     """A block's spectrum over the band of the sound ones, both averaged over sensors, with stray peaks marked."""
     sound, frequencies_khz = recipe.guards.sound_blocks, recipe.features.frequencies_hz / 1000
     own, usual, spread = (DB_PER_LOG * each.mean(axis=0) for each in (profile, sound.mean.values, sound.spread.values))

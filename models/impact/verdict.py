@@ -16,6 +16,7 @@ from models.impact.found_crack import FoundCrack
 from models.impact.model import Model
 from models.impact.reasons import Reason, Values
 from models.impact.recipe import Evidence
+from models.impact.ring import Ring
 
 Verdict = Literal["pass", "reject", "review", "ungraded"]
 
@@ -35,6 +36,8 @@ class Judgement(msgspec.Struct, frozen=True, kw_only=True):
     """The middle of the `crack`."""
     crack: FoundCrack | None = None
     """The one crack that explains the ring of a block that did not pass."""
+    ring: Ring | None = None
+    """From a `modal` model, so that a page can draw the test without fitting it again."""
     shape_turns: int = 0
     """The quarter turns, anticlockwise from above, that bring a scanned shape into the rig's axes."""
     method: int | None = None
@@ -106,6 +109,7 @@ def judge(model: Model, evidence: Evidence, classified: Classification | None) -
         misfit=details.misfit if details else None,
         crack_mm=crack.middle_mm if crack else None,
         crack=crack,
+        ring=details.ring if details else None,
         shape_turns=details.turns if details else 0,
         method=model.recipe.method,
     )

@@ -8,11 +8,11 @@ import numpy as np
 
 from models.documents import Floats
 from models.impact.found_crack import FoundCrack
+from models.impact.ring import Ring
 from models.modal.block import FITTED_MODES
 from models.modal.crack import OPEN_LENGTH
 from models.modal.crack_report import found_crack
 from models.modal.fit import Fit
-from models.modal.transfer import Complexes
 from models.modal.trial import Trial
 from models.physics.box import RIGID_MODES
 
@@ -25,16 +25,6 @@ NOISE_COST = 0.6
 # More is asked where the block was only taped, since a crack can then stand in for a broken corner.
 EXPLAINED_SHARES, MAX_CRACKED_MISFIT = {"scanned": 0.06, "taped": 0.2}, 0.15
 VECTOR_WIDTH = 5
-
-
-@dataclass(frozen=True)
-class Spectra:
-    """The level of a test's transfer functions in dB, as measured and as fitted, for people to look at."""
-
-    frequencies_hz: Floats
-    measured_db: Floats
-    sound_db: Floats
-    cracked_db: Floats | None
 
 
 @dataclass(frozen=True)
@@ -111,17 +101,10 @@ class Diagnosis:
         return np.array([math.log(evidence), math.log(cost), strength, strength * openness, strength * extent])
 
     @property
-    def spectra(self) -> Spectra:
+    def ring(self) -> Ring:
         target = self.sound.target
-        cracked = self.cracked.retargeted(target) if self.cracked and self.is_explained else None
+        fits = [self.sound, self.cracked.retargeted(target)] if self.cracked and self.is_explained else [self.sound]
         scales = np.abs(self.sound.layout.look.factors(target.transfers.s))
-
-        def level_db(values: Complexes) -> Floats:
-            return 10 * np.log10((np.abs(values / scales) ** 2).mean(axis=(0, 1)))
-
-        return Spectra(
-            frequencies_hz=target.transfers.s.imag / (2 * np.pi),
-            measured_db=level_db(target.transfers.values),
-            sound_db=level_db(self.sound.response.values),
-            cracked_db=level_db(cracked.response.values) if cracked else None,
-        )
+        values = np.array([target.transfers.values, *(fit.response.values for fit in fits)])
+        levels_db = 10 * np.log10((np.abs(values / scales) ** 2).mean(axis=(1, 2)))
+        return Ring.of(target.transfers.s.imag / (2 * np.pi), *levels_db)

@@ -98,6 +98,8 @@ def test_the_first_week_goes_as_the_manual_says(site, broker, client):
         codes = {name: test_block(name)["reason_code"] for name in list(blocks)[:-1]}
         assert codes.pop("A2") == "defect" and set(codes.values()) == {"simulated_model"}
         browser.get(f"{page}/specimen?id=A2")
+        element("css selector", "img[alt*='measured ring']", lambda found: found.location_once_scrolled_into_view)
+        assert "has not been recomputed" in browser.page_source  # and yet its ring is drawn
         tap("[id^=decide] summary")
         fill("comment", "Saw it for tiles")
         press("Downgrade")

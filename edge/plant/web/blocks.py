@@ -14,7 +14,7 @@ from edge.plant.web.pictures import DRAWING, picture, width_asked_for
 from edge.plant.web.saw_sheet import saw_sheet_page
 from edge.protocol.messages import Result
 from edge.reports.language import _
-from edge.reports.waveforms import deviation_figure, has_deviation_figure, hit_figure
+from edge.reports.waveforms import hit_figure
 from models.errors import InputError
 
 pages = flask.Blueprint("blocks", __name__)
@@ -39,7 +39,7 @@ def show() -> str:
         saws, saws_problem = None, str(error)
 
     def link(hit: int | None = None) -> str:
-        return url_for(".draw", id=result.specimen, result=result.id, hit=hit)
+        return url_for(".draw", id=result.specimen, result=result.id, hit=hit, recompute=request.args.get("recompute"))
 
     return render_template(
         "specimen.html",
@@ -54,22 +54,18 @@ def show() -> str:
         labels=labels_used(store.database),
         damaged=store.damaged,
         hit_picture=lambda test, place: test.hits[place][1] and link(place),
-        deviation_picture=lambda test: has_deviation_figure(test.evidence) and link(),
+        deviation_picture=lambda test: test.has_figure and link(),
+        recompute_address=url_for(".show", id=result.specimen, result=result.id, recompute=1),
     )
 
 
 @pages.get("/specimen.svg")
 def draw() -> Response:
     with DRAWING:
-        (_namesakes, block, result), place, width_pt = (
-            _asked_for(),
-            request.args.get("hit", type=int),
-            width_asked_for(),
-        )
+        _namesakes, block, result = _asked_for()
+        place, width_pt = request.args.get("hit", type=int), width_asked_for()
         if place is None:
-            test = _audited(block, result)
-            drawing = deviation_figure(test.grader.model, test.evidence, width_pt) if test.grader else None
-            return picture(drawing, keep_s=60)
+            return picture(_audited(block, result).figure(width_pt), keep_s=60)
         hit = current_store().hit(result.station, result.hits[place].id) if 0 <= place < len(result.hits) else None
         return picture(hit_figure(hit, width_pt) if hit else None, keep_s=86_400)
 
@@ -84,7 +80,7 @@ def saw_sheet() -> str:
 def certificate() -> str:
     store, block = current_store(), _asked_for()[1]
     with DRAWING:
-        return certificate_page(store, block, audit(store, block))
+        return certificate_page(store, block, audit(store, block, may_fit=False))
 
 
 def _asked_for() -> tuple[list[Block], Block, Result]:
@@ -96,4 +92,4 @@ def _asked_for() -> tuple[list[Block], Block, Result]:
 
 
 def _audited(block: Block, result: Result) -> AuditedTest:
-    return audit_test(current_store(), result, current_store().findings(block.results))
+    return audit_test(current_store(), result, current_store().findings(block.results), "recompute" in request.args)

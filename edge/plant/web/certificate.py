@@ -11,7 +11,7 @@ from edge.plant.web.templating import TEMPLATES
 from edge.protocol.messages import utc_text
 from edge.reports.language import _
 from edge.reports.pages import data_url
-from edge.reports.waveforms import deviation_figure, hit_figure
+from edge.reports.waveforms import hit_figure
 
 
 def certificate_page(store: Store, block: Block, tests: list[AuditedTest]) -> str:
@@ -20,7 +20,7 @@ def certificate_page(store: Store, block: Block, tests: list[AuditedTest]) -> st
         return data_url(hit_figure(hit).svg()) if hit else None
 
     def deviation_picture(test: AuditedTest) -> str | None:
-        figure = deviation_figure(test.grader.model, test.evidence) if test.grader else None
+        figure = test.figure()
         return data_url(figure.svg()) if figure else None
 
     pictures = {"hit_picture": hit_picture, "deviation_picture": deviation_picture}
