@@ -30,7 +30,7 @@ def compare(
     channels: opt.Channels = None,
 ) -> None:
     """List the specimens whose verdict would change. Known defects that the new model passes come first."""
-    from edge.plant.store.quality import blocks_between
+    from edge.plant.store.outcomes import blocks_between
     from edge.plant.store.store import Store
     from edge.plant.stored_specimens import stored_cases
     from models.files.dates import read_day

@@ -62,6 +62,7 @@ def classify(
         keep, plan = advice(judgement, specimen.block_shape or shape or usual_shape, plant_saws)
         if as_json:
             record = {"specimen": specimen.id, **msgspec.structs.asdict(judgement), "keep_mm": keep}
+            del record["ring"]  # only for drawing
             print_json(record | ({"plan": plan} if saws else {}))
         label, probability = judgement.guess or (None, None)
         speed = judgement.wave_speed_ratio

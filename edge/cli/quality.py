@@ -19,7 +19,7 @@ def quality(
     source: OneSource = "live",
 ) -> None:
     """Report escapes, false rejects and reviews, by month, station and model, and how far off the cracks were."""
-    from edge.plant.quality import Rates, quality_report
+    from edge.plant.quality_report import Rates, quality_report
     from edge.plant.store.store import Store
     from models.files.dates import read_month
 
@@ -53,8 +53,8 @@ def sample(
 ) -> None:
     """Pick rejected blocks at random, to be sawn as an audit."""
     from edge.plant.audit_sample import draw_sample
-    from edge.plant.quality import checked_month
-    from edge.plant.store.quality import picks_to_saw
+    from edge.plant.quality_report import checked_month
+    from edge.plant.store.outcomes import picks_to_saw
     from edge.plant.store.store import Store
     from models.files.dates import read_month
 

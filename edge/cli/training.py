@@ -92,7 +92,7 @@ def evaluate(
     """Print how well unseen blocks are graded. It trains and tests in folds that keep groups apart."""
     from models.files.manifest import read_manifest
     from models.training import evaluation
-    from models.training.recipes import model_study, shared_study
+    from models.training.recipes import fits_by_model, shared_fits
 
     if report:
         from edge.reports.evaluation import evaluation_page
@@ -111,10 +111,10 @@ def evaluate(
     dataset = _survey(specimens)
     if grader:
         found = evaluation.evaluate_model(grader, progress(specimens, "Grading"))
-        study = model_study(grader.model, dataset, options, progress) if report else None
+        block_fits = fits_by_model(grader.model, dataset, options, progress) if report else None
     else:
-        study = shared_study(dataset, options, progress)
-        found = evaluation.cross_validate(specimens, dataset, options, folds, progress, study)
+        block_fits = shared_fits(dataset, options, progress)
+        found = evaluation.cross_validate(specimens, dataset, options, folds, progress, block_fits)
     print(found.conclusion())
     if found.missed:
         print(f"Defective blocks that passed: {', '.join(found.missed)}.")
@@ -128,7 +128,8 @@ def evaluate(
     print_table(["", "", *numbers], [(n, label, *row) for n, label, row in zip(numbers, labels, counts, strict=True)])
     if report:
         report.write_text(
-            evaluation_page(f"Evaluation of {manifest}", found, evaluation.overview(dataset, options, study)), "utf-8"
+            evaluation_page(f"Evaluation of {manifest}", found, evaluation.overview(dataset, options, block_fits)),
+            "utf-8",
         )
         say(f"Wrote {report}.")
 

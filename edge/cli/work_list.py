@@ -79,7 +79,7 @@ def quality_by_stone(
 ) -> None:
     """Report which share of each stone and bench passed, was rejected, and was found cracked at the saw."""
     from edge.plant.store.store import Store
-    from edge.plant.work_list.quality import MOST_ROWS, stone_report
+    from edge.plant.work_list.by_stone import MOST_ROWS, stone_report
 
     report = stone_report(Store.for_reading(store), source)
     if not report.by_stone:

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from edge.plant.store.quality import add_picks, rejects
+from edge.plant.store.outcomes import add_picks, rejects
 from edge.plant.store.store import Store
 
 USUAL_CHANCE, LEAST_CHANCE = 0.1, 0.001

@@ -49,13 +49,13 @@ def _turned(grid: Grid, wanted: set[str]) -> Grid | None:
     if not 0 < len(grid) <= MAX_ROWS_ACROSS:
         return None
     width = max(len(row) for _, row in grid)
-    most_in_a_row = max(len(set(map(variable_key, filter(is_variable, row)))) for _, row in grid[:MAX_TITLE_ROWS])
     for side in range(min(NAME_COLUMNS, width)):
         rows = [row[side:] + [""] * (width - max(len(row), side)) for _, row in grid]
         named = [row for row in rows if is_variable(row[0])]
         if columns.named((cell for _, row in grid for cell in row[:side]), _HEADERS):
             break  # a list with a row for each result
-        are_all_here = len(named) == len({variable_key(row[0]) for row in named}) >= max(most_in_a_row, 1)
+        most_in_a_row = max(sum(map(is_variable, row[1:])) for row in rows[:MAX_TITLE_ROWS])
+        are_all_here = len(named) == len({variable_key(row[0]) for row in named}) > most_in_a_row
         if are_all_here and all(_holds_results(row[1:]) for row in named):
             _name_the_ids(rows[: rows.index(named[0])], named)
             lines = enumerate(zip(*(row for row in rows if any(row[1:])), strict=True), start=side + 1)

@@ -18,7 +18,7 @@ from models.metrics import Confusion, Share, calibration_error
 from models.training.dataset import Dataset, Progress, quietly
 from models.training.em import UNLABELLED
 from models.training.options import Options
-from models.training.recipes import Extent, Study, default_vectors, keeping_levels, shared_extent, train
+from models.training.recipes import BlockFits, Extent, default_vectors, keeping_levels, shared_extent, train
 from models.training.tuning import merged_name
 from models.training.validation import Validation
 
@@ -190,9 +190,9 @@ def cross_validate(
     options: Options,
     folds: int,
     progress: Progress = quietly,
-    study: Study | None = None,
+    block_fits: BlockFits | None = None,
 ) -> Evaluation:
-    """Judge a recipe in folds. Each makes its own choice of settings; they share only a `study` or an extent."""
+    """Judge a recipe in folds. Each makes its own choice of settings; they share only `block_fits` or an extent."""
     dataset.require_label(options.sound_label)
     labelled = [specimen for specimen in specimens if specimen.label]
     truths = [merged_name(specimen.label or "", options.trade_off.merge) for specimen in labelled]
@@ -200,7 +200,9 @@ def cross_validate(
     assigned = group_folds(groups, np.unique(truths, return_inverse=True)[1], folds, options.seed)
     places = [np.flatnonzero(assigned == fold).tolist() for fold in np.unique(assigned)]
     extent = shared_extent(dataset, options)
-    judged = _judge_folds([[labelled[place] for place in fold] for fold in places], dataset, options, study, extent)
+    judged = _judge_folds(
+        [[labelled[place] for place in fold] for fold in places], dataset, options, block_fits, extent
+    )
     judgements: dict[int, Judgement] = {}
     for fold, found in zip(progress(places, "Training and testing folds"), judged, strict=True):
         judgements |= dict(zip(fold, found, strict=True))
@@ -209,8 +211,8 @@ def cross_validate(
     ]
     if extent:
         notes.append("The longest window and widest band to try were set once, for all folds, without labels.")
-    if study:
-        notes += study.fold_notes
+    if block_fits:
+        notes += block_fits.fold_notes
     if len(set(groups)) < len(groups):
         notes.append("The intervals count specimens as independent, so with few groups they are too narrow.")
     notes += _simulation_notes([entry.simulated for entry in dataset.entries])
@@ -219,23 +221,23 @@ def cross_validate(
 
 
 def _judge_folds(
-    folds: list[list[Specimen]], dataset: Dataset, options: Options, study: Study | None, extent: Extent | None
+    folds: list[list[Specimen]], dataset: Dataset, options: Options, block_fits: BlockFits | None, extent: Extent | None
 ) -> Iterator[list[Judgement]]:
     """The first fold has every core, and takes most of the spectra. The others find them, and run side by side."""
     with keeping_levels(dataset) as kept:
-        yield _judge_fold(folds[0], kept, options, study, extent)
+        yield _judge_fold(folds[0], kept, options, block_fits, extent)
         workers = Parallel(options.jobs if len(dataset.entries) > HITS_WORTH_WORKERS else 1, return_as="generator")
         one_core = replace(options, jobs=1)
-        yield from workers(delayed(_judge_fold)(fold, kept, one_core, study, extent) for fold in folds[1:])
+        yield from workers(delayed(_judge_fold)(fold, kept, one_core, block_fits, extent) for fold in folds[1:])
 
 
 def _judge_fold(
-    held_out: list[Specimen], dataset: Dataset, options: Options, study: Study | None, extent: Extent | None
+    held_out: list[Specimen], dataset: Dataset, options: Options, block_fits: BlockFits | None, extent: Extent | None
 ) -> list[Judgement]:
     kept_out = {specimen.group or specimen.id for specimen in held_out}
     training = dataset.only(place for place, group in enumerate(dataset.groups) if group not in kept_out)
     try:
-        grader = Grader(encode_document(train(training, options, study=study, extent=extent)))
+        grader = Grader(encode_document(train(training, options, block_fits=block_fits, extent=extent)))
     except InputError as error:
         raise InputError(
             f"There are too few groups to hold any out. Without {sorted(kept_out)[:5]}: {error}"
@@ -252,9 +254,9 @@ class Overview:
     gain: list[tuple[int, float]]
 
 
-def overview(dataset: Dataset, options: Options, study: Study | None = None) -> Overview:
-    """Of the modal features if there is a `study`, and otherwise of spectra."""
-    dataset, vectors, mixture = default_vectors(dataset.thinned(600, 1200, options.seed), options, study)
+def overview(dataset: Dataset, options: Options, block_fits: BlockFits | None = None) -> Overview:
+    """Of the modal features if there are `block_fits`, and otherwise of spectra."""
+    dataset, vectors, mixture = default_vectors(dataset.thinned(600, 1200, options.seed), options, block_fits)
     validation = Validation(dataset, np.concatenate(vectors), options.seed)
     rng, gain = np.random.default_rng(options.seed), {}
     for share in (0.1, 0.2, 0.35, 0.5, 0.75, 1):

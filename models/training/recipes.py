@@ -8,10 +8,10 @@ from models.documents import Floats
 from models.errors import InputError
 from models.impact.model import Model
 from models.modal.recipe import Modal
+from models.modal.training.block_fits import BlockFits as BlockFits
+from models.modal.training.block_fits import fit_blocks, learn_and_fit
 from models.modal.training.recipe import modal_vectors, train_modal
 from models.modal.training.starter import rig_of, starter_model
-from models.modal.training.study import Study as Study
-from models.modal.training.study import fit_blocks, study_blocks
 from models.physics.rig import USUAL_SIZE_MM, Rig
 from models.spectral.training.auto import train_auto
 from models.spectral.training.levels import keeping_levels as keeping_levels
@@ -30,10 +30,10 @@ def train(
     dataset: Dataset,
     options: Options = DEFAULTS,
     progress: Progress = quietly,
-    study: Study | None = None,
+    block_fits: BlockFits | None = None,
     extent: Extent | None = None,
 ) -> Model:
-    """Train a model. A `study` of these blocks, among others, saves the modal recipe nearly all its work.
+    """Train a model. The `block_fits` of these blocks, among others, save the modal recipe nearly all its work.
 
     Given their `extent`, the auto recipe tries the same spectra as for the others.
     """
@@ -44,9 +44,9 @@ def train(
     elif options.recipe == "paper":
         model = train_paper(dataset, options, progress)
     else:
-        if not (study and study.covers(dataset)):
-            study = study_blocks(dataset, options, progress)
-        model = train_modal(dataset, options, study)
+        if not (block_fits and block_fits.covers(dataset)):
+            block_fits = learn_and_fit(dataset, options, progress)
+        model = train_modal(dataset, options, block_fits)
     training = replace(model.training, fingerprints=sorted({entry.fingerprint for entry in dataset.entries}))
     return tune(replace(model, training=training), options.trade_off)
 
@@ -68,22 +68,22 @@ def options_like(model: Model | None, rig: Rig | None, jobs: int) -> Options:
     return dataclasses.replace(options, sound_label=model.sound_label, trade_off=TradeOff(merge=model.policy.merged))
 
 
-def shared_study(dataset: Dataset, options: Options, progress: Progress = quietly) -> Study | None:
+def shared_fits(dataset: Dataset, options: Options, progress: Progress = quietly) -> BlockFits | None:
     """The work that models trained on parts of this data set can share, if the recipe has any."""
-    return study_blocks(_usable(dataset, options), options, progress) if options.recipe == "modal" else None
+    return learn_and_fit(_usable(dataset, options), options, progress) if options.recipe == "modal" else None
 
 
-def model_study(model: Model, dataset: Dataset, options: Options, progress: Progress) -> Study | None:
+def fits_by_model(model: Model, dataset: Dataset, options: Options, progress: Progress) -> BlockFits | None:
     """The same work, as a model that is already trained does it."""
     return fit_blocks(dataset, model.recipe, options.jobs, progress) if isinstance(model.recipe, Modal) else None
 
 
 def default_vectors(
-    dataset: Dataset, options: Options, study: Study | None
+    dataset: Dataset, options: Options, block_fits: BlockFits | None
 ) -> tuple[Dataset, list[Floats], MixtureChoice]:
     """The specimens that have vectors, each one's vectors, and a mixture for them, all at safe default settings."""
-    if study:
-        return modal_vectors(dataset, study)
+    if block_fits:
+        return modal_vectors(dataset, block_fits)
     choice = safe_choice(dataset, Extent.of(dataset), options.sound_label)
     return dataset, [choice.spectrum.measure(each.hits()).vectors for each in dataset.samples], choice.mixture
 

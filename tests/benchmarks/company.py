@@ -15,13 +15,13 @@ from models.impact.verdict import judge
 from models.metrics import calibration_error
 from models.modal.recipe import TOO_FEW_MODES
 from models.modal.training import company
-from models.modal.training.study import fit_blocks, with_simulated
+from models.modal.training.block_fits import fit_blocks, with_simulated
 from models.physics.rig import Rig
 from models.settings import read_settings
 from models.training.dataset import quietly, survey
 from models.training.evaluation import Evaluation
 from models.training.options import Options
-from models.training.recipes import shared_study, train
+from models.training.recipes import shared_fits, train
 from tests.benchmarks.common import blocks, heading, row
 from tests.benchmarks.unseen import with_few_labels
 
@@ -63,19 +63,19 @@ def run(data):
     specimens = blocks(data, "475 ±5 %")
     # The stone is learnt with the fewest labels, and serves for every row.
     fewest, start = hidden(dataset, min(LABELS_EACH)), time.perf_counter()
-    study = shared_study(fewest, options)
+    block_fits = shared_fits(fewest, options)
     print(f"Learning the stone, fitting the 300 and simulating took {time.perf_counter() - start:.0f} s.")
-    tested = fit_blocks(survey(specimens), study.modal, -1, quietly, with_shifts=True)
+    tested = fit_blocks(survey(specimens), block_fits.modal, -1, quietly, with_shifts=True)
 
-    def case(name, study, tested=tested):
+    def case(name, block_fits, tested=tested):
         for each in LABELS_EACH:
             draws = [hidden(dataset, each, seed) for seed in range(1 if each == max(LABELS_EACH) else DRAWS)]
-            found = np.array([from_fits(train(draw, options, study=study), tested) for draw in draws])
+            found = np.array([from_fits(train(draw, options, block_fits=block_fits), tested) for draw in draws])
             row(name, each, *found.mean(axis=0), found[:, 0].min())
 
     heading("Trained on the 300, on the 475, ±5 %", "simulation", "labels a class", *COLUMNS, "worst draw's F")
-    case("as in the rig file", study)
-    grader = Grader(encode_document(train(fewest, options, study=study)))
+    case("as in the rig file", block_fits)
+    grader = Grader(encode_document(train(fewest, options, block_fits=block_fits)))
     row(
         "the same, graded in full, first draw",
         min(LABELS_EACH),
@@ -83,18 +83,21 @@ def run(data):
         "",
     )
     with patch.object(company, "WEIGHTS", (0,)):
-        case("given no weight", study)
-    case(f"{UNKNOWN} unknown", replace(study, simulated={k: v for k, v in study.simulated.items() if k != UNKNOWN}))
-    labels = list(study.simulated)
+        case("given no weight", block_fits)
+    case(
+        f"{UNKNOWN} unknown",
+        replace(block_fits, simulated={k: v for k, v in block_fits.simulated.items() if k != UNKNOWN}),
+    )
+    labels = list(block_fits.simulated)
     case(
         "every label mistaken",
-        replace(study, simulated=dict(zip(np.roll(labels, 3), study.simulated.values(), strict=True))),
+        replace(block_fits, simulated=dict(zip(np.roll(labels, 3), block_fits.simulated.values(), strict=True))),
     )
     # The modulus reaches the simulation only through the learnt Poisson ratio, so the pieces are not solved again.
     soft = structs.replace(rig, young_gpa=0.8 * rig.young_gpa, defects=dict.fromkeys(labels))
-    other = replace(shared_study(fewest, replace(options, rig=soft)), simulated=study.simulated)
+    other = replace(shared_fits(fewest, replace(options, rig=soft)), simulated=block_fits.simulated)
     case("modulus 20 % low", other, fit_blocks(tested.dataset, other.modal, -1, quietly, with_shifts=True))
     for scale in (0.6, 1.5):
-        with patch("models.modal.training.study.PIECES_EACH", 50):  # to save time, which only makes it harder
-            wrong = with_simulated(study, structs.replace(rig, defect_scale=scale), options, quietly)
+        with patch("models.modal.training.block_fits.PIECES_EACH", 50):  # to save time, which only makes it harder
+            wrong = with_simulated(block_fits, structs.replace(rig, defect_scale=scale), options, quietly)
         case(f"voids {scale} times", wrong)

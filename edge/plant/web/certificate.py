@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from edge.plant.audit import AuditedTest
 from edge.plant.block_view import block_view
-from edge.plant.quality import found_defect
+from edge.plant.quality_report import found_defect
 from edge.plant.store.blocks import Block
 from edge.plant.store.store import Store
 from edge.plant.web.templating import TEMPLATES

@@ -9,7 +9,7 @@ from flask_login import current_user
 
 from edge.plant.crack_places import PLACE_NAMES
 from edge.plant.findings import enter_finding, withdraw_finding
-from edge.plant.quality import found_defect
+from edge.plant.quality_report import found_defect
 from edge.plant.store.blocks import StaleView, block_numbered, decide, held_blocks
 from edge.plant.store.findings import Finding
 from edge.plant.store.pieces import pieces_wanted

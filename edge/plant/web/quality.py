@@ -7,8 +7,8 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, u
 from flask.typing import ResponseReturnValue
 
 from edge.plant.audit_sample import LEAST_CHANCE, USUAL_CHANCE, draw_sample
-from edge.plant.quality import checked_month, quality_report
-from edge.plant.store.quality import has_blocks, last_chance
+from edge.plant.quality_report import checked_month, quality_report
+from edge.plant.store.outcomes import has_blocks, last_chance
 from edge.plant.web.context import current_store, store_for_writing
 from edge.plant.web.sign_in import require
 from edge.protocol.messages import Source, utc_text

@@ -12,12 +12,12 @@ from edge.plant.store.work_list import earlier_cells, listed_tallies, listing_of
 from edge.plant.web.context import current_store, store_for_writing
 from edge.plant.web.sign_in import require
 from edge.plant.web.uploads import MAX_TABLE_MB, current_upload, takes_upload
+from edge.plant.work_list.by_stone import MOST_ROWS, stone_report
 from edge.plant.work_list.density import densities_of, size_of, size_text
 from edge.plant.work_list.headers import FIELDS
 from edge.plant.work_list.importing import preview, take_in
 from edge.plant.work_list.matching import Answer
 from edge.plant.work_list.measures import MEASURES
-from edge.plant.work_list.quality import MOST_ROWS, stone_report
 from edge.plant.work_list.sheet import Choices, read_sheet
 from edge.protocol.messages import Source
 from edge.reports.language import _

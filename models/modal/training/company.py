@@ -15,7 +15,7 @@ from models.documents import Bools, Floats, Ints
 from models.folds import group_folds
 from models.impact.classifier import Calibration
 from models.impact.mixture import Mixture
-from models.modal.training.study import SHIFT_NOISE
+from models.modal.training.block_fits import SHIFT_NOISE
 from models.training.calibration import calibrate
 from models.training.em import UNLABELLED, Regularisation, SemiSupervisedEM
 from models.training.validation import FOLDS, Outcome

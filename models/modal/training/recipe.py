@@ -1,4 +1,4 @@
-"""Trains a modal model from a study of its blocks: which are sound, then the mixture and the limits."""
+"""Trains a modal model from the fits of its blocks: which are sound, then the mixture and the limits."""
 
 import math
 from typing import NamedTuple
@@ -15,10 +15,10 @@ from models.impact.verdict import log_odds
 from models.modal.diagnosis import MAX_SOUND_EVIDENCE
 from models.modal.recipe import Modal
 from models.modal.shifts import Shifts
+from models.modal.training.block_fits import BlockFits, Fitted, typical_smallest_cracks
 from models.modal.training.classes import DEFECT_LABEL, Diagnoses
 from models.modal.training.company import Company
 from models.modal.training.soundness import Soundness, find_sound_blocks
-from models.modal.training.study import Fitted, Study, typical_smallest_cracks
 from models.modal.trial import MIN_MODES
 from models.training.dataset import MIN_SOUND_BLOCKS, Dataset
 from models.training.em import UNLABELLED, Regularisation
@@ -40,12 +40,14 @@ class _Classes(NamedTuple):
     simulated_labels: list[str]
 
 
-def train_modal(dataset: Dataset, options: Options, study: Study) -> Model:
+def train_modal(dataset: Dataset, options: Options, block_fits: BlockFits) -> Model:
     dataset = dataset.with_sizes()
-    heard = [bool(study.fits[sample.specimen.id]) for sample in dataset.samples]
+    heard = [bool(block_fits.fits[sample.specimen.id]) for sample in dataset.samples]
     dataset = dataset.keeping(heard, f"show fewer than {MIN_MODES} modes")
-    shifts = study.shifts(_fits(dataset, study)) if study.simulated.keys() & dataset.label_names else None
-    soundness = _soundness(dataset, study, shifts, options)
+    shifts = (
+        block_fits.shifts(_fits(dataset, block_fits)) if block_fits.simulated.keys() & dataset.label_names else None
+    )
+    soundness = _soundness(dataset, block_fits, shifts, options)
     labelled_sound = np.array([sample.specimen.label == options.sound_label for sample in dataset.samples])
     if (odd := labelled_sound & ~soundness.is_sound).any():
         names = ", ".join(dataset.samples[place].specimen.id for place in np.flatnonzero(odd))
@@ -54,17 +56,19 @@ def train_modal(dataset: Dataset, options: Options, study: Study) -> Model:
             f"like a sound block. Check their findings: {names}."
         )
         soundness = soundness._replace(is_sound=soundness.is_sound[~odd])
-    fitted = _fits(dataset, study)
+    fitted = _fits(dataset, block_fits)
     if shifts:
-        classes = _classes_in_company(dataset, _company(dataset, study, shifts, soundness.is_sound, options), options)
+        classes = _classes_in_company(
+            dataset, _company(dataset, block_fits, shifts, soundness.is_sound, options), options
+        )
     else:
         classes = _classes(dataset, np.array([each.vector for each in fitted]), soundness.is_sound, options)
-    return _model(dataset, structs.replace(study.modal, shifts=shifts), fitted, soundness, classes, options)
+    return _model(dataset, structs.replace(block_fits.modal, shifts=shifts), fitted, soundness, classes, options)
 
 
-def modal_vectors(dataset: Dataset, study: Study) -> tuple[Dataset, list[Floats], MixtureChoice]:
-    fits = {place: fit for place, each in enumerate(dataset.samples) if (fit := study.fits.get(each.specimen.id))}
-    dataset, shifts = dataset.only(fits), study.modal.shifts or study.shifts(list(fits.values()))
+def modal_vectors(dataset: Dataset, block_fits: BlockFits) -> tuple[Dataset, list[Floats], MixtureChoice]:
+    fits = {place: fit for place, each in enumerate(dataset.samples) if (fit := block_fits.fits.get(each.specimen.id))}
+    dataset, shifts = dataset.only(fits), block_fits.modal.shifts or block_fits.shifts(list(fits.values()))
     vectors = [_vector(fit, shifts)[None] for fit in fits.values()]
     dataset = dataset.with_rows_of_tests([sample.specimen.label for sample in dataset.samples])
     return dataset, vectors, MixtureChoice(vectors[0].size, Regularisation(ridge=0.01, shrinkage=0.8))
@@ -74,13 +78,13 @@ def _vector(fit: Fitted, shifts: Shifts | None) -> Floats:
     return shifts.vector(fit.shifts) if shifts and fit.shifts is not None else fit.vector
 
 
-def _fits(dataset: Dataset, study: Study) -> list[Fitted]:
-    return [fit for sample in dataset.samples if (fit := study.fits[sample.specimen.id])]
+def _fits(dataset: Dataset, block_fits: BlockFits) -> list[Fitted]:
+    return [fit for sample in dataset.samples if (fit := block_fits.fits[sample.specimen.id])]
 
 
-def _soundness(dataset: Dataset, study: Study, shifts: Shifts | None, options: Options) -> Soundness:
+def _soundness(dataset: Dataset, block_fits: BlockFits, shifts: Shifts | None, options: Options) -> Soundness:
     labels = np.array([sample.specimen.label or "" for sample in dataset.samples])
-    evidence = np.array([each.evidence for each in _fits(dataset, study)])
+    evidence = np.array([each.evidence for each in _fits(dataset, block_fits)])
     labelled_sound = labels == options.sound_label
     defective = ~labelled_sound & (labels != "")
     found = find_sound_blocks(evidence, defective)
@@ -89,7 +93,7 @@ def _soundness(dataset: Dataset, study: Study, shifts: Shifts | None, options: O
         # the surest pieces alone, and those that it then names as defects have no say in the limit.
         vouched = found.is_sound & labelled_sound
         bar = np.median(evidence[vouched] if vouched.any() else np.sort(evidence[found.is_sound])[:MIN_SOUND_BLOCKS])
-        company = _company(dataset, study, shifts, found.is_sound & (evidence <= bar), options)
+        company = _company(dataset, block_fits, shifts, found.is_sound & (evidence <= bar), options)
         mixture = company.mixture(company.weights(), np.ones(len(labels), bool))
         defective |= (labels == "") & (mixture.log_likelihoods(company.points).argmax(axis=1) != company.sound)
         found = find_sound_blocks(evidence, defective, CHECKED_TOLERANCE)
@@ -151,17 +155,17 @@ def _labels(dataset: Dataset, options: Options) -> list[str]:
     return sorted({*dataset.label_names, options.sound_label})
 
 
-def _company(dataset: Dataset, study: Study, shifts: Shifts, is_sound: Bools, options: Options) -> Company:
+def _company(dataset: Dataset, block_fits: BlockFits, shifts: Shifts, is_sound: Bools, options: Options) -> Company:
     classes: dict[str | None, int] = {label: place for place, label in enumerate(_labels(dataset, options))}
     return Company(
-        points=np.array([_vector(each, shifts) for each in _fits(dataset, study)]),
+        points=np.array([_vector(each, shifts) for each in _fits(dataset, block_fits)]),
         findings=np.array([classes.get(sample.specimen.label, UNLABELLED) for sample in dataset.samples]),
         is_sound=is_sound,
         sound=classes[options.sound_label],
         classes=len(classes),
         solved={
             classes[label]: np.array([shifts.vector(row) for row in rows])
-            for label, rows in study.simulated.items()
+            for label, rows in block_fits.simulated.items()
             if label in classes
         },
         seed=options.seed,

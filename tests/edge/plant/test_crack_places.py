@@ -6,7 +6,7 @@ import pytest
 
 from edge.plant.findings import enter_finding, withdraw_finding
 from edge.plant.people import set_password
-from edge.plant.quality import quality_report
+from edge.plant.quality_report import quality_report
 from edge.plant.sheet_mapping import Columns, SheetMapping
 from edge.plant.store.findings import add_findings
 from edge.plant.store.store import Store

@@ -12,10 +12,10 @@ import pytest
 from edge.plant.audit_sample import draw_sample
 from edge.plant.findings import enter_finding, withdraw_finding
 from edge.plant.people import set_password, set_role
-from edge.plant.quality import quality_report
+from edge.plant.quality_report import quality_report
 from edge.plant.store.blocks import blocks_of, decide
 from edge.plant.store.findings import NO_PLACE, add_findings
-from edge.plant.store.quality import blocks_between, tallies
+from edge.plant.store.outcomes import blocks_between, tallies
 from edge.plant.store.store import Store
 from edge.plant.web.pages import make_app
 from edge.protocol.messages import ResultHit, utc_text
@@ -142,7 +142,7 @@ def test_the_page_names_escapes_as_text_and_refuses_a_wrong_month(store):
 
 
 def test_the_list_of_escapes_is_as_long_however_often_a_block_was_tested(store, monkeypatch):
-    monkeypatch.setattr("edge.plant.quality.LISTED_BLOCKS", 2)
+    monkeypatch.setattr("edge.plant.quality_report.LISTED_BLOCKS", 2)
     fill(store, {"specimen": "once"}, *[{"specimen": "thrice", "time": MAY}] * 3)
     find(store, once="crack", thrice="crack")
     assert [each.specimen for each in quality_report(store).escapes] == ["thrice", "once"]

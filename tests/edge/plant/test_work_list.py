@@ -21,8 +21,8 @@ from edge.plant.store.store import Store
 from edge.plant.store.work_list import earlier_cells, listing_of, search_listings, waiting_listings
 from edge.plant.web import uploads
 from edge.plant.web.pages import make_app
+from edge.plant.work_list.by_stone import stone_report
 from edge.plant.work_list.importing import preview, take_in
-from edge.plant.work_list.quality import stone_report
 from edge.plant.work_list.sheet import Choices, read_sheet
 from edge.protocol.messages import utc_text
 from models.metrics import Share

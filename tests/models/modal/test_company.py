@@ -12,8 +12,8 @@ from models.errors import InputError
 from models.files.manifest import read_manifest
 from models.impact.grader import Grader
 from models.modal.shifts import SHIFTED_MODES, Reference, Shifts
+from models.modal.training.block_fits import with_simulated
 from models.modal.training.company import Company
-from models.modal.training.study import with_simulated
 from models.physics.box import isotropic
 from models.physics.rig import Defect, Rig
 from models.simulation.recordings import simulate
@@ -21,7 +21,7 @@ from models.training.dataset import quietly, survey
 from models.training.em import UNLABELLED
 from models.training.evaluation import cross_validate, overview
 from models.training.options import Options
-from models.training.recipes import shared_study, train
+from models.training.recipes import shared_fits, train
 
 NAMES = {"sound": "sound", "crack_zx_through": "seam", "hole_y_through": "hole_y_through"}
 RIG = Rig(
@@ -78,16 +78,16 @@ def bars(tmp_path_factory):
     specimens = read_manifest(simulate(tmp_path_factory.mktemp("bars"), RIG, kinds, 2, 0, quietly))
     specimens = [replace(each, label=NAMES[each.label]) for each in specimens]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("models.modal.training.study.PIECES_EACH", 14)
-        patch.setattr("models.modal.training.study.LEARNING_BLOCKS", (6,))
+        patch.setattr("models.modal.training.block_fits.PIECES_EACH", 14)
+        patch.setattr("models.modal.training.block_fits.LEARNING_BLOCKS", (6,))
         listed = specimens[:6] + [replace(each, label=None) for each in specimens[6:-6]]
-        yield shared_study(survey(listed), Options("modal", rig=RIG, jobs=1)), specimens
+        yield shared_fits(survey(listed), Options("modal", rig=RIG, jobs=1)), specimens
 
 
 @pytest.mark.slow
 def test_two_labels_a_class_name_new_pieces_and_the_model_says_how(bars, capsys):
-    study, specimens = bars
-    grader = Grader(encode_document(train(study.dataset, Options("modal", rig=RIG), study=study)))
+    block_fits, specimens = bars
+    grader = Grader(encode_document(train(block_fits.dataset, Options("modal", rig=RIG), block_fits=block_fits)))
     judged = [grader.grade(each.hits(), each.block_shape) for each in specimens[-6:]]
     assert [each.label for each in judged] == list(NAMES.values()) * 2
     assert [each.verdict == "pass" for each in judged] == [True, False, False] * 2
@@ -98,11 +98,13 @@ def test_two_labels_a_class_name_new_pieces_and_the_model_says_how(bars, capsys)
 
 @pytest.mark.slow
 def test_folds_share_the_study_and_count_only_real_pieces(bars, monkeypatch):
-    study, options = bars[0], Options("modal", rig=RIG)
-    monkeypatch.delattr("models.training.recipes.study_blocks")
-    found = cross_validate([each.specimen for each in study.dataset.samples], study.dataset, options, 2, study=study)
+    block_fits, options = bars[0], Options("modal", rig=RIG)
+    monkeypatch.delattr("models.training.recipes.learn_and_fit")
+    found = cross_validate(
+        [each.specimen for each in block_fits.dataset.samples], block_fits.dataset, options, 2, block_fits=block_fits
+    )
     assert (len(found.truths), found.share("pass", sound=False).count) == (6, 0)
-    assert overview(study.dataset, options, study).points.shape == (13, 2)
+    assert overview(block_fits.dataset, options, block_fits).points.shape == (13, 2)
 
 
 def test_modes_that_cross_or_go_missing_keep_their_names():
@@ -116,9 +118,9 @@ def test_modes_that_cross_or_go_missing_keep_their_names():
 
 @pytest.mark.slow
 def test_the_rig_file_can_refuse_company_and_an_unknown_defect_is_named(bars):
-    study = bars[0]
+    block_fits = bars[0]
     assert not with_simulated(
-        study, structs.replace(RIG, defects={"hole_y_through": None}), Options(), quietly
+        block_fits, structs.replace(RIG, defects={"hole_y_through": None}), Options(), quietly
     ).simulated
     with pytest.raises(InputError, match="hole_x_half"):
-        train(study.dataset, Options("modal", rig=structs.replace(RIG, defects={"seam": Defect("hole_x_hal")})))
+        train(block_fits.dataset, Options("modal", rig=structs.replace(RIG, defects={"seam": Defect("hole_x_hal")})))

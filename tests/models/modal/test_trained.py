@@ -17,7 +17,7 @@ from models.modal.training.soundness import find_sound_blocks
 from models.training.dataset import survey
 from models.training.evaluation import evaluate_model, overview
 from models.training.options import Options, TradeOff
-from models.training.recipes import shared_study, train
+from models.training.recipes import shared_fits, train
 from models.training.suggestion import suggest
 from models.training.tuning import tune
 from tests.benchmarks.builds import HeldTake
@@ -45,20 +45,20 @@ def specimen(label, seed):
 
 
 @pytest.fixture(scope="module")
-def study():
+def block_fits():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("models.modal.training.study.LEARNING_BLOCKS", (6,))
-        return shared_study(survey([specimen(label, seed) for seed, label in enumerate(TRUTHS, 3)]), OPTIONS)
+        patch.setattr("models.modal.training.block_fits.LEARNING_BLOCKS", (6,))
+        return shared_fits(survey([specimen(label, seed) for seed, label in enumerate(TRUTHS, 3)]), OPTIONS)
 
 
-def with_findings(study, findings):
-    samples = zip(study.dataset.samples, findings, strict=True)
-    return replace(study.dataset, samples=[replace(a, specimen=replace(a.specimen, label=b)) for a, b in samples])
+def with_findings(block_fits, findings):
+    samples = zip(block_fits.dataset.samples, findings, strict=True)
+    return replace(block_fits.dataset, samples=[replace(a, specimen=replace(a.specimen, label=b)) for a, b in samples])
 
 
 @pytest.fixture(scope="module")
-def model(study):
-    return train(study.dataset, OPTIONS, study=study)
+def model(block_fits):
+    return train(block_fits.dataset, OPTIONS, block_fits=block_fits)
 
 
 @pytest.fixture(scope="module")
@@ -88,26 +88,28 @@ def test_the_model_says_what_it_cannot_hear(model):
     assert "healed vein" in " ".join(map(str, model.recipe.blind_spots()))
 
 
-def test_findings_name_the_plants_own_defects(study, verdicts):
+def test_findings_name_the_plants_own_defects(block_fits, verdicts):
     model = train(
-        with_findings(study, [*["sound"] * 4, *[None] * 6, "gape", None, "gape", "seam"]), OPTIONS, study=study
+        with_findings(block_fits, [*["sound"] * 4, *[None] * 6, "gape", None, "gape", "seam"]),
+        OPTIONS,
+        block_fits=block_fits,
     )
     assert [each.verdict for each in verdicts(model)] == ["pass"] * 3 + ["reject"] * 2
-    vectors = np.array([study.fits[study.dataset.samples[at].specimen.id].vector for at in PLAINLY_CRACKED])
+    vectors = np.array([block_fits.fits[block_fits.dataset.samples[at].specimen.id].vector for at in PLAINLY_CRACKED])
     named = model.classifier.classify(vectors).logits.argmax(axis=1)
     assert [model.labels[each] for each in named] == ["gape", "gape", "seam"]
 
 
-def test_a_finding_of_a_missed_crack_costs_reviews_until_the_model_is_tuned(study, verdicts):
-    strict = train(with_findings(study, ["hairline", *TRUTHS[1:]]), OPTIONS, study=study)
+def test_a_finding_of_a_missed_crack_costs_reviews_until_the_model_is_tuned(block_fits, verdicts):
+    strict = train(with_findings(block_fits, ["hairline", *TRUTHS[1:]]), OPTIONS, block_fits=block_fits)
     assert "review" in [each.verdict for each in verdicts(strict)[:3]]
     lenient = tune(strict, TradeOff(miss_rate=0.5))
     assert [each.verdict for each in verdicts(lenient)] == ["pass"] * 3 + ["reject"] * 2
 
 
-def test_cracked_blocks_labelled_sound_are_named_and_pass_no_crack(study, verdicts):
-    model = train(with_findings(study, ["sound"] * len(TRUTHS)), OPTIONS, study=study)
-    assert all(study.dataset.samples[at].specimen.id in model.training.notes[0] for at in PLAINLY_CRACKED)
+def test_cracked_blocks_labelled_sound_are_named_and_pass_no_crack(block_fits, verdicts):
+    model = train(with_findings(block_fits, ["sound"] * len(TRUTHS)), OPTIONS, block_fits=block_fits)
+    assert all(block_fits.dataset.samples[at].specimen.id in model.training.notes[0] for at in PLAINLY_CRACKED)
     assert [each.verdict for each in verdicts(model)] == ["pass"] * 3 + ["reject"] * 2
 
 
@@ -118,15 +120,15 @@ def test_no_number_of_cracked_blocks_lifts_the_limit():
     assert found.is_sound.sum() == 10
 
 
-def test_cracked_blocks_alone_are_refused_and_auto_points_to_the_rig(study):
+def test_cracked_blocks_alone_are_refused_and_auto_points_to_the_rig(block_fits):
     with pytest.raises(InputError, match="ring like a sound one"):
-        train(study.dataset.only(PLAINLY_CRACKED), OPTIONS, study=study)
+        train(block_fits.dataset.only(PLAINLY_CRACKED), OPTIONS, block_fits=block_fits)
     with pytest.raises(InputError, match="--rig"):
-        train(study.dataset)
+        train(block_fits.dataset)
 
 
-def test_a_model_is_evaluated_and_suggests_a_block_to_saw(study, model):
+def test_a_model_is_evaluated_and_suggests_a_block_to_saw(block_fits, model):
     grader, new = Grader(encode_document(model)), specimen("sound", 0)
     assert evaluate_model(grader, [replace(new, label="sound")]).share("pass", sound=True).count == 1
     assert [each.judgement.verdict for each in suggest(grader, [new], 1)] == ["pass"]
-    assert overview(with_findings(study, TRUTHS), OPTIONS, study).points.shape == (len(TRUTHS), 2)
+    assert overview(with_findings(block_fits, TRUTHS), OPTIONS, block_fits).points.shape == (len(TRUTHS), 2)

@@ -61,7 +61,7 @@ class _Lesson(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Study:
+class BlockFits:
     """`fits` is by specimen, with None for too few modes. `simulated` has each label's mode shifts, a row a piece."""
 
     dataset: Dataset
@@ -92,7 +92,7 @@ class Study:
         return Shifts(modes.tolist(), Array.of(rows.T @ rows / len(rows) + SHIFT_NOISE**2 * np.eye(len(modes))))
 
 
-def study_blocks(dataset: Dataset, options: Options, progress: Progress) -> Study:
+def learn_and_fit(dataset: Dataset, options: Options, progress: Progress) -> BlockFits:
     rig, sized = _checked_rig(dataset, options.rig), dataset.with_sizes()
     ring_s, band_hz = sized.usual_extent()
     modal = structs.replace(
@@ -103,21 +103,23 @@ def study_blocks(dataset: Dataset, options: Options, progress: Progress) -> Stud
     shuffled = [sized.samples[at] for at in np.random.default_rng(options.seed).permutation(len(sized.samples))]
     likeliest_sound = sorted(shuffled, key=lambda s: {options.sound_label: 0, None: 1}.get(s.specimen.label, 2))
     modal, defects = _learnt(modal, likeliest_sound, options, progress), _simulated_defects(sized, rig, options)
-    study = fit_blocks(dataset, modal, options.jobs, progress, with_shifts=bool(defects))
-    return with_simulated(study, rig, options, progress)
+    block_fits = fit_blocks(dataset, modal, options.jobs, progress, with_shifts=bool(defects))
+    return with_simulated(block_fits, rig, options, progress)
 
 
-def fit_blocks(dataset: Dataset, modal: Modal, jobs: int, progress: Progress, with_shifts: bool = False) -> Study:
+def fit_blocks(dataset: Dataset, modal: Modal, jobs: int, progress: Progress, with_shifts: bool = False) -> BlockFits:
     tells_kinds = len(dataset.label_names) > 2
     tasks = [(modal, sample, with_shifts or bool(modal.shifts), tells_kinds) for sample in dataset.samples]
     fits = _each(_fit, tasks, jobs, progress, "Diagnosing blocks")
-    return Study(dataset, modal, {sample.specimen.id: fit for sample, fit in zip(dataset.samples, fits, strict=True)})
+    return BlockFits(
+        dataset, modal, {sample.specimen.id: fit for sample, fit in zip(dataset.samples, fits, strict=True)}
+    )
 
 
-def with_simulated(study: Study, rig: Rig, options: Options, progress: Progress) -> Study:
-    dataset, modal = study.dataset.with_sizes(), study.modal
+def with_simulated(block_fits: BlockFits, rig: Rig, options: Options, progress: Progress) -> BlockFits:
+    dataset, modal = block_fits.dataset.with_sizes(), block_fits.modal
     if not (defects := _simulated_defects(dataset, rig, options)):
-        return replace(study, simulated={})
+        return replace(block_fits, simulated={})
     size_mm = modal.size_mm or np.median([each.specimen.size_mm or () for each in dataset.samples], axis=0)
     size_m, places, stiffness = np.divide(size_mm, 1000), np.array(modal.sensor_places), modal.stone.stiffness.values
     poisson = modal.stone.poisson
@@ -130,7 +132,7 @@ def with_simulated(study: Study, rig: Rig, options: Options, progress: Progress)
     )
     # Against the same solver's solid piece, so that the solver's own errors cancel.
     solid, *cut = (reference.shifts(piece.frequencies, piece.shapes, 1) for piece in pieces)
-    return replace(study, simulated=dict(zip(defects, np.split(np.array(cut) - solid, len(defects)), strict=True)))
+    return replace(block_fits, simulated=dict(zip(defects, np.split(np.array(cut) - solid, len(defects)), strict=True)))
 
 
 def _simulated_defects(dataset: Dataset, rig: Rig, options: Options) -> dict[str, Defect]:

@@ -4,10 +4,10 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from edge.protocol.schemas import TYPES, schema_text
+from edge.schemas import TYPES, schema_text
 from tests.support import toy
 
-PUBLISHED = Path(__file__).parents[3] / "docs/schemas"
+PUBLISHED = Path(__file__).parents[2] / "docs/schemas"
 
 
 def published(name):
@@ -16,7 +16,7 @@ def published(name):
 
 @pytest.mark.parametrize("name", TYPES)
 def test_the_published_schemas_are_current(name):
-    assert published(name) == json.loads(schema_text(TYPES[name])), "run: python -m edge.protocol.schemas docs/schemas"
+    assert published(name) == json.loads(schema_text(TYPES[name])), "run: python -m edge.schemas docs/schemas"
 
 
 def test_what_a_station_sends_and_a_model_file_fit_them(site, toy_model):

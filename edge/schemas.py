@@ -1,6 +1,6 @@
 """JSON Schemas, made from the same types that validate the messages and files.
 
-python -m edge.protocol.schemas docs/schemas
+python -m edge.schemas docs/schemas
 """
 
 import sys

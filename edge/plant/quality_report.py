@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from edge.plant.crack_places import CrackErrors, crack_errors
 from edge.plant.store.findings import Finding
-from edge.plant.store.quality import Outcome, Tally, escapes, picks_to_saw, placed_cracks, tallies
+from edge.plant.store.outcomes import Outcome, Tally, escapes, picks_to_saw, placed_cracks, tallies
 from edge.plant.store.store import Store
 from edge.plant.vocabulary import Vocabulary
 from edge.reports.language import _, local_month
