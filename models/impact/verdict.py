@@ -7,7 +7,6 @@ from typing import Literal
 
 import msgspec
 import numpy as np
-from scipy.special import softmax
 
 from models.documents import Floats
 from models.impact import reasons
@@ -121,7 +120,8 @@ def posterior(model: Model, logits: Floats) -> dict[str, float]:
         priors = [1 - rate if label == model.sound_label else rate / (len(logits) - 1) for label in model.labels]
         logits = logits + np.log(priors)
     found: dict[str, float] = {}
-    for label, probability in zip(model.labels, softmax(logits).tolist(), strict=True):
+    odds = np.exp(logits - logits.max())
+    for label, probability in zip(model.labels, (odds / odds.sum()).tolist(), strict=True):
         name = model.policy.merged.get(label, label)
         found[name] = min(1, found.get(name, 0) + probability)
     return found

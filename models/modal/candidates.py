@@ -7,7 +7,7 @@ import numpy as np
 from models.documents import Floats
 from models.modal.crack import Crack
 from models.physics.body import Body
-from models.physics.box import STRAINS
+from models.physics.stiffness import STRAINS
 
 # Normals spread over a hemisphere, about 20 degrees apart.
 _HEIGHTS, _TURNS = (np.arange(48) + 0.5) / 48, np.arange(48) * np.pi * (3 - 5**0.5)

@@ -14,8 +14,8 @@ from scipy.special import expit
 
 from models.documents import Floats
 from models.physics.body import Body
-from models.physics.box import as_tensor
 from models.physics.shape import Shape, turned_places
+from models.physics.stiffness import as_tensor
 
 # The middle of an open disc of radius a gives way like 8 a / π of stone, less a little for Poisson's ratio.
 OPEN_LENGTH = 2.4

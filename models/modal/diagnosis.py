@@ -13,18 +13,15 @@ from models.modal.block import FITTED_MODES
 from models.modal.crack import OPEN_LENGTH
 from models.modal.crack_report import found_crack
 from models.modal.fit import Fit
+from models.modal.stored import MAX_SOUND_EVIDENCE, MAX_SOUND_MISFIT
 from models.modal.trial import Trial
 from models.physics.box import RIGID_MODES
 
-# No sound block, however rough or badly scanned, leaves more than this of its transfer functions unexplained, or more
-# than this evidence of a crack. Nothing that training sees can lift these.
-MAX_SOUND_MISFIT, MAX_SOUND_EVIDENCE = 0.04, 400
 # The cost for each datum of a fit that leaves only the noise.
 NOISE_COST = 0.6
 # A crack explains a ring if it removes this share of the cost beyond that, and leaves no more than this misfit.
 # More is asked where the block was only taped, since a crack can then stand in for a broken corner.
 EXPLAINED_SHARES, MAX_CRACKED_MISFIT = {"scanned": 0.06, "taped": 0.2}, 0.15
-VECTOR_WIDTH = 5
 
 
 @dataclass(frozen=True)

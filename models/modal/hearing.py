@@ -1,10 +1,8 @@
 """How small a crack a test could have heard. It is computed from a sound block's fit, and not measured."""
 
-import msgspec
 import numpy as np
 
 from models.documents import Floats
-from models.impact.reasons import Reason
 from models.modal.crack import Crack
 from models.modal.fit import Fit
 from models.modal.leads import Leftover
@@ -15,22 +13,6 @@ TRUSTED_SHARE, TRIED_CRACKS = 0.9, 40
 TIGHT_SPRING_M, OPEN_SPRING_M = 0.5, 1000.0
 # Radii, as shares of the block's mean side. The first is that of the cracks that are tried.
 RADII = np.r_[0.12, np.geomspace(0.02, 0.6, 60)]
-
-
-class SmallestCracks(msgspec.Struct, frozen=True):
-    """The areas of the smallest open and tight cracks, as shares of the block's middle-sized section."""
-
-    open_share: float
-    tight_share: float
-
-    def describe(self) -> Reason:
-        return Reason.of(
-            "smallest_cracks",
-            "An open crack under about {open_percent:.0f} % of the block's section may pass, "
-            "and so may a tight one under about {tight_percent:.0f} %.",
-            open_percent=100 * self.open_share,
-            tight_percent=100 * self.tight_share,
-        )
 
 
 def smallest_cracks(sound: Fit, max_evidence: float) -> tuple[float, float]:

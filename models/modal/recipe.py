@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import msgspec
 import numpy as np
@@ -14,16 +14,16 @@ from models.impact.classifier import Classifier
 from models.impact.hit import Hit
 from models.impact.reasons import Reason
 from models.impact.recipe import Evidence, Recipe, Window
-from models.modal.block import Block
-from models.modal.crack_search import EXCELLENT_SLACK, search_for_crack
-from models.modal.diagnosis import MAX_SOUND_EVIDENCE, VECTOR_WIDTH, Diagnosis
-from models.modal.hearing import SmallestCracks
-from models.modal.leads import Leftover
-from models.modal.shifts import Shifts, measured_shifts
-from models.modal.slips import FAIR_MATCH, Slip, missed_places, mistaken_unit, rig_slips, size_slips, wrong_side
 from models.modal.stone import Positive, Stone
-from models.modal.trial import Trial
+from models.modal.stored import MAX_SOUND_EVIDENCE, VECTOR_WIDTH, Shifts, SmallestCracks
 from models.physics.shape import Shape, SizeMm
+
+# The fitting code is imported where it is used. With SciPy it takes 50 MiB, which other recipes' stations can spare.
+if TYPE_CHECKING:
+    from models.modal.block import Block
+    from models.modal.diagnosis import Diagnosis
+    from models.modal.slips import Slip
+    from models.modal.trial import Trial
 
 Place = tuple[float, float, float]
 # The evidence that a sound block shows by chance, among some thousands of candidate cracks.
@@ -98,7 +98,9 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
         block = self._block(shape)
         _ = block.variations, block.candidates
 
-    def trial(self, hits: Sequence[Hit], shape: Shape | None) -> Trial:
+    def trial(self, hits: Sequence[Hit], shape: Shape | None) -> "Trial":
+        from models.modal.trial import Trial
+
         hammers, gains = (None if each is None else np.array(each) for each in (self.hammer_places, self.gains))
         # Pieces of one size are made to it, so their faces need no second solve.
         return Trial(
@@ -111,11 +113,15 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
             self.needs_size and not self.shifts,
         )
 
-    def usual(self, trial: Trial) -> float:
+    def usual(self, trial: "Trial") -> float:
         return self.usual_evidence.get(trial.block.kind, max(self.usual_evidence.values(), default=CHANCE_EVIDENCE))
 
-    def diagnose(self, trial: Trial) -> Diagnosis:
+    def diagnose(self, trial: "Trial") -> "Diagnosis":
         """Fit the block as a sound one and, unless it plainly is, with a crack."""
+        from models.modal.crack_search import search_for_crack
+        from models.modal.diagnosis import Diagnosis
+        from models.modal.leads import Leftover
+
         diagnosis = Diagnosis(trial)
         if self.shifts or diagnosis.rings_sound(SEARCH_RATIO * self.usual(trial)):
             return diagnosis
@@ -123,6 +129,10 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
         return Diagnosis(trial, cracked, Leftover(cracked).leads()[0].fall > SECOND_CRACK_RATIO * self.usual(trial))
 
     def examine(self, hits: Sequence[Hit], shape: Shape | None, classifier: Classifier) -> Evidence:
+        from models.modal.crack_search import EXCELLENT_SLACK
+        from models.modal.diagnosis import Diagnosis
+        from models.modal.slips import FAIR_MATCH, missed_places, mistaken_unit, rig_slips, size_slips, wrong_side
+
         trial = self.trial(hits, shape)
         if trial.match < FAIR_MATCH and (impossible := mistaken_unit(trial)):
             return Evidence(no_verdict=impossible)
@@ -139,8 +149,10 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
         is_size_in_doubt = self.needs_size and diagnosis.best.slack > 3 * EXCELLENT_SLACK
         return self._slipped(trial, size_slips(trial) if is_size_in_doubt else ()) or self._evidence(diagnosis, trial)
 
-    def vector(self, diagnosis: Diagnosis, as_recorded: Trial) -> Floats:
+    def vector(self, diagnosis: "Diagnosis", as_recorded: "Trial") -> Floats:
         """A slip that is suspected does not change the shifts, and so cannot rename a void."""
+        from models.modal.shifts import measured_shifts
+
         if self.shifts:
             return self.shifts.vector(measured_shifts(as_recorded))
         return diagnosis.vector(self.usual(diagnosis.trial))
@@ -157,21 +169,23 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
         smallest = [self.smallest_cracks.describe()] if self.smallest_cracks else []
         return [*smallest, Reason("healed_vein", "A healed vein that carries load cannot be heard.")]
 
-    def _rings_sound(self, diagnosis: Diagnosis) -> bool:
+    def _rings_sound(self, diagnosis: "Diagnosis") -> bool:
         return diagnosis.rings_sound(self.max_evidence if self.shifts else SEARCH_RATIO * self.usual(diagnosis.trial))
 
-    def _slipped(self, trial: Trial, slips: Iterable[Slip]) -> Evidence | None:
+    def _slipped(self, trial: "Trial", slips: "Iterable[Slip]") -> Evidence | None:
         """The evidence with the first of these slips undone, that leaves a sound block."""
+        from models.modal.diagnosis import Diagnosis
+
         for slip in slips:
             if self._rings_sound(undone := Diagnosis(slip.undone)):
                 return replace(self._evidence(undone, trial), distrust=slip.reason)
         return None
 
-    def _block(self, shape: Shape | None) -> Block:
+    def _block(self, shape: Shape | None) -> "Block":
         places = (*(self.hammer_places or ()), *self.sensor_places)
         return _solved(shape or Shape(self.size_mm or (1, 1, 1)), self.stone.stiffness, places)
 
-    def _evidence(self, diagnosis: Diagnosis, as_recorded: Trial) -> Evidence:
+    def _evidence(self, diagnosis: "Diagnosis", as_recorded: "Trial") -> Evidence:
         speed_m_s, is_scanned = diagnosis.wave_speed_m_s, diagnosis.trial.block.is_scanned
         misfit, no_pass, no_reject = UNEXPLAINED if is_scanned else NEEDS_SCAN, None, None
         if not diagnosis.rings_sound(self.max_evidence):
@@ -199,5 +213,7 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
 
 
 @lru_cache(maxsize=1)
-def _solved(shape: Shape, stiffness: Array, places: tuple[Place, ...]) -> Block:
+def _solved(shape: Shape, stiffness: Array, places: tuple[Place, ...]) -> "Block":
+    from models.modal.block import Block
+
     return Block(shape, stiffness.values.astype(float), np.array(places))

@@ -2,17 +2,15 @@
 
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from models.documents import Array, Floats
+from models.documents import Floats
 from models.modal.ringing import measure_ringing
+from models.modal.stored import SHIFTED_MODES
 from models.modal.trial import Trial
 from models.physics.box import RIGID_MODES, Box
 
-# Higher modes crowd together, and are paired wrongly more often than they help.
-SHIFTED_MODES = 14
 # More are paired than are wanted, so that a mode from above is not taken for a missing one.
 PAIRED_MODES = 24
 # How far a void moves a mode: in frequency, and in 1 less the squared cosine between shapes.
@@ -62,26 +60,3 @@ def measured_shifts(trial: Trial) -> Floats:
     )
     outward = np.sign(places[range(len(places)), np.abs(places).argmax(axis=1)])
     return reference.shifts(ringing.frequencies_hz, ringing.shapes * outward / trial.look.gains[0], speed_m_s)
-
-
-class Shifts(msgspec.Struct, frozen=True):
-    """Turns a piece's mode shifts into the classifier's vector.
-
-    modes : those that the rig usually hears, counted from 0
-    covariance : of their shifts over all kinds of defect, from which a missing one is guessed
-    """
-
-    modes: list[int]
-    covariance: Array
-
-    def __post_init__(self) -> None:
-        if not set(self.modes) <= set(range(SHIFTED_MODES)) or self.covariance.shape != (len(self.modes),) * 2:
-            raise ValueError("the shifts' modes and covariance do not fit each other")
-
-    def vector(self, shifts: Floats) -> Floats:
-        """The shifts less their mean, which is only the wave speed."""
-        own = shifts[self.modes]
-        heard = np.isfinite(own)
-        covariance = self.covariance.values.astype(float) + 1  # the mean is free
-        filled = covariance[:, heard] @ np.linalg.solve(covariance[heard][:, heard], own[heard])
-        return filled - filled.mean()

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from models.documents import Array, Floats
-from models.physics.box import isotropic
+from models.physics.stiffness import isotropic
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 # Where learning starts, for each family of unknowns: the spread of its smoothest kind, and the factor for each further

@@ -11,8 +11,10 @@ import numpy as np
 
 from models.documents import Floats
 from models.physics.body import Body, Quadrature
-from models.physics.box import RIGID_MODES, STRAINS, as_tensor, legendre_table
+from models.physics.box import RIGID_MODES
+from models.physics.legendre import legendre_table
 from models.physics.shape import OTHER_AXES
+from models.physics.stiffness import STRAINS, as_tensor
 
 _PAIRS = list(itertools.combinations_with_replacement(range(6), 2))
 _CONSTANTS = np.zeros((len(_PAIRS), 6, 6))

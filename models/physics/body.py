@@ -9,8 +9,9 @@ import scipy.linalg
 from numpy.polynomial import legendre
 
 from models.documents import Floats, Ints
-from models.physics.box import as_tensor, legendre_table
+from models.physics.legendre import legendre_table
 from models.physics.shape import Shape
+from models.physics.stiffness import as_tensor
 
 # A deep chip can fold the map over. The volume there is kept at this share of the box's.
 LEAST_VOLUME_SHARE = 0.05

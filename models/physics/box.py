@@ -10,29 +10,13 @@ from functools import cache
 
 import numpy as np
 import scipy.linalg
-from numpy.polynomial import legendre
 
 from models.documents import Floats, Ints
+from models.physics.legendre import legendre_table
 
 RIGID_MODES = 6
-# The six strains as orthonormal symmetric tensors (Mandel's notation): xx, yy, zz, yz, xz, xy.
-STRAINS = np.zeros((6, 3, 3))
-for _place, (_a, _b) in enumerate([(0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1)]):
-    STRAINS[_place, _a, _b] = STRAINS[_place, _b, _a] = 1 if _a == _b else 0.5**0.5
 # A symmetry is three bits, one for each axis about which a field is odd.
 AXIS_BITS = np.array([1, 2, 4])
-
-
-def isotropic(poisson: float) -> Floats:
-    """The stiffness, shaped (6, 6), of a material whose bar wave speed, the root of E over density, is 1."""
-    stiffness = np.eye(6) / (1 + poisson)
-    stiffness[:3, :3] += poisson / ((1 + poisson) * (1 - 2 * poisson))
-    return stiffness
-
-
-def as_tensor(stiffness: Floats) -> Floats:
-    """From (..., 6, 6) to (..., 9, 9), which acts on a displacement's gradient."""
-    return STRAINS.reshape(6, 9).T @ stiffness @ STRAINS.reshape(6, 9)
 
 
 class Box:
@@ -75,17 +59,6 @@ class Box:
             legendre_table(at, degree) * np.array([1, 2 / length_m])[:, None, None]
             for at, degree, length_m in zip(places, self.degrees, self.size_m, strict=True)
         ]
-
-
-def legendre_table(places: Floats, degree: int) -> Floats:
-    """Values and slopes of the polynomials whose mean square is 1, shaped (2, places, degree + 1)."""
-    return legendre.legvander(places, degree) @ _series(degree)
-
-
-@cache
-def _series(degree: int) -> Floats:
-    scales = np.diag(np.sqrt(2 * np.arange(degree + 1) + 1))
-    return np.array([scales, np.pad(legendre.legder(scales), ((0, 1), (0, 0)))])
 
 
 def _solve_symmetries(

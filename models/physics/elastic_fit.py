@@ -19,7 +19,8 @@ from scipy.special import betaln, softmax
 
 from models.documents import Floats, Ints
 from models.errors import InputError
-from models.physics.box import RIGID_MODES, Box, isotropic
+from models.physics.box import RIGID_MODES, Box
+from models.physics.stiffness import isotropic
 
 # Higher modes lie too close to pair. A bar 200 times as long as it is thick needs this degree.
 MAX_TONES, SOLVED_MODES, DEGREE = 24, 64, 16

@@ -13,7 +13,9 @@ import scipy.linalg
 from numpy.polynomial import legendre
 
 from models.documents import Floats
-from models.physics.box import RIGID_MODES, Box, isotropic, legendre_table
+from models.physics.box import RIGID_MODES, Box
+from models.physics.legendre import legendre_table
+from models.physics.stiffness import isotropic
 
 Vector = tuple[float, float, float]
 # Only the lowest modes of a Ritz basis are near the true ones.

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from models.documents import Array, Floats
-from models.physics.box import legendre_table
+from models.physics.legendre import legendre_table
 
 # A block's length, width and height, along the rig's x, y and z. The limits catch a size typed in the wrong unit.
 Side = Annotated[float, msgspec.Meta(ge=1, le=20_000)]

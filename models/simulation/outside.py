@@ -8,7 +8,7 @@ from numpy.polynomial import legendre
 from scipy.spatial.transform import Rotation
 
 from models.documents import Array, Floats
-from models.physics.box import legendre_table
+from models.physics.legendre import legendre_table
 from models.physics.shape import OTHER_AXES, Shape, SizeMm
 from models.simulation.fields import draw_field
 

@@ -6,9 +6,9 @@ from scipy.spatial.transform import Rotation
 
 from models.documents import Floats
 from models.physics.body import outward_normals
-from models.physics.box import STRAINS, isotropic
 from models.physics.rig import Rig
 from models.physics.shape import Shape
+from models.physics.stiffness import STRAINS, isotropic
 from models.simulation.block import BLOW_AT_S, amplified, draw_contact_s, draw_size_mm
 from models.simulation.cracks import draw_cracks
 from models.simulation.fields import draw_field

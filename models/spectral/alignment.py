@@ -5,8 +5,8 @@ from functools import cached_property
 
 import msgspec
 import numpy as np
+from numpy.fft import irfft, rfft
 from numpy.typing import NDArray
-from scipy.fft import irfft, next_fast_len, rfft
 
 from models.documents import Array, Floats
 
@@ -25,12 +25,12 @@ class Alignment(msgspec.Struct, frozen=True, dict=True):
     def shifts(self, levels: Floats) -> list[float]:
         """How many bins each hit's spectrum lies above the template, from the peak of their cross-correlation."""
         size, template = self._transform
-        matches = irfft((rfft(levels, size) * template).sum(axis=1), size)
+        matches = irfft((rfft(levels, size, norm="ortho") * template).sum(axis=1), size)
         return list(map(self._peak, np.hstack([matches[:, -self.reach :], matches[:, : self.reach + 1]])))
 
     @cached_property
     def _transform(self) -> tuple[int, NDArray[np.complexfloating]]:
-        size = next_fast_len(self.template.shape[-1] + self.reach, real=True)
+        size = 128 * math.ceil((self.template.shape[-1] + self.reach) / 128)  # a round length transforms quickly
         return size, rfft(self.template.values, size).conj()
 
     def _peak(self, match: Floats) -> float:

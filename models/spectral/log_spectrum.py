@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
-from scipy.fft import rfft
+from numpy.fft import rfft
 
 from models.documents import Floats
 from models.impact.hit import Hit
@@ -60,7 +60,8 @@ class LogSpectrum(Window, frozen=True, kw_only=True):
     def log_levels(self, hit: Hit) -> Floats:
         """Natural logarithms of the power, less their mean, shaped (sensors, bins), before any alignment."""
         window = hit.window(self.lead_s, self.window_s)
-        spectra = rfft(window * fade_out(window.shape[1], FADE_SHARE))
+        # The scale cancels. With this one, NumPy keeps to single precision, which is faster.
+        spectra = rfft(window * fade_out(window.shape[1], FADE_SHARE), norm="ortho")
         power = self._band_means(np.abs(spectra[:, : int(self.high_hz * self.window_s) + 1]).astype(float) ** 2)
         sensors = power[hit.sensor_channels]
         sensors += SENSOR_FLOOR * sensors.mean()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.fft import rfft
+from numpy.fft import rfft
 
 from models.documents import Floats
 from models.impact.hit import Hit

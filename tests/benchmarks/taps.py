@@ -14,8 +14,9 @@ from scipy.signal import resample_poly
 from models.errors import InputError
 from models.impact.hit import Hit
 from models.impact.tones import find_tones
-from models.physics.box import Box, isotropic
+from models.physics.box import Box
 from models.physics.elastic_fit import fit_elastic
+from models.physics.stiffness import isotropic
 from tests.benchmarks.common import heading, row
 from tests.support.rough_taps import TROUBLES, rough_taps, tally
 

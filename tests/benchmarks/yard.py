@@ -24,7 +24,8 @@ from sklearn.metrics import roc_auc_score
 from models.documents import encode_document
 from models.files.manifest import read_manifest
 from models.impact.grader import Grader
-from models.modal.diagnosis import MAX_SOUND_EVIDENCE, Diagnosis
+from models.modal.diagnosis import Diagnosis
+from models.modal.stored import MAX_SOUND_EVIDENCE
 from models.parallel import in_parallel
 from models.physics.rig import Rig
 from models.settings import read_settings

@@ -13,7 +13,7 @@ from numpy.polynomial import legendre
 from models.documents import Array, Bools, Floats, Ints
 from models.files.scans.cloud import spread
 from models.files.scans.outline import Ground
-from models.physics.box import legendre_table
+from models.physics.legendre import legendre_table
 from models.physics.shape import OTHER_AXES, Shape
 
 DEGREE = 8

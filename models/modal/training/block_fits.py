@@ -12,10 +12,11 @@ from msgspec import structs
 from models.documents import Array, Floats
 from models.errors import InputError, did_you_mean
 from models.impact.recipe import Window
-from models.modal.diagnosis import MAX_SOUND_EVIDENCE, Diagnosis
-from models.modal.hearing import SmallestCracks, smallest_cracks
+from models.modal.diagnosis import Diagnosis
+from models.modal.hearing import smallest_cracks
 from models.modal.recipe import CHANCE_EVIDENCE, SEARCH_RATIO, Modal
-from models.modal.shifts import Reference, Shifts, measured_shifts
+from models.modal.shifts import Reference, measured_shifts
+from models.modal.stored import MAX_SOUND_EVIDENCE, Shifts, SmallestCracks
 from models.modal.training.learning import LinearFit, learn_gains, learn_stone
 from models.modal.training.soundness import find_sound_blocks
 from models.modal.training.starter import starting_recipe

@@ -8,7 +8,8 @@ from models.documents import Array, Bools, Floats, Ints
 from models.folds import group_folds
 from models.impact.classifier import Calibration, Classifier, Gaussians
 from models.impact.mixture import Mixture
-from models.modal.diagnosis import NOISE_COST, VECTOR_WIDTH
+from models.modal.diagnosis import NOISE_COST
+from models.modal.stored import VECTOR_WIDTH
 from models.training.em import UNLABELLED, Regularisation, SemiSupervisedEM
 from models.training.pca import Spool, principal_axes
 from models.training.validation import FOLDS, Outcome

@@ -12,9 +12,8 @@ from models.impact.classifier import Classifier, Gaussians
 from models.impact.model import Model
 from models.impact.policy import HeldOut, Policy
 from models.impact.verdict import log_odds
-from models.modal.diagnosis import MAX_SOUND_EVIDENCE
 from models.modal.recipe import Modal
-from models.modal.shifts import Shifts
+from models.modal.stored import MAX_SOUND_EVIDENCE, Shifts
 from models.modal.training.block_fits import BlockFits, Fitted, typical_smallest_cracks
 from models.modal.training.classes import DEFECT_LABEL, Diagnoses
 from models.modal.training.company import Company

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.documents import Bools, Floats
-from models.modal.diagnosis import MAX_SOUND_EVIDENCE
+from models.modal.stored import MAX_SOUND_EVIDENCE
 from models.training.dataset import MIN_SOUND_BLOCKS
 
 # Sound blocks' evidence scatters by about a half in the logarithm. A small sample's own figure is kept near that.

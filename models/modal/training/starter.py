@@ -14,9 +14,10 @@ from models.modal.recipe import Modal, Place
 from models.modal.slips import MIN_TRANSFER_FUNCTIONS
 from models.modal.stone import Stone
 from models.modal.training.classes import DEFECT_LABEL, starting_classifier
-from models.physics.box import Box, isotropic
+from models.physics.box import Box
 from models.physics.modes import Vector
 from models.physics.rig import Rig
+from models.physics.stiffness import isotropic
 from models.training.options import Options
 
 # A hit must last this many cycles of the usual block's first mode, and reach this one of its modes.

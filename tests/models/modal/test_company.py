@@ -11,11 +11,12 @@ from models.documents import Array, encode_document
 from models.errors import InputError
 from models.files.manifest import read_manifest
 from models.impact.grader import Grader
-from models.modal.shifts import SHIFTED_MODES, Reference, Shifts
+from models.modal.shifts import Reference
+from models.modal.stored import SHIFTED_MODES, Shifts
 from models.modal.training.block_fits import with_simulated
 from models.modal.training.company import Company
-from models.physics.box import isotropic
 from models.physics.rig import Defect, Rig
+from models.physics.stiffness import isotropic
 from models.simulation.recordings import simulate
 from models.training.dataset import quietly, survey
 from models.training.em import UNLABELLED

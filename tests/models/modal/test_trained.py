@@ -12,7 +12,7 @@ from models.errors import InputError
 from models.files.manifest import Specimen
 from models.impact.grader import Grader
 from models.impact.verdict import judge
-from models.modal.diagnosis import MAX_SOUND_EVIDENCE
+from models.modal.stored import MAX_SOUND_EVIDENCE
 from models.modal.training.soundness import find_sound_blocks
 from models.training.dataset import survey
 from models.training.evaluation import evaluate_model, overview

@@ -11,7 +11,8 @@ from skfem.models.elasticity import linear_elasticity
 
 from models.documents import Array
 from models.physics.body import Body
-from models.physics.box import Box, legendre_table
+from models.physics.box import Box
+from models.physics.legendre import legendre_table
 from models.physics.shape import Shape
 
 CYLINDER = Path(__file__).parents[4] / "shared/data/steel-cylinder.json"

@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from models.physics.box import Box, isotropic
+from models.physics.box import Box
+from models.physics.stiffness import isotropic
 from tests.support.toy import outside_data
 
 STONE = isotropic(0.27)

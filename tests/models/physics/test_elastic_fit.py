@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from models.errors import InputError
-from models.physics.box import Box, isotropic
+from models.physics.box import Box
 from models.physics.elastic_fit import fit_elastic
+from models.physics.stiffness import isotropic
 
 DENSITY, SPEED_M_S = 2700, 4500
 YOUNG_PA = DENSITY * SPEED_M_S**2

@@ -7,9 +7,10 @@ from models.errors import InputError
 from models.files.manifest import read_manifest
 from models.impact.checks.refusals import refusal_of
 from models.impact.hit import Hit
-from models.physics.box import Box, isotropic
+from models.physics.box import Box
 from models.physics.modes import Material, Modes, Void
 from models.physics.rig import Rig
+from models.physics.stiffness import isotropic
 from models.settings import read_settings
 from models.simulation.block import Block, check_timing
 from models.simulation.defects import LABELS, draw_voids

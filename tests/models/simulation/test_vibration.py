@@ -5,8 +5,8 @@ import pytest
 from scipy.optimize import brentq
 
 from models.physics.body import Body
-from models.physics.box import as_tensor, isotropic
 from models.physics.shape import Shape
+from models.physics.stiffness import as_tensor, isotropic
 from models.simulation.cracks import Crack
 from models.simulation.outside import FINISHES, draw_shape
 from models.simulation.vibration import Fabric, Supports, Vibration
