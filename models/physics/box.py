@@ -12,7 +12,7 @@ import numpy as np
 import scipy.linalg
 
 from models.documents import Floats, Ints
-from models.physics.legendre import legendre_table
+from models.physics.legendre import legendre_series, legendre_table
 
 RIGID_MODES = 6
 # A symmetry is three bits, one for each axis about which a field is odd.
@@ -71,7 +71,7 @@ def _solve_symmetries(
     powers = np.indices((degrees + 1).tolist()).reshape(3, -1).T
     powers = powers[(powers / degrees).sum(axis=1) <= 1 + 1e-9]
     by_bits = [powers[powers % 2 @ AXIS_BITS == bits] for bits in range(8)]
-    scales, differences = _series(int(degrees.max()))
+    scales, differences = legendre_series(int(degrees.max()))
     derivative = differences / scales.diagonal()[:, None]
 
     @cache
