@@ -18,7 +18,7 @@ from scipy.signal.windows import hann
 
 from models.documents import Floats
 from models.impact.hit import Hit
-from models.modal.ringing import measure_ringing
+from models.impact.pole_fit import fit_poles
 
 MIN_WINDOW_FRAMES, MAX_WINDOW_FRAMES = 128, 2**20
 STEP_SHARE = 1 / 8  # how much later the second window starts
@@ -175,8 +175,7 @@ def _fitted_poles(decay: Floats, rate_hz: float) -> Iterator[_Candidate]:
     """Heavily damped modes overlap, and are over before a taper has risen, so they are fitted as exponentials."""
     starts = {share: decay[:, : int(share * decay.shape[1])] for share in FITTED_SHARES}
     fits = [
-        measure_ringing([Hit(start, rate_hz)], 0, rate_hz / 2, USUAL_DAMPING_RATIO / share)
-        for share, start in starts.items()
+        fit_poles([Hit(start, rate_hz)], 0, rate_hz / 2, USUAL_DAMPING_RATIO / share) for share, start in starts.items()
     ]
     for fit, shorter in combinations(fits, 2):
         for hz, damping_ratio, clarity in np.c_[fit.frequencies_hz, fit.damping_ratios, fit.clarities].tolist():

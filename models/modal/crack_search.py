@@ -5,25 +5,25 @@ from collections.abc import Iterable
 import numpy as np
 
 from models.modal.crack import Crack
+from models.modal.crack_evidence import ProjectedResidual
 from models.modal.fit import Fit
-from models.modal.leads import Leftover
 from models.modal.trial import Trial
 
 # Up to this slack, a crack has not bent the sound fit out of shape, and is sought from there.
-MAX_UNBENT_SLACK = 0.012
+MAX_UNBIASED_ERROR = 0.012
 # A fit with no more slack than this needs no rival. With more than the second, a finer blur would only fit its errors.
-EXCELLENT_SLACK, FINEST_SLACK = 0.004, 0.025
+EXCELLENT_ERROR, MAX_REFINED_ERROR = 0.004, 0.025
 # The fits that go on from each blur.
-BEAM = (2, 2, 1, 1)
+BEAM_WIDTHS = (2, 2, 1, 1)
 
 
 def search_for_crack(trial: Trial) -> Fit:
     """The best fit with a crack, at the finest blur that it can follow."""
     sound, rivals = trial.sound_fits[-1], []
-    if sound.slack < MAX_UNBENT_SLACK:
-        started = _best((sound.cracked(lead.crack).refined(1, 0.05) for lead in trial.leads[:2]), 1)
+    if sound.excess_error < MAX_UNBIASED_ERROR:
+        started = _best((sound.cracked(scored.crack).refined(1, 0.05) for scored in trial.scored_cracks[:2]), 1)
         rivals.append(started[0].refined(4, 0.03))
-        if rivals[0].slack < min(EXCELLENT_SLACK, 0.5 * sound.slack + 1e-9):
+        if rivals[0].excess_error < min(EXCELLENT_ERROR, 0.5 * sound.excess_error + 1e-9):
             return rivals[0]
     afresh = _from_the_widest_blur(trial)
     return rivals[0] if rivals and (afresh.target is not sound.target or afresh.cost > rivals[0].cost) else afresh
@@ -32,18 +32,20 @@ def search_for_crack(trial: Trial) -> Fit:
 def _from_the_widest_blur(trial: Trial) -> Fit:
     """A large crack bends the sound fit, so it is sought with the other unknowns at their priors' means."""
     plain = Fit(trial.rough_fit.layout, trial.targets[0])
-    cracks = [lead.crack for fit in (plain, trial.sound_fits[1]) for lead in Leftover(fit).leads()[:3]]
+    cracks = [
+        scored.crack for fit in (plain, trial.sound_fits[1]) for scored in ProjectedResidual(fit).scored_cracks()[:3]
+    ]
     fits = _followed(plain, cracks, trial)
-    if fits[0].section and fits[0].slack > MAX_UNBENT_SLACK / 2:
+    if fits[0].section and fits[0].excess_error > MAX_UNBIASED_ERROR / 2:
         # A block is nearly symmetric, so a crack's mirror images ring much like it, and the crack may have misled the
         # turn.
         crack, shape, turn = fits[0].section.crack, trial.block.shape, plain.layout.turn
         fits += _followed(plain, crack.mirror_images(shape), trial)
         for other in (each for each in trial.layouts if each.turn != turn):
             fits += _followed(Fit(other, plain.target), [crack.turned(other.turn - turn, shape)], trial)
-    fits = _best(fits, BEAM[1])
-    for target, count in zip(trial.targets[2:], BEAM[2:], strict=True):
-        if fits[0].slack > FINEST_SLACK:
+    fits = _best(fits, BEAM_WIDTHS[1])
+    for target, count in zip(trial.targets[2:], BEAM_WIDTHS[2:], strict=True):
+        if fits[0].excess_error > MAX_REFINED_ERROR:
             break
         fits = _best((fit.retargeted(target).refined(4, 0.2) for fit in fits), count)
     return fits[0]
@@ -51,16 +53,16 @@ def _from_the_widest_blur(trial: Trial) -> Fit:
 
 def _followed(plain: Fit, cracks: Iterable[Crack], trial: Trial) -> list[Fit]:
     """Fit the most promising of these cracks through the two widest blurs."""
-    fits = _best((plain.cracked(crack).refined(2, 0.2) for crack in cracks), BEAM[0] + 1)
-    fits = _best((fit.refined(4, 0.2) for fit in fits), BEAM[0])
-    return _best((fit.retargeted(trial.targets[1]).refined(4, 0.2) for fit in fits), BEAM[1])
+    fits = _best((plain.cracked(crack).refined(2, 0.2) for crack in cracks), BEAM_WIDTHS[0] + 1)
+    fits = _best((fit.refined(4, 0.2) for fit in fits), BEAM_WIDTHS[0])
+    return _best((fit.retargeted(trial.targets[1]).refined(4, 0.2) for fit in fits), BEAM_WIDTHS[1])
 
 
 def _best(fits: Iterable[Fit], count: int) -> list[Fit]:
     """The fits of least cost, leaving out any that is far behind or has the same crack as a better one."""
     kept: list[Fit] = []
     for fit in sorted(fits, key=lambda fit: fit.cost):
-        if not kept or (fit.cost < kept[0].cost + fit.data and not any(_are_alike(fit, other) for other in kept)):
+        if not kept or (fit.cost < kept[0].cost + fit.data_count and not any(_are_alike(fit, other) for other in kept)):
             kept.append(fit)
     return kept[:count]
 

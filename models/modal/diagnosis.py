@@ -39,7 +39,7 @@ class Diagnosis:
     @property
     def evidence(self) -> float:
         """Twice the log of how much likelier the best small crack makes the ring."""
-        return self.trial.leads[0].fall
+        return self.trial.scored_cracks[0].evidence
 
     @property
     def misfit(self) -> float:
@@ -62,7 +62,7 @@ class Diagnosis:
         if not self.cracked or self.has_second_crack:
             return False
         sound = next(fit for fit in self.trial.sound_fits if fit.target is self.cracked.target)
-        excess = sound.cost - min(NOISE_COST * sound.data, sound.cost / 2)
+        excess = sound.cost - min(NOISE_COST * sound.data_count, sound.cost / 2)
         return (
             sound.cost - self.cracked.cost >= EXPLAINED_SHARES[self.trial.block.kind] * excess
             and self.cracked.misfit <= MAX_CRACKED_MISFIT
@@ -88,20 +88,23 @@ class Diagnosis:
 
         Each has a floor, so that no block is strange for being too good. The last two fade with the first of the three.
         """
-        fit = self.cracked or self.sound.cracked(self.trial.leads[0].crack)
+        fit = self.cracked or self.sound.cracked(self.trial.scored_cracks[0].crack)
         assert fit.section
         crack, size_m = fit.section.crack, self.trial.block.shape.size_m
         strength = math.log1p(30 * fit.response.modes.crack_shares[RIGID_MODES:][: FITTED_MODES // 2].mean())
         openness = crack.spring_m / (crack.spring_m + OPEN_LENGTH * crack.radius_m)
         extent = min(1, crack.radius_m / size_m.mean())
-        evidence, cost = max(self.evidence / usual_evidence, 0.5), max(self.sound.cost / self.sound.data, NOISE_COST)
+        evidence, cost = (
+            max(self.evidence / usual_evidence, 0.5),
+            max(self.sound.cost / self.sound.data_count, NOISE_COST),
+        )
         return np.array([math.log(evidence), math.log(cost), strength, strength * openness, strength * extent])
 
     @property
     def ring(self) -> Ring:
         target = self.sound.target
         fits = [self.sound, self.cracked.retargeted(target)] if self.cracked and self.is_explained else [self.sound]
-        scales = np.abs(self.sound.layout.look.factors(target.transfers.s))
+        scales = np.abs(self.sound.layout.estimate.factors(target.transfers.s))
         values = np.array([target.transfers.values, *(fit.response.values for fit in fits)])
         levels_db = 10 * np.log10((np.abs(values / scales) ** 2).mean(axis=(1, 2)))
         return Ring.of(target.transfers.s.imag / (2 * np.pi), *levels_db)

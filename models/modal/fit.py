@@ -25,8 +25,8 @@ CRACK_SPREADS = np.array([1.2, 2.5, 0.3, 0.6, 1.0])
 # How far a crack is meant to move in one step: as a share of the mean side, in radians, and in its logarithms.
 CRACK_STEPS = np.array([0.15, 0.15, 0.1, 0.25, 0.25, 0.4, 1.2, 0.5, 0.7, 0.5])
 # A step is planned for the slack that it should leave, which is taken to be this share of the present one.
-SLACK_AHEAD = 0.4
-STEP_SHARES, CHORD_STEPS, LEAST_CHORD_FALL = (1, 0.3, 0.08), 5, 0.02
+EXPECTED_ERROR_SHARE = 0.4
+STEP_SHARES, CHORD_STEPS, MIN_CHORD_DECREASE = (1, 0.3, 0.08), 5, 0.02
 
 
 class Target(NamedTuple):
@@ -34,17 +34,17 @@ class Target(NamedTuple):
 
     transfers: Transfers
     levels: Floats
-    heights: Floats
+    relative_frequencies: Floats
     variances: Floats
 
     @classmethod
     def of(cls, transfers: Transfers, layout: Layout) -> "Target":
-        scales = np.abs(layout.look.factors(transfers.s))
+        scales = np.abs(layout.estimate.factors(transfers.s))
         levels = scales * np.sqrt((np.abs(transfers.values / scales) ** 2).mean(axis=(0, 1)) / 2)
-        heights = transfers.s.imag / (layout.look.speed_m_s * layout.block.top)
-        return cls(transfers, levels, heights, transfers.noise**2 + (layout.stone.misfit * levels) ** 2)
+        relative_frequencies = transfers.s.imag / (layout.estimate.speed_m_s * layout.block.top)
+        return cls(transfers, levels, relative_frequencies, transfers.noise**2 + (layout.stone.misfit * levels) ** 2)
 
-    def likeliest_slack(self, squares: Floats) -> float:
+    def likeliest_excess_error(self, squares: Floats) -> float:
         """The error beyond the usual that makes these squared errors likeliest, as a share of the level."""
         squares, usual = squares / self.levels**2, self.variances / self.levels**2
         extra = float(squares.mean())
@@ -69,36 +69,39 @@ class Fit:
         self._basis = np.eye(len(layout.block.body.eigenvalues))[:, FREE_MODES] if basis is None else basis
         self.amounts = means + spreads * self.unknowns
         self.response = Response(layout, target.transfers.s, self.amounts, section, self._basis)
-        self.errors = target.transfers.values - self.response.values
-        squares = (self.errors.real**2 + self.errors.imag**2) / 2
-        self.slack = target.likeliest_slack(squares)
-        variances = target.variances + (self.slack * target.levels) ** 2
-        self.weights = (target.variances + (SLACK_AHEAD * self.slack * target.levels) ** 2) ** -0.5
-        self.data = 2 * squares.size
+        self.residuals = target.transfers.values - self.response.values
+        squares = (self.residuals.real**2 + self.residuals.imag**2) / 2
+        self.excess_error = target.likeliest_excess_error(squares)
+        variances = target.variances + (self.excess_error * target.levels) ** 2
+        self.weights = (target.variances + (EXPECTED_ERROR_SHARE * self.excess_error * target.levels) ** 2) ** -0.5
+        self.data_count = 2 * squares.size
         self.cost = float(
-            2 * (squares / variances + np.log(variances / target.variances)).sum() + self._strays @ self._strays
+            2 * (squares / variances + np.log(variances / target.variances)).sum()
+            + self._prior_deviations @ self._prior_deviations
         )
 
     @property
     def misfit(self) -> float:
         """The rms of what is left over beyond the recording's noise, as a share of the transfer functions' level."""
-        return math.hypot(self.slack, self.layout.stone.misfit)
+        return math.hypot(self.excess_error, self.layout.stone.misfit)
 
-    def refined(self, steps: int, least_fall: float) -> "Fit":
+    def refined(self, steps: int, min_decrease: float) -> "Fit":
         """Take steps, while the cost falls by at least so much for each datum."""
         fit = self
         for _ in range(steps):
             before = fit
-            if fit.step @ fit.curvature @ fit.step > least_fall * fit.data:
-                fit = next((each for each in map(before._followed, STEP_SHARES) if each.cost < before.cost), before)
-            if not before.cost - fit.cost > least_fall * fit.data:
+            if fit.step @ fit.normal_matrix @ fit.step > min_decrease * fit.data_count:
+                fit = next((each for each in map(before._after_step, STEP_SHARES) if each.cost < before.cost), before)
+            if not before.cost - fit.cost > min_decrease * fit.data_count:
                 break
         return fit
 
     def retargeted(self, target: Target) -> "Fit":
         """The same block against other transfer functions. Its stray damping is now given for its present modes."""
         unknowns, groups, modes = self.unknowns.copy(), self.layout.groups, self.response.modes
-        unknowns[groups["mode_damping"]] = modes.strays.diagonal() / self.layout.prior[1][groups["mode_damping"]]
+        unknowns[groups["mode_damping"]] = (
+            modes.damping_deviations.diagonal() / self.layout.prior[1][groups["mode_damping"]]
+        )
         unknowns[groups["mode_coupling"]] = 0
         return Fit(self.layout, target, unknowns, self.section, modes.basis)
 
@@ -118,24 +121,24 @@ class Fit:
         return jacobian
 
     @cached_property
-    def curvature(self) -> Floats:
+    def normal_matrix(self) -> Floats:
         """Half the cost's Hessian, which is the inverse of the unknowns' covariance."""
-        return self._exact_jacobian @ self._exact_jacobian.T + np.diag(self._precisions)
+        return self._double_jacobian @ self._double_jacobian.T + np.diag(self._precisions)
 
     @cached_property
-    def _exact_jacobian(self) -> Floats:
+    def _double_jacobian(self) -> Floats:
         return self.jacobian.astype(float)  # in single precision, its products' rounding would outweigh the priors
 
     @cached_property
-    def factor(self) -> Floats:
-        return scipy.linalg.cholesky(self.curvature, lower=True, check_finite=False)
+    def cholesky(self) -> Floats:
+        return scipy.linalg.cholesky(self.normal_matrix, lower=True, check_finite=False)
 
     @cached_property
     def step(self) -> Floats:
         return self._step_from(self)
 
     @cached_property
-    def _strays(self) -> Floats:
+    def _prior_deviations(self) -> Floats:
         """Every unknown's distance from its prior. A crack is expected to be fairly large, and fairly soft."""
         if not self.section:
             return self.unknowns
@@ -152,13 +155,15 @@ class Fit:
 
     def _step_from(self, other: "Fit") -> Floats:
         """The Gauss-Newton step from a nearby fit, with this one's slopes and weights."""
-        pulls = other.unknowns
+        prior_gradient = other.unknowns
         if self.section:
-            pulls = np.r_[pulls, np.zeros(SIZES.start), other._strays[len(pulls) :] / CRACK_SPREADS]
-        descent = self._exact_jacobian @ self.whitened(other.errors) - pulls
-        return scipy.linalg.cho_solve((self.factor, True), descent, check_finite=False)
+            prior_gradient = np.r_[
+                prior_gradient, np.zeros(SIZES.start), other._prior_deviations[len(prior_gradient) :] / CRACK_SPREADS
+            ]
+        descent = self._double_jacobian @ self.whitened(other.residuals) - prior_gradient
+        return scipy.linalg.cho_solve((self.cholesky, True), descent, check_finite=False)
 
-    def _followed(self, share: float) -> "Fit":
+    def _after_step(self, share: float) -> "Fit":
         return min(self._chord_steps(share), key=lambda fit: fit.cost, default=self)
 
     def _chord_steps(self, share: float) -> Iterator["Fit"]:
@@ -179,5 +184,5 @@ class Fit:
                 if not math.isfinite(fit.cost):
                     return
                 yield fit
-                if number and fit.cost > last.cost - LEAST_CHORD_FALL * fit.data:
+                if number and fit.cost > last.cost - MIN_CHORD_DECREASE * fit.data_count:
                     return

@@ -7,7 +7,7 @@ import numpy as np
 
 from models.documents import Floats
 from models.modal.block import FITTED_MODES, Block
-from models.modal.first_look import Look
+from models.modal.initial_estimate import Estimate
 from models.modal.stone import Stone
 from models.physics.box import RIGID_MODES
 
@@ -33,7 +33,7 @@ class Layout:
     turn: int
     sensors: Floats
     hammers: Floats
-    look: Look
+    estimate: Estimate
     has_force: bool
 
     @cached_property
@@ -74,6 +74,6 @@ class Layout:
         """Each unknown's mean and spread. A body whose faces are already moved has its mean moved back."""
         means, spreads = self.stone.prior(self.kinds)
         means[self.block.variations.moving] -= self.block.face_amounts
-        if self.look.mounts is not None:
+        if self.estimate.mounts is not None:
             spreads[self.groups["sensor_terms"]].reshape(len(self.sensors), -1)[:, 1:] = SOFT_MOUNT_SPREAD
         return means, spreads

@@ -118,25 +118,29 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
 
     def diagnose(self, trial: "Trial") -> "Diagnosis":
         """Fit the block as a sound one and, unless it plainly is, with a crack."""
+        from models.modal.crack_evidence import ProjectedResidual
         from models.modal.crack_search import search_for_crack
         from models.modal.diagnosis import Diagnosis
-        from models.modal.leads import Leftover
 
         diagnosis = Diagnosis(trial)
-        if self.shifts or diagnosis.rings_sound(SEARCH_RATIO * self.usual(trial)):
+        if self.shifts or self._rings_sound(diagnosis):
             return diagnosis
         cracked = search_for_crack(trial)
-        return Diagnosis(trial, cracked, Leftover(cracked).leads()[0].fall > SECOND_CRACK_RATIO * self.usual(trial))
+        return Diagnosis(
+            trial,
+            cracked,
+            ProjectedResidual(cracked).scored_cracks()[0].evidence > SECOND_CRACK_RATIO * self.usual(trial),
+        )
 
     def examine(self, hits: Sequence[Hit], shape: Shape | None, classifier: Classifier) -> Evidence:
-        from models.modal.crack_search import EXCELLENT_SLACK
+        from models.modal.crack_search import EXCELLENT_ERROR
         from models.modal.diagnosis import Diagnosis
         from models.modal.slips import FAIR_MATCH, missed_places, mistaken_unit, rig_slips, size_slips, wrong_side
 
         trial = self.trial(hits, shape)
         if trial.match < FAIR_MATCH and (impossible := mistaken_unit(trial)):
             return Evidence(no_verdict=impossible)
-        if not trial.is_heard:
+        if not trial.has_enough_modes:
             return Evidence(distrust=TOO_FEW_MODES)
         plain, is_mixed_up = Diagnosis(trial), trial.targets[-1].transfers.agreement < MIN_AGREEMENT
         if self._rings_sound(plain) and not is_mixed_up:
@@ -146,7 +150,7 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
         if is_mixed_up:
             return replace(self._evidence(plain, trial), distrust=reasons.MIXED_UP)
         diagnosis = self.diagnose(trial)
-        is_size_in_doubt = self.needs_size and diagnosis.best.slack > 3 * EXCELLENT_SLACK
+        is_size_in_doubt = self.needs_size and diagnosis.best.excess_error > 3 * EXCELLENT_ERROR
         return self._slipped(trial, size_slips(trial) if is_size_in_doubt else ()) or self._evidence(diagnosis, trial)
 
     def vector(self, diagnosis: "Diagnosis", as_recorded: "Trial") -> Floats:

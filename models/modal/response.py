@@ -12,7 +12,7 @@ import scipy.linalg
 
 from models.documents import Floats
 from models.modal.crack import Section
-from models.modal.first_look import softness
+from models.modal.initial_estimate import mount_attenuation
 from models.modal.layout import BLOW_TERMS, FREE_MODES, MOUNTING, SMOOTH_POLES, Layout
 from models.modal.stone import SUPPORT_DAMPING_RATIO
 from models.modal.transfer import Complexes
@@ -49,12 +49,14 @@ class Modes:
         self.omegas = np.sqrt(np.abs(self.eigenvalues).clip(1e-6 * block.first**2))
 
         level, slope, support_loss = amounts["damping"]
-        self.heights = np.log(self.omegas.clip(block.first) / block.top) + 0.5
-        self.stone_damping = layout.stone.damping_ratio * np.exp(level + slope * self.heights)
+        self.log_frequencies = np.log(self.omegas.clip(block.first) / block.top) + 0.5
+        self.stone_damping = layout.stone.damping_ratio * np.exp(level + slope * self.log_frequencies)
         self.damping_roots = np.sqrt(2 * self.stone_damping * self.omegas)[FREE_MODES]
-        self.turn, couplings = basis.T @ self.vectors[:, FREE_MODES], np.diag(amounts["mode_coupling"], 1)
-        self.strays = self.turn.T @ (np.diag(amounts["mode_damping"]) + couplings + couplings.T) @ self.turn
-        self.stone_damping[FREE_MODES] *= 1 + self.strays.diagonal()
+        self.rotation, couplings = basis.T @ self.vectors[:, FREE_MODES], np.diag(amounts["mode_coupling"], 1)
+        self.damping_deviations = (
+            self.rotation.T @ (np.diag(amounts["mode_damping"]) + couplings + couplings.T) @ self.rotation
+        )
+        self.stone_damping[FREE_MODES] *= 1 + self.damping_deviations.diagonal()
         self.support_damping = SUPPORT_DAMPING_RATIO * math.exp(support_loss) * self._shares(supports, self.vectors)
         self.crack_shares = self._shares(section.flexibility, self.strains) if section else 0 * self.omegas
         self.crack_damping = self.crack_shares * (section.crack.loss / 2 if section else 0)
@@ -79,10 +81,10 @@ class Response:
     def __init__(
         self, layout: Layout, frequencies: Complexes, amounts: Floats, section: Section | None, basis: Floats
     ) -> None:
-        self._layout, self._section, look, block = layout, section, layout.look, layout.block
+        self._layout, self._section, estimate, block = layout, section, layout.estimate, layout.block
         self.amounts = own = {group: amounts[places] for group, places in layout.groups.items()}
         self.modes = modes = Modes(layout, own, section, basis)
-        self.speed_m_s = look.speed_m_s * math.exp(own["speed"][0])
+        self.speed_m_s = estimate.speed_m_s * math.exp(own["speed"][0])
         s = self._s = frequencies / self.speed_m_s
         self._hammers, self._sensors = (
             (points[:, 0] + np.einsum("pk,pkm->pm", own[group].reshape(-1, len(MOUNTING)), points[:, 1:]))
@@ -92,21 +94,25 @@ class Response:
         self._poles = 1 / (s**2 + (2 * modes.damping_ratios * modes.omegas)[:, None] * s + modes.eigenvalues[:, None])
         sums = (self._hammers[:, None] * self._sensors) @ (s**2 * self._poles)
         # What damping couples between modes is small, so its first order will do.
-        rubbed = modes.damping_roots[:, None] * self._poles[FREE_MODES]
-        self._rubbing = [points[:, FREE_MODES, None] * rubbed for points in (self._hammers, self._sensors)]
-        coupling = modes.strays - np.diag(modes.strays.diagonal())
-        sums -= s**3 * np.einsum("pmf,smf->psf", coupling @ self._rubbing[0], self._rubbing[1])
+        damped_poles = modes.damping_roots[:, None] * self._poles[FREE_MODES]
+        self._damped_responses = [
+            points[:, FREE_MODES, None] * damped_poles for points in (self._hammers, self._sensors)
+        ]
+        coupling = modes.damping_deviations - np.diag(modes.damping_deviations.diagonal())
+        sums -= s**3 * np.einsum("pmf,smf->psf", coupling @ self._damped_responses[0], self._damped_responses[1])
 
-        scaled = frequencies / (look.speed_m_s * block.top)
+        scaled = frequencies / (estimate.speed_m_s * block.top)
         self._smooth = scaled**2 / (scaled**2 + (SMOOTH_POLES[:, None] * block.last / block.top) ** 2)
         sums += own["smooth_terms"].reshape(*sums.shape[:2], -1) @ self._smooth
         self._powers = scaled ** np.arange(len(BLOW_TERMS))[:, None]
         by_hammer = (terms := own["hammer_terms"].reshape(len(sums), -1)) @ self._powers[: terms.shape[1]]
         gains, mounts = np.split(own["sensor_terms"].reshape(sums.shape[1], -1), [1], axis=1)
-        self.mounts = (0 if look.mounts is None else look.mounts) - mounts / (look.speed_m_s * block.top) ** np.r_[1, 2]
-        self._softness = softness(self.mounts, frequencies)
-        plain = look._replace(mounts=None).factors(frequencies)
-        self._factors = plain * np.exp(own["level"] + gains + by_hammer[:, None]) / self._softness
+        self.mounts = (0 if estimate.mounts is None else estimate.mounts) - mounts / (
+            estimate.speed_m_s * block.top
+        ) ** np.r_[1, 2]
+        self._mount_attenuation = mount_attenuation(self.mounts, frequencies)
+        plain = estimate._replace(mounts=None).factors(frequencies)
+        self._factors = plain * np.exp(own["level"] + gains + by_hammer[:, None]) / self._mount_attenuation
         self.values: Complexes = self._factors * sums
 
     def slopes(self) -> list[Complexes]:
@@ -114,7 +120,9 @@ class Response:
         layout, modes, s, (places, sensors) = self._layout, self.modes, self._s, self.values.shape[:2]
         changes, to_values = layout.block.variations, self._to_values
         elastic = self.stiffness_slopes(changes.stiffness)
-        elastic[changes.moving] += _between(changes.mass, *self._motions) * (to_values * s**2).astype(np.complex64)
+        elastic[changes.moving] += _bilinear_forms(changes.mass, *self._motions) * (to_values * s**2).astype(
+            np.complex64
+        )
 
         products = (self._hammers[:, None] * self._sensors).transpose(2, 0, 1)
 
@@ -122,14 +130,21 @@ class Response:
             """For changes of each mode's own dynamic stiffness, shaped (changes, modes, frequencies)."""
             return np.tensordot(stiffnesses * self._poles**2, products, (1, 0)).transpose(0, 2, 3, 1) * to_values
 
-        ratios = [modes.damping_ratios, modes.stone_damping, modes.stone_damping * modes.heights, modes.support_damping]
+        ratios = [
+            modes.damping_ratios,
+            modes.stone_damping,
+            modes.stone_damping * modes.log_frequencies,
+            modes.support_damping,
+        ]
         dampings = 2 * (np.array([*ratios, modes.crack_damping]) * modes.omegas)[..., None] * s
         dampings[0] += 2 * modes.eigenvalues[:, None]  # the first is the wave speed's
         speed_and_damping, crack_loss = np.split(by_modes(dampings), [len(ratios)])
         strained = self._strains[0][:, :, None, FREE_MODES] * self._strains[1][:, None, :, FREE_MODES]
         solved = layout.block.body.eigenvalues[FREE_MODES].astype(np.float32)
-        struck, heard = ((modes.turn @ each).astype(np.complex64).swapaxes(0, 1) for each in self._rubbing)
-        struck, heard = struck[:, :, None] * (to_values * s).astype(np.complex64), heard[:, None]
+        at_hammers, at_sensors = (
+            (modes.rotation @ each).astype(np.complex64).swapaxes(0, 1) for each in self._damped_responses
+        )
+        at_hammers, at_sensors = at_hammers[:, :, None] * (to_values * s).astype(np.complex64), at_sensors[:, None]
 
         weights = s**2 * self._poles
         by_sensor = np.tensordot(layout.sensors[:, 1:] @ modes.vectors, self._hammers[..., None] * weights, (2, 1))
@@ -137,15 +152,15 @@ class Response:
         each_sensor, each_place = np.eye(sensors)[:, None, None, :, None], np.eye(places)[:, None, :, None, None]
         each_pair = np.eye(places * sensors, dtype=np.float32).reshape(-1, 1, places, sensors, 1)
         hammer_terms = self._powers[: len(self.amounts["hammer_terms"]) // places, None, None] * self.values
-        by_mount = self._powers[1:3, None, None] * self.values / self._softness
+        by_mount = self._powers[1:3, None, None] * self.values / self._mount_attenuation
         sensor_terms: Complexes = np.concatenate([self.values[None], by_mount])
         slopes = [
             elastic,
-            _between(changes.supports, *self._motions) * to_values,
+            _bilinear_forms(changes.supports, *self._motions) * to_values,
             speed_and_damping,
             (strained * solved).transpose(3, 1, 2, 0) * to_values,
-            struck * heard,
-            struck[1:] * heard[:-1] + struck[:-1] * heard[1:],
+            at_hammers * at_sensors,
+            at_hammers[1:] * at_sensors[:-1] + at_hammers[:-1] * at_sensors[1:],
             each_sensor * by_sensor[:, :, :, None] * self._factors,
             each_place * by_hammer[:, :, None] * self._factors,
             each_sensor * sensor_terms,
@@ -155,12 +170,12 @@ class Response:
         ]
         if self._section:
             moved = modes.crack_changes(self._section.slopes, layout.block.body.eigenvalues)
-            slopes += [_between(moved, *self._motions) * to_values, crack_loss]
+            slopes += [_bilinear_forms(moved, *self._motions) * to_values, crack_loss]
         return [each.reshape(-1, *self.values.shape) for each in slopes]
 
     def stiffness_slopes(self, changes: Floats) -> Complexes:
         """The slopes in changes of the stone's stiffness, which are shaped (changes, modes, modes)."""
-        return _between(changes, *self._strains) * self._to_values
+        return _bilinear_forms(changes, *self._strains) * self._to_values
 
     def stiffness_gradients(self, directions: Complexes) -> Floats:
         """The adjoint of that: the matrices whose product with a change gives its slope along each direction."""
@@ -195,10 +210,10 @@ class Response:
         return motions[:, : len(self._hammers)], motions[:, len(self._hammers) :]
 
 
-def _between(changes: Floats, hammers: Complexes, sensors: Complexes) -> Complexes:
+def _bilinear_forms(changes: Floats, hammers: Complexes, sensors: Complexes) -> Complexes:
     """Each change between each pair of motions, shaped (changes, places, sensors, frequencies)."""
     if hammers.shape[1] > sensors.shape[1]:  # the costly product is made with the fewer
-        return _between(changes, sensors, hammers).swapaxes(1, 2)
+        return _bilinear_forms(changes, sensors, hammers).swapaxes(1, 2)
     frequencies, places, modes = hammers.shape
     forces = np.concatenate([hammers.real, hammers.imag], axis=1).reshape(-1, modes) @ changes.reshape(-1, modes).T
     read = forces.reshape(frequencies, -1, modes) @ np.ascontiguousarray(sensors.mT).view(np.float32)

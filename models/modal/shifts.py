@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from models.documents import Floats
-from models.modal.ringing import measure_ringing
+from models.impact.pole_fit import fit_poles
 from models.modal.stored import SHIFTED_MODES
 from models.modal.trial import Trial
 from models.physics.box import RIGID_MODES, Box
@@ -52,11 +52,11 @@ class Reference(NamedTuple):
 
 
 def measured_shifts(trial: Trial) -> Floats:
-    places, speed_m_s = trial.sensor_places, trial.look.speed_m_s
+    places, speed_m_s = trial.sensor_places, trial.estimate.speed_m_s
     reference = Reference.of(trial.block.shape.size_m, trial.stone.stiffness.values, places)
     low_hz, high_hz = reference.frequencies[[0, -1]] * speed_m_s * BAND_SHARES
-    ringing = measure_ringing(
+    poles = fit_poles(
         trial.hits, low_hz, min(high_hz, *(hit.usable_band_hz for hit in trial.hits)), trial.stone.damping_ratio
     )
     outward = np.sign(places[range(len(places)), np.abs(places).argmax(axis=1)])
-    return reference.shifts(ringing.frequencies_hz, ringing.shapes * outward / trial.look.gains[0], speed_m_s)
+    return reference.shifts(poles.frequencies_hz, poles.shapes * outward / trial.estimate.gains[0], speed_m_s)

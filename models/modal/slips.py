@@ -13,8 +13,8 @@ from models.impact import reasons
 from models.impact.reasons import Reason
 from models.impact.sizes import impossible_size
 from models.modal.block import Block
-from models.modal.first_look import softness
 from models.modal.fit import Fit
+from models.modal.initial_estimate import mount_attenuation
 from models.modal.trial import Trial
 from models.physics.shape import Shape, turned_places
 
@@ -34,7 +34,7 @@ SAME_PLACE = 0.1
 # With fewer transfer functions, a crack has too many places to hide.
 MIN_TRANSFER_FUNCTIONS = 3
 # A mount is sought at these multiples of the band's top, with this damping ratio. It is soft below the last multiple.
-MOUNT_HEIGHTS, MOUNT_DAMPING_RATIO, SOFT_HEIGHT = np.r_[np.inf, np.geomspace(0.4, 1.3, 9)], 0.1, 2.5
+MOUNT_FREQUENCIES, MOUNT_DAMPING_RATIO, SOFT_FREQUENCY = np.r_[np.inf, np.geomspace(0.4, 1.3, 9)], 0.1, 2.5
 # The sizes that are tried in other units: each side so many times as long as was given.
 MISTAKEN_FACTORS = (0.1, 10, 25.4, 304.8, 1000)
 
@@ -85,7 +85,7 @@ def mistaken_unit(trial: Trial) -> Reason | None:
     for factor in MISTAKEN_FACTORS:
         scaled = replace(trial, stone=trial.stone.slowed(factor))
         if scaled.match > best:
-            best, found = scaled.match, impossible_size(trial.stone.speed_m_s / scaled.look.speed_m_s)
+            best, found = scaled.match, impossible_size(trial.stone.speed_m_s / scaled.estimate.speed_m_s)
     return found
 
 
@@ -94,7 +94,7 @@ def _another(side: Reason) -> Reason:
 
 
 def _likeliest(trial: Trial, slips: Iterable[Slip]) -> list[Slip]:
-    least = max(FAIR_MATCH, trial.look.match + LEAST_GAIN * (1 - trial.look.match))
+    least = max(FAIR_MATCH, trial.estimate.match + LEAST_GAIN * (1 - trial.estimate.match))
     return sorted((slip for slip in slips if slip.match > least), key=lambda slip: -slip.match)[:MAX_TRIED]
 
 
@@ -104,10 +104,10 @@ def _wrong_places(trial: Trial) -> Iterator[Slip]:
         return
     places = np.vstack([trial.hammer_places, turned_places(trial.hammer_places, 2)])
     trust = OWN_PLACE_MARGIN * np.eye(len(places))[[hit.place - 1 for hit in trial.hits]]
-    glimpses, found = [replace(trial, hits=[hit]).glimpse for hit in trial.hits], []
+    by_hit, found = [replace(trial, hits=[hit]).coarse_transfers for hit in trial.hits], []
     for layout in trial.layouts:
         hammers = trial.block.shapes_at(turned_places(places, layout.turn))[:, 0]
-        compared = (trial.compared(each, layout.sensors[:, 0], hammers, every=2) for each in glimpses)
+        compared = (trial.compared(each, layout.sensors[:, 0], hammers, every=2) for each in by_hit)
         found.append(_best_choices(np.array([each.matches(each.correlations) for each in compared]) + trust[:, None]))
     chosen = max(found, key=lambda each: each[0])[1]
     if wrong := sorted({hit.place for hit, place in zip(trial.hits, chosen, strict=True) if hit.place != place + 1}):
@@ -132,14 +132,16 @@ def _sensor_slips(trial: Trial) -> Iterator[Slip]:
     channels, sensors = trial.hits[0].sensor_channels, list(range(len(trial.sensor_places)))
 
     def slip(read: list[int], placed: list[int], reason: Reason) -> Slip:
-        glimpse = replace(trial.glimpse, values=trial.glimpse.values[:, read])
+        coarse = replace(trial.coarse_transfers, values=trial.coarse_transfers.values[:, read])
         gains = None if trial.gains is None else trial.gains[placed]
         hits = [hit.with_sensors([channels[each] for each in read]) for hit in trial.hits]
         undone = replace(
             trial, hits=hits, sensor_places=trial.sensor_places[placed], hammer_places=trial.known_places, gains=gains
         )
-        looks = (undone.compared(glimpse, at.sensors[placed, 0], at.hammers[:, 0], 2).look for at in trial.layouts)
-        return Slip(max(look.match for look in looks), reason, undone)
+        estimates = (
+            undone.compared(coarse, at.sensors[placed, 0], at.hammers[:, 0], 2).estimate for at in trial.layouts
+        )
+        return Slip(max(estimate.match for estimate in estimates), reason, undone)
 
     for a, b in itertools.combinations(sensors, 2):
         reason = Reason.of(
@@ -161,10 +163,14 @@ def _sensor_slips(trial: Trial) -> Iterator[Slip]:
 
 def _soft_mounts(trial: Trial) -> Iterator[Slip]:
     """Fit every sensor's mount freely, starting from the resonance that best undoes its lag."""
-    inverses_s, glimpse, found = 1 / (MOUNT_HEIGHTS * trial.block.top * trial.stone.speed_m_s), trial.glimpse, []
+    inverses_s, coarse, found = (
+        1 / (MOUNT_FREQUENCIES * trial.block.top * trial.stone.speed_m_s),
+        trial.coarse_transfers,
+        [],
+    )
     mounts = np.column_stack([2 * MOUNT_DAMPING_RATIO * inverses_s, inverses_s**2])
     for layout in trial.layouts:
-        undone = (replace(glimpse, values=glimpse.values * each) for each in softness(mounts, glimpse.s))
+        undone = (replace(coarse, values=coarse.values * each) for each in mount_attenuation(mounts, coarse.s))
         compared = [trial.compared(each, layout.sensors[:, 0], layout.hammers[:, 0], every=2) for each in undone]
         found.append(_best_choices(np.abs([each.correlations.mean(axis=1) for each in compared]).T))
     match, chosen = max(found, key=lambda each: each[0])
@@ -172,7 +178,7 @@ def _soft_mounts(trial: Trial) -> Iterator[Slip]:
         return
     freed = replace(trial, hammer_places=trial.known_places, mounts=mounts[chosen])
     squares_s2 = freed.rough_fit.response.mounts[:, 1]
-    is_soft = squares_s2 > (SOFT_HEIGHT * trial.block.top * freed.look.speed_m_s) ** -2
+    is_soft = squares_s2 > (SOFT_FREQUENCY * trial.block.top * freed.estimate.speed_m_s) ** -2
     if is_soft.any():
         channels = ", ".join(map(str, np.array(trial.hits[0].sensor_channels)[is_soft]))
         reason = Reason.of(

@@ -9,10 +9,10 @@ import numpy as np
 from models.documents import Floats
 from models.impact.hit import Hit
 from models.modal.block import Block, face_axes
-from models.modal.first_look import LOW_SHARE, Comparison, Look, softness
+from models.modal.crack_evidence import ProjectedResidual, ScoredCrack
 from models.modal.fit import Fit, Target
+from models.modal.initial_estimate import LOW_SHARE, Comparison, Estimate, mount_attenuation
 from models.modal.layout import MOUNTING, Layout
-from models.modal.leads import Lead, Leftover
 from models.modal.stone import Stone
 from models.modal.transfer import Recording, Transfers
 from models.physics.box import RIGID_MODES
@@ -20,13 +20,13 @@ from models.physics.shape import turned_places
 
 # Each fit starts from the last, and frequencies lie as far apart as the blur.
 BLURS = (0.12, 0.06, 0.03, 0.015)
-LOOK_BLUR, LOOK_STEP = 0.1, 0.06
+COARSE_BLUR, COARSE_STEP = 0.1, 0.06
 # The wave speed is sought among these shares of the stone's. A large crack makes a block seem slow.
 SPEED_SHARES = np.geomspace(0.5, 1.7, 62)
 # A turn whose first look is this much worse than the best is not fitted.
 TURN_MARGIN = 0.08
 # A taped block is solved again with its fitted faces, unless it fits so badly that those mean nothing.
-MAX_RESHAPED_SLACK = 0.06
+MAX_RESHAPED_ERROR = 0.06
 # A test needs so many modes at which the noise is under this share of the level, and so many cycles of its top
 # frequency.
 MIN_MODES, MAX_NOISE_SHARE, LEAST_CYCLES = 8, 0.06, 30
@@ -55,46 +55,56 @@ class Trial:
         return Recording(self.hits, *self._band_hz(SPEED_SHARES[0] * self.stone.speed_m_s, self.stone.speed_m_s))
 
     @cached_property
-    def glimpse(self) -> Transfers:
+    def coarse_transfers(self) -> Transfers:
         """The transfer functions for a first look."""
         return self.recording.transfers(
-            *self._band_hz(*self.stone.speed_m_s * SPEED_SHARES[[0, -1]]), LOOK_BLUR, LOOK_STEP
+            *self._band_hz(*self.stone.speed_m_s * SPEED_SHARES[[0, -1]]), COARSE_BLUR, COARSE_STEP
         )
 
     @cached_property
     def layouts(self) -> list[Layout]:
         """One for each turn, the likeliest first. All have its gains and speed, so that their costs can be compared."""
-        found, glimpse = [], replace(self.glimpse, values=self.glimpse.values * softness(self.mounts, self.glimpse.s))
+        found, coarse = (
+            [],
+            replace(
+                self.coarse_transfers,
+                values=self.coarse_transfers.values * mount_attenuation(self.mounts, self.coarse_transfers.s),
+            ),
+        )
         for turn in self.block.turns:
             sensors, hammers = (
                 self.block.shapes_at(turned_places(each, turn)) for each in (self.sensor_places, self.struck_places)
             )
-            look = self.compared(glimpse, sensors[:, 0], hammers[:, 0]).look._replace(mounts=self.mounts)
-            found.append(Layout(self.block, self.stone, turn, sensors, hammers, look, self.glimpse.has_force))
-        best, *others = sorted(found, key=lambda layout: -layout.look.match)
-        return [best, *(replace(each, look=best.look._replace(match=each.look.match)) for each in others)]
+            estimate = self.compared(coarse, sensors[:, 0], hammers[:, 0]).estimate._replace(mounts=self.mounts)
+            found.append(
+                Layout(self.block, self.stone, turn, sensors, hammers, estimate, self.coarse_transfers.has_force)
+            )
+        best, *others = sorted(found, key=lambda layout: -layout.estimate.match)
+        return [best, *(replace(each, estimate=best.estimate._replace(match=each.estimate.match)) for each in others)]
 
-    def compared(self, glimpse: Transfers, sensors: Floats, hammers: Floats, every: int = 1) -> Comparison:
+    def compared(self, coarse: Transfers, sensors: Floats, hammers: Floats, every: int = 1) -> Comparison:
         """A glimpse beside this block at these points. A search among many may take only `every` so many speeds."""
         speeds_m_s = self.stone.speed_m_s * SPEED_SHARES[::every]
-        return Comparison(glimpse, self.block, sensors, hammers, speeds_m_s, self.gains)
+        return Comparison(coarse, self.block, sensors, hammers, speeds_m_s, self.gains)
 
     @property
     def match(self) -> float:
         """The first look's, or 0 if the recording does not reach the band where the block should ring."""
         low_hz, high_hz = self._band_hz(self.stone.speed_m_s, self.stone.speed_m_s)
         band_hz, ring_s = self.recording.band_hz, self.recording.ring_s
-        return self.look.match if band_hz > 2 * low_hz and high_hz * ring_s > LEAST_CYCLES else 0.0
+        return self.estimate.match if band_hz > 2 * low_hz and high_hz * ring_s > LEAST_CYCLES else 0.0
 
     @property
-    def is_heard(self) -> bool:
+    def has_enough_modes(self) -> bool:
         """Whether enough modes rise well above the noise."""
-        if not self.match or self.recording.band_hz < self._band_hz(self.look.speed_m_s, 0)[0] * 2:
+        if not self.match or self.recording.band_hz < self._band_hz(self.estimate.speed_m_s, 0)[0] * 2:
             return False
         target = self.targets[-1]
         is_clear = np.median(target.transfers.noise / target.levels, axis=(0, 1)) < MAX_NOISE_SHARE
-        heights = np.sqrt(self.block.body.eigenvalues[RIGID_MODES:]) / self.block.top
-        return bool((np.interp(heights, target.heights, is_clear, 0, 0) > 0.5).sum() >= MIN_MODES)
+        relative_frequencies = np.sqrt(self.block.body.eigenvalues[RIGID_MODES:]) / self.block.top
+        return bool(
+            (np.interp(relative_frequencies, target.relative_frequencies, is_clear, 0, 0) > 0.5).sum() >= MIN_MODES
+        )
 
     @property
     def known_places(self) -> Floats:
@@ -102,18 +112,18 @@ class Trial:
         return self.struck_places if self.hammer_places is None else self.hammer_places
 
     @property
-    def look(self) -> Look:
-        return self.layouts[0].look
+    def estimate(self) -> Estimate:
+        return self.layouts[0].estimate
 
     @cached_property
     def targets(self) -> list[Target]:
-        band_hz = self._band_hz(self.look.speed_m_s, self.look.speed_m_s)
+        band_hz = self._band_hz(self.estimate.speed_m_s, self.estimate.speed_m_s)
         return [Target.of(self.recording.transfers(*band_hz, blur, blur), self.layouts[0]) for blur in BLURS]
 
     @cached_property
     def rough_fit(self) -> Fit:
         """The sound block at the widest blur, turned whichever way fits best."""
-        likely = [each for each in self.layouts if each.look.match > self.look.match - TURN_MARGIN]
+        likely = [each for each in self.layouts if each.estimate.match > self.estimate.match - TURN_MARGIN]
         return min((Fit(each, self.targets[0]).refined(2, 0.4) for each in likely), key=lambda fit: fit.cost).refined(
             3, 0.6
         )
@@ -124,13 +134,13 @@ class Trial:
         fits = [self.rough_fit]
         for target in self.targets[1:-1]:
             fits.append(fits[-1].retargeted(target).refined(3, 0.7))
-        if not self.block.is_scanned and self.may_reshape and fits[-1].slack < MAX_RESHAPED_SLACK:
+        if not self.block.is_scanned and self.may_reshape and fits[-1].excess_error < MAX_RESHAPED_ERROR:
             fits[-1] = self._reshaped(fits[-1])
         return [*fits, fits[-1].retargeted(self.targets[-1]).refined(3, 0.3)]
 
     @cached_property
-    def leads(self) -> list[Lead]:
-        return Leftover(self.sound_fits[-1]).leads()
+    def scored_cracks(self) -> list[ScoredCrack]:
+        return ProjectedResidual(self.sound_fits[-1]).scored_cracks()
 
     @cached_property
     def struck_places(self) -> Floats:
@@ -142,7 +152,7 @@ class Trial:
             [np.insert([a, b], axis, side) for axis in range(3) for side in (-1, 1) for a in steps for b in steps]
         )
         sensors, hammers = (self.block.shapes_at(each)[:, 0] for each in (self.sensor_places, places))
-        everywhere = self.compared(self.glimpse, sensors, hammers, every=2)
+        everywhere = self.compared(self.coarse_transfers, sensors, hammers, every=2)
         place = places[[everywhere.matches(everywhere.correlations).max(axis=0).argmax()]]
         loose = self.stone.loosened(f"slide {int(not self.block.is_scanned)}", 0.1)
         for _ in range(3):

@@ -6,7 +6,7 @@ python -m tests.benchmarks.accuracy DATA [published] [unseen] [unknown] [mislabe
 import sys
 from pathlib import Path
 
-from tests.benchmarks import company, published, unseen
+from tests.benchmarks import augmentation, published, unseen
 
 PARTS = {
     "published": published.run,
@@ -15,7 +15,7 @@ PARTS = {
     "mislabelled": unseen.mislabelled_table,
     "slabs": unseen.slabs_table,
     "suggest": unseen.suggest_table,
-    "company": company.run,
+    "company": augmentation.run,
 }
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ from msgspec import structs
 from models.documents import Array, Floats
 from models.errors import InputError, did_you_mean
 from models.impact.recipe import Window
+from models.modal.detection_limit import smallest_cracks
 from models.modal.diagnosis import Diagnosis
-from models.modal.hearing import smallest_cracks
 from models.modal.recipe import CHANCE_EVIDENCE, SEARCH_RATIO, Modal
 from models.modal.shifts import Reference, measured_shifts
 from models.modal.stored import MAX_SOUND_EVIDENCE, Shifts, SmallestCracks
@@ -33,7 +33,7 @@ LEARNING_BLOCKS, BATCH_BLOCKS = (6, 16), 10
 # Simulated pieces for each defect, and for all together, which keeps two cores under two minutes.
 PIECES_EACH, PIECES_IN_ALL = 100, 1100
 # A mode is used if it is heard in this share of the real pieces. With fewer modes, defects cannot be told apart.
-HEARD_SHARE, MIN_SHIFTED_MODES = 0.8, 5
+MEASURED_SHARE, MIN_SHIFTED_MODES = 0.8, 5
 # What a measured shift is good to, at best.
 SHIFT_NOISE = 4e-4
 # A block whose first look matches this well is worth a fit, when sound blocks are sought.
@@ -41,7 +41,7 @@ PROMISING_MATCH = 0.6
 
 
 @dataclass(frozen=True)
-class Fitted:
+class BlockFit:
     """What training keeps of one block's diagnosis. `evidence` is infinite if the sound block does not fit at all."""
 
     vector: Floats
@@ -52,7 +52,7 @@ class Fitted:
     smallest_cracks: tuple[float, float] | None
 
 
-class _Lesson(NamedTuple):
+class _SoundFit(NamedTuple):
     """A block that fits as a sound one, and may teach the stone."""
 
     sample: Sample
@@ -67,7 +67,7 @@ class BlockFits:
 
     dataset: Dataset
     modal: Modal
-    fits: dict[str, Fitted | None]
+    fits: dict[str, BlockFit | None]
     simulated: dict[str, Floats] = field(default_factory=dict)
 
     @property
@@ -78,14 +78,14 @@ class BlockFits:
 
     def covers(self, dataset: Dataset) -> bool:
         """Whether it was made from these hits, among others."""
-        studied = {sample.specimen.id: sample.entries for sample in self.dataset.samples}
-        return all(studied.get(sample.specimen.id) == sample.entries for sample in dataset.samples)
+        fitted_entries = {sample.specimen.id: sample.entries for sample in self.dataset.samples}
+        return all(fitted_entries.get(sample.specimen.id) == sample.entries for sample in dataset.samples)
 
-    def shifts(self, fitted: Sequence[Fitted]) -> Shifts | None:
+    def shifts(self, fitted: Sequence[BlockFit]) -> Shifts | None:
         """The features for naming these pieces' defects, if any were simulated and enough modes are heard."""
         if not self.simulated:
             return None
-        modes = np.flatnonzero(np.isfinite(np.array([each.shifts for each in fitted])).mean(axis=0) >= HEARD_SHARE)
+        modes = np.flatnonzero(np.isfinite(np.array([each.shifts for each in fitted])).mean(axis=0) >= MEASURED_SHARE)
         if len(modes) < MIN_SHIFTED_MODES:
             return None
         rows = np.ma.masked_invalid(np.concatenate(list(self.simulated.values()))[:, modes])
@@ -163,13 +163,13 @@ def _learnt(modal: Modal, samples: list[Sample], options: Options, progress: Pro
 
 def _first_sound_blocks(
     modal: Modal, samples: list[Sample], wanted: int, options: Options, progress: Progress
-) -> tuple[list[_Lesson], list[Sample]]:
+) -> tuple[list[_SoundFit], list[Sample]]:
     """Fit blocks until enough are sound. Also returns those that were not tried."""
-    tried: list[_Lesson] = []
-    sound: list[_Lesson] = []
+    tried: list[_SoundFit] = []
+    sound: list[_SoundFit] = []
     while samples and len(sound) < wanted:
         batch, samples = [(modal, each) for each in samples[:BATCH_BLOCKS]], samples[BATCH_BLOCKS:]
-        tried += filter(None, _each(_lesson, batch, options.jobs, progress, "Learning the stone"))
+        tried += filter(None, _each(_sound_fit, batch, options.jobs, progress, "Learning the stone"))
         is_defective = np.array([each.sample.specimen.label not in (None, options.sound_label) for each in tried], bool)
         sound = list(
             compress(tried, find_sound_blocks(np.array([each.evidence for each in tried]), is_defective).is_sound)
@@ -206,20 +206,20 @@ def _trial(modal: Modal, sample: Sample) -> Trial | None:
     if modal.needs_size and not sample.specimen.block_shape:
         return None
     trial = modal.trial(sample.hits(), sample.specimen.block_shape)
-    return trial if trial.is_heard else None
+    return trial if trial.has_enough_modes else None
 
 
 @np.errstate(all="ignore")
-def _lesson(modal: Modal, sample: Sample) -> _Lesson | None:
+def _sound_fit(modal: Modal, sample: Sample) -> _SoundFit | None:
     if not (trial := _trial(modal, sample)) or trial.match < PROMISING_MATCH:
         return None
     if not (diagnosis := Diagnosis(trial)).rings_sound(math.inf):
         return None
-    return _Lesson(sample, diagnosis.evidence, trial.block.kind, LinearFit.of(diagnosis.sound))
+    return _SoundFit(sample, diagnosis.evidence, trial.block.kind, LinearFit.of(diagnosis.sound))
 
 
 @np.errstate(all="ignore")
-def _fit(modal: Modal, sample: Sample, with_shifts: bool, tells_kinds: bool) -> Fitted | None:
+def _fit(modal: Modal, sample: Sample, with_shifts: bool, tells_kinds: bool) -> BlockFit | None:
     if not (trial := _trial(modal, sample)):
         return None
     diagnosis, usual = Diagnosis(trial), modal.usual(trial)
@@ -227,7 +227,7 @@ def _fit(modal: Modal, sample: Sample, with_shifts: bool, tells_kinds: bool) -> 
     if not with_shifts and (tells_kinds or diagnosis.rings_sound(MAX_SOUND_EVIDENCE)):
         diagnosis = modal.diagnose(trial)
     is_typical = diagnosis.rings_sound(SEARCH_RATIO * usual)
-    return Fitted(
+    return BlockFit(
         vector=diagnosis.vector(usual),
         evidence=diagnosis.evidence if diagnosis.rings_sound(MAX_SOUND_EVIDENCE) else math.inf,
         speed_m_s=diagnosis.wave_speed_m_s,
@@ -237,6 +237,6 @@ def _fit(modal: Modal, sample: Sample, with_shifts: bool, tells_kinds: bool) -> 
     )
 
 
-def typical_smallest_cracks(fitted: Sequence[Fitted]) -> SmallestCracks | None:
+def typical_smallest_cracks(fitted: Sequence[BlockFit]) -> SmallestCracks | None:
     found = [each.smallest_cracks for each in fitted if each.smallest_cracks]
     return SmallestCracks(*np.median(found, axis=0).round(3).tolist()) if found else None

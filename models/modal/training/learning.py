@@ -51,22 +51,22 @@ class LinearFit:
         slopes = fit.jacobian / layout.prior[1][:, None]
         amounts = fit.amounts.copy()
         amounts[layout.block.variations.moving] += layout.block.face_amounts
-        gains = layout.look.gains[0] * np.exp(
+        gains = layout.estimate.gains[0] * np.exp(
             fit.response.amounts["sensor_terms"].reshape(len(layout.sensors), -1)[:, 0]
         )
-        data = (fit.whitened(fit.errors) + amounts @ slopes) / scales
+        data = (fit.whitened(fit.residuals) + amounts @ slopes) / scales
         return cls(layout.kinds, (slopes / scales).astype(np.float32), data, noise, fit.response.speed_m_s, gains)
 
     def posterior(self, means: Floats, spreads: Floats, misfit: float) -> tuple[Floats, Floats, float]:
         """Each unknown in units of its spread, the share of it that the data settle, and the misfit that is left."""
         weights = 1 / np.hypot(self.noise, misfit)
         jacobian = self.slopes * np.outer(spreads, weights)
-        residuals, curvature = (self.data - means @ self.slopes) * weights, jacobian @ jacobian.T
-        factor = np.linalg.cholesky(curvature + np.eye(len(curvature)))
+        residuals, normal_matrix = (self.data - means @ self.slopes) * weights, jacobian @ jacobian.T
+        factor = np.linalg.cholesky(normal_matrix + np.eye(len(normal_matrix)))
         whitener = scipy.linalg.lapack.dtrtri(factor, lower=True)[0]
-        unknowns, settled = whitener.T @ (whitener @ (jacobian @ residuals)), 1 - (whitener**2).sum(axis=0)
-        squares = ((residuals - unknowns @ jacobian) / weights) ** 2 / (1 - settled.sum() / len(weights))
-        return unknowns, settled, float(np.average(squares - self.noise**2, weights=weights**4).clip(0) ** 0.5)
+        unknowns, determined = whitener.T @ (whitener @ (jacobian @ residuals)), 1 - (whitener**2).sum(axis=0)
+        squares = ((residuals - unknowns @ jacobian) / weights) ** 2 / (1 - determined.sum() / len(weights))
+        return unknowns, determined, float(np.average(squares - self.noise**2, weights=weights**4).clip(0) ** 0.5)
 
 
 def learn_stone(stone: Stone, fits: Sequence[LinearFit]) -> Stone:
@@ -82,13 +82,13 @@ def learn_stone(stone: Stone, fits: Sequence[LinearFit]) -> Stone:
             fit.posterior(means[at], spreads[at], max(LEAST_MISFIT, misfit))
             for fit, at, misfit in zip(fits, places, misfits, strict=True)
         ]
-        unknowns, settled = (np.concatenate([each[part] for each in found]) for part in (0, 1))
+        unknowns, determined = (np.concatenate([each[part] for each in found]) for part in (0, 1))
         amounts, misfits = (
             [means[at] + spreads[at] * each[0] for at, each in zip(places, found, strict=True)],
             [each[2] for each in found],
         )
         sums, squares, counts = (
-            np.bincount(every_place, each, len(names)) for each in (unknowns, unknowns**2, settled)
+            np.bincount(every_place, each, len(names)) for each in (unknowns, unknowns**2, determined)
         )
         means = means + np.where(has_mean, spreads * sums / (counts + 1), 0)
         means[loss] = means[loss].clip(-MAX_SUPPORT_LOSS, MAX_SUPPORT_LOSS)

@@ -14,9 +14,9 @@ from models.impact.policy import HeldOut, Policy
 from models.impact.verdict import log_odds
 from models.modal.recipe import Modal
 from models.modal.stored import MAX_SOUND_EVIDENCE, Shifts
-from models.modal.training.block_fits import BlockFits, Fitted, typical_smallest_cracks
+from models.modal.training.augmentation import AugmentedSet
+from models.modal.training.block_fits import BlockFit, BlockFits, typical_smallest_cracks
 from models.modal.training.classes import DEFECT_LABEL, Diagnoses
-from models.modal.training.company import Company
 from models.modal.training.soundness import Soundness, find_sound_blocks
 from models.modal.trial import MIN_MODES
 from models.training.dataset import MIN_SOUND_BLOCKS, Dataset
@@ -41,8 +41,8 @@ class _Classes(NamedTuple):
 
 def train_modal(dataset: Dataset, options: Options, block_fits: BlockFits) -> Model:
     dataset = dataset.with_sizes()
-    heard = [bool(block_fits.fits[sample.specimen.id]) for sample in dataset.samples]
-    dataset = dataset.keeping(heard, f"show fewer than {MIN_MODES} modes")
+    has_modes = [bool(block_fits.fits[sample.specimen.id]) for sample in dataset.samples]
+    dataset = dataset.keeping(has_modes, f"show fewer than {MIN_MODES} modes")
     shifts = (
         block_fits.shifts(_fits(dataset, block_fits)) if block_fits.simulated.keys() & dataset.label_names else None
     )
@@ -57,8 +57,8 @@ def train_modal(dataset: Dataset, options: Options, block_fits: BlockFits) -> Mo
         soundness = soundness._replace(is_sound=soundness.is_sound[~odd])
     fitted = _fits(dataset, block_fits)
     if shifts:
-        classes = _classes_in_company(
-            dataset, _company(dataset, block_fits, shifts, soundness.is_sound, options), options
+        classes = _augmented_classes(
+            dataset, _augmented_set(dataset, block_fits, shifts, soundness.is_sound, options), options
         )
     else:
         classes = _classes(dataset, np.array([each.vector for each in fitted]), soundness.is_sound, options)
@@ -73,11 +73,11 @@ def modal_vectors(dataset: Dataset, block_fits: BlockFits) -> tuple[Dataset, lis
     return dataset, vectors, MixtureChoice(vectors[0].size, Regularisation(ridge=0.01, shrinkage=0.8))
 
 
-def _vector(fit: Fitted, shifts: Shifts | None) -> Floats:
+def _vector(fit: BlockFit, shifts: Shifts | None) -> Floats:
     return shifts.vector(fit.shifts) if shifts and fit.shifts is not None else fit.vector
 
 
-def _fits(dataset: Dataset, block_fits: BlockFits) -> list[Fitted]:
+def _fits(dataset: Dataset, block_fits: BlockFits) -> list[BlockFit]:
     return [fit for sample in dataset.samples if (fit := block_fits.fits[sample.specimen.id])]
 
 
@@ -92,9 +92,9 @@ def _soundness(dataset: Dataset, block_fits: BlockFits, shifts: Shifts | None, o
         # the surest pieces alone, and those that it then names as defects have no say in the limit.
         vouched = found.is_sound & labelled_sound
         bar = np.median(evidence[vouched] if vouched.any() else np.sort(evidence[found.is_sound])[:MIN_SOUND_BLOCKS])
-        company = _company(dataset, block_fits, shifts, found.is_sound & (evidence <= bar), options)
-        mixture = company.mixture(company.weights(), np.ones(len(labels), bool))
-        defective |= (labels == "") & (mixture.log_likelihoods(company.points).argmax(axis=1) != company.sound)
+        augmented = _augmented_set(dataset, block_fits, shifts, found.is_sound & (evidence <= bar), options)
+        mixture = augmented.mixture(augmented.weights(), np.ones(len(labels), bool))
+        defective |= (labels == "") & (mixture.log_likelihoods(augmented.points).argmax(axis=1) != augmented.sound)
         found = find_sound_blocks(evidence, defective, CHECKED_TOLERANCE)
     if found.is_sound.sum() < 2:
         doubted = ", ".join(dataset.samples[at].specimen.id for at in np.flatnonzero(labelled_sound & ~found.is_sound))
@@ -108,7 +108,7 @@ def _soundness(dataset: Dataset, block_fits: BlockFits, shifts: Shifts | None, o
 
 
 def _model(
-    dataset: Dataset, modal: Modal, fitted: list[Fitted], soundness: Soundness, classes: _Classes, options: Options
+    dataset: Dataset, modal: Modal, fitted: list[BlockFit], soundness: Soundness, classes: _Classes, options: Options
 ) -> Model:
     places = sorted(np.flatnonzero(soundness.is_sound).tolist(), key=lambda place: fitted[place].evidence)
     sound, samples = [fitted[place] for place in places], dataset.only(places).samples
@@ -154,15 +154,17 @@ def _labels(dataset: Dataset, options: Options) -> list[str]:
     return sorted({*dataset.label_names, options.sound_label})
 
 
-def _company(dataset: Dataset, block_fits: BlockFits, shifts: Shifts, is_sound: Bools, options: Options) -> Company:
+def _augmented_set(
+    dataset: Dataset, block_fits: BlockFits, shifts: Shifts, is_sound: Bools, options: Options
+) -> AugmentedSet:
     classes: dict[str | None, int] = {label: place for place, label in enumerate(_labels(dataset, options))}
-    return Company(
+    return AugmentedSet(
         points=np.array([_vector(each, shifts) for each in _fits(dataset, block_fits)]),
         findings=np.array([classes.get(sample.specimen.label, UNLABELLED) for sample in dataset.samples]),
         is_sound=is_sound,
         sound=classes[options.sound_label],
         classes=len(classes),
-        solved={
+        simulated={
             classes[label]: np.array([shifts.vector(row) for row in rows])
             for label, rows in block_fits.simulated.items()
             if label in classes
@@ -171,13 +173,13 @@ def _company(dataset: Dataset, block_fits: BlockFits, shifts: Shifts, is_sound: 
     )
 
 
-def _classes_in_company(dataset: Dataset, company: Company, options: Options) -> _Classes:
+def _augmented_classes(dataset: Dataset, augmented: AugmentedSet, options: Options) -> _Classes:
     """The shifts are few, and each tells something, so they are not projected."""
-    labels, chosen, (count, width) = _labels(dataset, options), company.choose(dataset.groups), company.points.shape
+    labels, chosen, (count, width) = _labels(dataset, options), augmented.choose(dataset.groups), augmented.points.shape
     classifier = Classifier(
         pca_mean=Array.of(np.zeros(width)),
         pca_axes=Array.of(np.eye(width)),
-        gaussians=Gaussians.of(company.mixture(chosen.weights, np.ones(count, bool))),
+        gaussians=Gaussians.of(augmented.mixture(chosen.weights, np.ones(count, bool))),
         calibration=chosen.calibration,
     )
     return _Classes(labels, classifier, chosen.outcome, [labels[place] for place in np.flatnonzero(chosen.weights)])

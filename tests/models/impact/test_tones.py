@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from models.impact.hit import Hit
+from models.impact.pole_fit import fit_poles
 from models.impact.tones import find_tones
-from models.modal.ringing import measure_ringing
 from tests.support.rough_taps import rough_taps, tally
 from tests.support.taps import decay
 
@@ -68,7 +68,7 @@ def test_several_sensors_give_each_pole_and_its_shape():
     shapes = np.random.default_rng(1).normal(size=(6, 4))
     signals = shapes.T @ [decay([hz], 150, RATE_HZ, 16_000) for hz in FREQUENCIES_HZ]
     hits = [Hit(gain * signals + extra, RATE_HZ) for gain, extra in zip((1, 0.6), noise(2, 4, 16_000), strict=True)]
-    ringing = measure_ringing(hits, 500, 10_000, 0.003)
+    ringing = fit_poles(hits, 500, 10_000, 0.003)
     assert ringing.frequencies_hz == pytest.approx(FREQUENCIES_HZ, rel=1e-4)
     assert ringing.damping_ratios == pytest.approx(1 / 300, rel=0.02)
     assert np.abs(np.vecdot(ringing.shapes, shapes)) == pytest.approx(np.linalg.norm(shapes, axis=1), rel=1e-3)

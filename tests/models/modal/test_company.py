@@ -13,8 +13,8 @@ from models.files.manifest import read_manifest
 from models.impact.grader import Grader
 from models.modal.shifts import Reference
 from models.modal.stored import SHIFTED_MODES, Shifts
+from models.modal.training.augmentation import AugmentedSet
 from models.modal.training.block_fits import with_simulated
-from models.modal.training.company import Company
 from models.physics.rig import Defect, Rig
 from models.physics.stiffness import isotropic
 from models.simulation.recordings import simulate
@@ -49,7 +49,7 @@ def named(each, simulated_as, scale=1):
     points, new = (0.003 * np.arange(-4, 5) + np.vstack([made_up(it, 20, rng) for it in range(5)]) for _ in range(2))
     findings = np.where(np.arange(100) % 20 < each, truths, UNLABELLED)
     solved = {label: scale * made_up(like, 40, rng) for label, like in simulated_as.items()}
-    company = Company(points, findings, truths == 0, 0, 5, solved, seed=0)
+    company = AugmentedSet(points, findings, truths == 0, 0, 5, solved, seed=0)
     weights = company.choose(list(map(str, range(100)))).weights
     answers = company.mixture(weights, np.ones(100, bool)).log_likelihoods(new).argmax(axis=1)
     return np.mean(answers == truths), np.flatnonzero(weights).tolist()

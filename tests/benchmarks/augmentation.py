@@ -14,7 +14,7 @@ from models.impact.recipe import Evidence
 from models.impact.verdict import judge
 from models.metrics import calibration_error
 from models.modal.recipe import TOO_FEW_MODES
-from models.modal.training import company
+from models.modal.training import augmentation
 from models.modal.training.block_fits import fit_blocks, with_simulated
 from models.physics.rig import Rig
 from models.settings import read_settings
@@ -82,7 +82,7 @@ def run(data):
         *figures(specimens, [grader.grade(each.hits(), each.block_shape) for each in specimens]),
         "",
     )
-    with patch.object(company, "WEIGHTS", (0,)):
+    with patch.object(augmentation, "WEIGHTS", (0,)):
         case("given no weight", block_fits)
     case(
         f"{UNKNOWN} unknown",

@@ -30,7 +30,7 @@ CLASS_SCALE_SPREAD = 0.1
 WEIGHTS = (60, 10)
 CLEARLY_BETTER = 2.0
 # A class with no company is taken to vary as all defects do, with the force of this many pieces.
-VAGUE_WEIGHT, VAGUE_POINTS = 0.5, 200
+BROAD_WEIGHT, BROAD_POINTS = 0.5, 200
 # A defect's shifts trace a curve as its place changes, which takes several Gaussians. Pooling starts smooths them.
 COMPONENTS, STARTS, EM_ITERATIONS, LATE_ITERATIONS = 4, 4, 10, 3
 RIDGE = 0.004
@@ -46,7 +46,7 @@ class Choice(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Company:
+class AugmentedSet:
     """Real pieces and simulated ones, as vectors of mode shifts.
 
     points, findings : the real pieces, and each one's class or UNLABELLED
@@ -59,7 +59,7 @@ class Company:
     is_sound: Bools
     sound: int
     classes: int
-    solved: dict[int, Floats]
+    simulated: dict[int, Floats]
     seed: int
 
     def mixture(self, weights: Floats, kept: Bools, starts: int = STARTS) -> Mixture:
@@ -70,19 +70,19 @@ class Company:
         parts = [(points, labels, np.ones(len(points)))]
         for label, weight in enumerate(weights):
             if weight:
-                added = self._widened(self.solved[label] * scales[label], rng)
+                added = self._with_scatter(self.simulated[label] * scales[label], rng)
             elif label == self.sound:
-                added = self._widened(np.zeros((VAGUE_POINTS // COPIES, points.shape[1])), rng)
+                added = self._with_scatter(np.zeros((BROAD_POINTS // COPIES, points.shape[1])), rng)
             else:
-                added = self._vague(points[labels == label], points[labels != self.sound], rng)
+                added = self._broad_prior(points[labels == label], points[labels != self.sound], rng)
             parts.append(
-                (added, np.full(len(added), label), np.full(len(added), (weight or VAGUE_WEIGHT) / len(added)))
+                (added, np.full(len(added), label), np.full(len(added), (weight or BROAD_WEIGHT) / len(added)))
             )
         points, labels, counts = map(np.concatenate, zip(*parts, strict=True))
         return _pooled(points, labels, counts, np.where(weights, COMPONENTS, 1), starts, rng)
 
     def weights(self, weight: float = WEIGHTS[0]) -> Floats:
-        return weight * np.isin(range(self.classes), list(self.solved)).astype(float)
+        return weight * np.isin(range(self.classes), list(self.simulated)).astype(float)
 
     def choose(self, groups: list[str]) -> Choice:
         """Let the labelled pieces weigh the company: in full, lightly, only where it names half rightly, or not."""
@@ -112,30 +112,30 @@ class Company:
     def _offset(self) -> Floats:
         return np.median(self.points[self.is_sound], axis=0)
 
-    def _widened(self, solved: Floats, rng: np.random.Generator) -> Floats:
+    def _with_scatter(self, simulated: Floats, rng: np.random.Generator) -> Floats:
         """Move simulated shifts to where real sound pieces lie, and scatter them as size errors scatter those."""
-        rows = solved.repeat(COPIES, axis=0)
-        strays = self.points[self.is_sound] - self._offset
-        scatter = rng.normal(0, len(strays) ** -0.5, (len(rows), len(strays))) @ strays
+        rows = simulated.repeat(COPIES, axis=0)
+        deviations = self.points[self.is_sound] - self._offset
+        scatter = rng.normal(0, len(deviations) ** -0.5, (len(rows), len(deviations))) @ deviations
         noise = rng.normal(0, SHIFT_NOISE, rows.shape)
         noise -= noise.mean(axis=1, keepdims=True)
         return self._offset + rows * rng.lognormal(0, SCALE_SPREAD, (len(rows), 1)) + scatter + noise
 
-    def _vague(self, own: Floats, defective: Floats, rng: np.random.Generator) -> Floats:
+    def _broad_prior(self, own: Floats, defective: Floats, rng: np.random.Generator) -> Floats:
         """Points about a class's own pieces. They vary as all defects do, at the size of its own shifts."""
-        strays = np.vstack(
-            [defective - self._offset, *([] if len(defective) > COPIES * own.shape[1] else self.solved.values())]
+        deviations = np.vstack(
+            [defective - self._offset, *([] if len(defective) > COPIES * own.shape[1] else self.simulated.values())]
         )
-        own = (own if len(own) else strays + self._offset) - self._offset
-        directions = strays / np.linalg.norm(strays, axis=1, keepdims=True).clip(SHIFT_NOISE)
-        spread = np.sqrt(np.vecdot(own, own).mean() / len(strays))
-        return self._offset + own.mean(axis=0) + rng.normal(0, spread, (VAGUE_POINTS, len(strays))) @ directions
+        own = (own if len(own) else deviations + self._offset) - self._offset
+        directions = deviations / np.linalg.norm(deviations, axis=1, keepdims=True).clip(SHIFT_NOISE)
+        spread = np.sqrt(np.vecdot(own, own).mean() / len(deviations))
+        return self._offset + own.mean(axis=0) + rng.normal(0, spread, (BROAD_POINTS, len(deviations))) @ directions
 
     @cached_property
     def _by_scale(self) -> Floats:
         """Each real piece's log likelihood under the simulation alone, shaped (scales, pieces, simulated classes)."""
         rng = np.random.default_rng(self.seed)
-        rows = [self._widened(each, rng) - self._offset for each in self.solved.values()]
+        rows = [self._with_scatter(each, rng) - self._offset for each in self.simulated.values()]
         labels = np.repeat(range(len(rows)), list(map(len, rows)))
         alone = _pooled(np.vstack(rows), labels, np.ones(len(labels)), COMPONENTS, STARTS, rng)
         # Taking out the mean leaves one dimension fewer.
@@ -151,13 +151,13 @@ class Company:
 
     def _scales(self, labels: Ints, kept: Bools) -> dict[int, float]:
         """How much larger the real shifts are than the simulated ones: first for all classes, then for each."""
-        allowed = (labels[:, None] == list(self.solved)) | (labels == UNLABELLED)[:, None]
+        allowed = (labels[:, None] == list(self.simulated)) | (labels == UNLABELLED)[:, None]
         table = np.where(allowed, self._by_scale[:, kept], -np.inf)[:, allowed.any(axis=1)]
         common = logsumexp(table, axis=2).sum(axis=1).argmax() if table.size else np.abs(LOG_SCALES).argmin()
         shares = np.exp(table[common] - np.logaddexp.reduce(table[common], axis=1, keepdims=True))
         scores = (shares * np.where(shares > 0, table, 0)).sum(axis=1)
         scores -= ((LOG_SCALES - LOG_SCALES[common]) / CLASS_SCALE_SPREAD)[:, None] ** 2 / 2
-        return dict(zip(self.solved, np.exp(LOG_SCALES[scores.argmax(axis=0)]).tolist(), strict=True))
+        return dict(zip(self.simulated, np.exp(LOG_SCALES[scores.argmax(axis=0)]).tolist(), strict=True))
 
 
 def _pooled(

@@ -34,7 +34,7 @@ RIDGE = 1e-13
 
 
 @dataclass(frozen=True)
-class Ringing:
+class Poles:
     """Measured modes, lowest first.
 
     shapes : (modes, sensors), each of unit length and of either sign
@@ -48,11 +48,11 @@ class Ringing:
     clarities: Floats
     agreements: Floats
 
-    def only(self, places: Ints | slice) -> "Ringing":
-        return Ringing(*(values[places] for values in vars(self).values()))
+    def only(self, places: Ints | slice) -> "Poles":
+        return Poles(*(values[places] for values in vars(self).values()))
 
 
-def measure_ringing(hits: Sequence[Hit], low_hz: float, high_hz: float, damping_ratio: float) -> Ringing:
+def fit_poles(hits: Sequence[Hit], low_hz: float, high_hz: float, damping_ratio: float) -> Poles:
     """Find the modes in a band. `damping_ratio` is a rough guess, which sets how long each is followed for."""
     rate_hz = hits[0].sample_rate_hz
     frames = min(hit.frames - hit.onset for hit in hits)
@@ -74,7 +74,7 @@ def measure_ringing(hits: Sequence[Hit], low_hz: float, high_hz: float, damping_
     found = found[found[:, 0].argsort()]
     # A mode on the edge of two bands may be found in both.
     found = found[np.diff(found[:, 0], prepend=0) > 0.05 * found[:, 0] * found[:, 1]]
-    return Ringing(found[:, 0] * rate_hz, found[:, 1], found[:, 4:], found[:, 2], found[:, 3])
+    return Poles(found[:, 0] * rate_hz, found[:, 1], found[:, 4:], found[:, 2], found[:, 3])
 
 
 def _band_modes(decays: Floats, low: float, high: float) -> Floats:
@@ -105,8 +105,8 @@ def _band_modes(decays: Floats, low: float, high: float) -> Floats:
     clarities = sizes / np.hypot(noise * np.linalg.norm(inverse, axis=1), np.linalg.norm(turned.imag, axis=1) / 2)
     exponents = np.log(poles)
     frequencies, dampings = np.abs(exponents) / (2 * np.pi), -exponents.real / np.abs(exponents)
-    slack = 0.02 / half
-    is_mode = (frequencies > low - slack) & (frequencies < high + slack) & (exponents.imag > 0)
+    tolerance = 0.02 / half
+    is_mode = (frequencies > low - tolerance) & (frequencies < high + tolerance) & (exponents.imag > 0)
     is_mode &= (dampings > 0) & (dampings < MAX_DAMPING_RATIO) & (clarities > MIN_CLARITY)
     table = [frequencies, dampings, clarities, np.full(len(poles), agreement), turned.real / sizes[:, None]]
     return np.column_stack(table)[is_mode]

@@ -16,7 +16,7 @@ BLOW_DELAYS = np.linspace(-1, 3, 41)
 MIN_FREQUENCIES = 12
 
 
-class Look(NamedTuple):
+class Estimate(NamedTuple):
     """`match` is a correlation, from 0 to 1. `gains` is (places, sensors), and `delays_s` is (places,).
 
     `mounts` is given only where the sensors are suspected of being softly mounted. See `softness`.
@@ -29,10 +29,10 @@ class Look(NamedTuple):
     mounts: Floats | None = None
 
     def factors(self, s: Complexes) -> Complexes:
-        return np.exp(-s * self.delays_s[:, None, None]) * self.gains[..., None] / softness(self.mounts, s)
+        return np.exp(-s * self.delays_s[:, None, None]) * self.gains[..., None] / mount_attenuation(self.mounts, s)
 
 
-def softness(mounts: Floats | None, s: Complexes) -> Complexes:
+def mount_attenuation(mounts: Floats | None, s: Complexes) -> Complexes:
     """What divides each sensor's signal. A mount is a low-pass, given as its terms in s and in s squared."""
     return np.ones_like(s) if mounts is None else 1 + mounts @ [s, s**2]
 
@@ -53,8 +53,8 @@ class Comparison:
         self._in_band = in_band = (s.imag > LOW_SHARE * block.first) & (s.imag < block.top)
         poles = s[:, None] ** 2 / (s[:, None] ** 2 + block.body.eigenvalues[:, None].astype(np.float32))
         predicted = (hammers[:, None] * sensors).astype(np.complex64) @ poles[:, None]
-        self._sizes = np.sqrt((np.abs(transfers.values) ** 2).mean(axis=(0, 2))) if gains is None else gains
-        measured = transfers.values / self._sizes[:, None]
+        self._scales = np.sqrt((np.abs(transfers.values) ** 2).mean(axis=(0, 2))) if gains is None else gains
+        measured = transfers.values / self._scales[:, None]
         if transfers.has_force:  # a difference leaves the resonances, and takes out what is smooth
             measured, predicted = (np.gradient(each, axis=-1) for each in (measured, predicted))
         self._measured, self._predicted = measured, predicted
@@ -73,17 +73,17 @@ class Comparison:
         return np.abs(correlations.mean(axis=-1)) if self._knows_gains else np.abs(correlations).mean(axis=-1)
 
     @property
-    def look(self) -> Look:
+    def estimate(self) -> Estimate:
         matches = self.matches(correlations := self.correlations.mean(axis=1))
         best = int(matches.argmax())
         delays_s, band = self._delays_s[best], self._in_band[best] | ~self._in_band[best].any()
         signs = np.copysign(1, correlations[best].sum() if self._knows_gains else correlations[best])
         advanced = self._measured * np.exp(delays_s[:, None, None] * self._transfers.s)
-        heard, expected = (np.abs(each[..., band]) ** 2 for each in (advanced, self._predicted[best]))
-        by_sensor = np.ones(len(self._sizes))
+        measured_power, predicted_power = (np.abs(each[..., band]) ** 2 for each in (advanced, self._predicted[best]))
+        by_sensor = np.ones(len(self._scales))
         if not self._knows_gains:
-            by_sensor = np.sqrt(heard.mean(axis=(0, 2)) / expected.mean(axis=(0, 2)))
+            by_sensor = np.sqrt(measured_power.mean(axis=(0, 2)) / predicted_power.mean(axis=(0, 2)))
         over = (0, 1, 2) if self._transfers.has_force else (1, 2)
-        by_place = np.sqrt((heard / by_sensor[:, None] ** 2).mean(axis=over) / expected.mean(axis=over))
-        gains = np.outer(by_place * np.ones(len(delays_s)), by_sensor * signs * self._sizes)
-        return Look(float(matches[best]), float(self._speeds_m_s[best]), gains, delays_s)
+        by_place = np.sqrt((measured_power / by_sensor[:, None] ** 2).mean(axis=over) / predicted_power.mean(axis=over))
+        gains = np.outer(by_place * np.ones(len(delays_s)), by_sensor * signs * self._scales)
+        return Estimate(float(matches[best]), float(self._speeds_m_s[best]), gains, delays_s)

@@ -4,8 +4,8 @@ import numpy as np
 
 from models.documents import Floats
 from models.modal.crack import Crack
+from models.modal.crack_evidence import ProjectedResidual
 from models.modal.fit import Fit
-from models.modal.leads import Leftover
 
 # A crack can be trusted to be heard if it is heard in this share of places and angles.
 TRUSTED_SHARE, TRIED_CRACKS = 0.9, 40
@@ -26,7 +26,9 @@ def smallest_cracks(sound: Fit, max_evidence: float) -> tuple[float, float]:
     tried = [
         Crack(centre_m, normal, radii_m[0], OPEN_SPRING_M) for centre_m, normal in zip(centres_m, normals, strict=True)
     ]
-    needed = (max_evidence / np.quantile(Leftover(sound).pulls_and_sizes(tried)[1], 1 - TRUSTED_SHARE)) ** 0.5
+    needed = (
+        max_evidence / np.quantile(ProjectedResidual(sound).scores_and_information(tried)[1], 1 - TRUSTED_SHARE)
+    ) ** 0.5
 
     def volumes(spring_m: float) -> list[Floats]:
         rings = (np.arange(20) + 0.5) / 20
