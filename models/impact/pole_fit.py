@@ -1,8 +1,10 @@
-"""Measures a block's modes from its free decay, by filter diagonalisation (Wall and Neuhauser, 1995).
+"""Fits poles and mode shapes to a free decay, by filter diagonalisation (Wall and Neuhauser, 1995).
 
-A decay is a sum of damped exponentials, so its Hankel matrix has one rank for each mode, and the same matrix one
-sample later differs only by each mode's pole. In a Fourier basis both matrices are nearly diagonal, so each narrow
-band can be solved by itself, as a small eigenproblem.
+A decay is a sum of damped exponentials, so its Hankel matrix has one rank for each mode, and the same matrix one sample
+later differs only by each mode's pole. In a Fourier basis both matrices are nearly diagonal, so each narrow band can be
+solved by itself, as a small eigenproblem.
+
+This is only the estimator. `tones` decides which poles are a piece's tones.
 """
 
 import math
@@ -39,17 +41,12 @@ class Poles:
 
     shapes : (modes, sensors), each of unit length and of either sign
     clarities : (modes,), the amplitude over its standard error
-    agreements : (modes,), how much of the odd hit out is like the other hits, in the mode's band
     """
 
     frequencies_hz: Floats
     damping_ratios: Floats
     shapes: Floats
     clarities: Floats
-    agreements: Floats
-
-    def only(self, places: Ints | slice) -> "Poles":
-        return Poles(*(values[places] for values in vars(self).values()))
 
 
 def fit_poles(hits: Sequence[Hit], low_hz: float, high_hz: float, damping_ratio: float) -> Poles:
@@ -65,7 +62,7 @@ def fit_poles(hits: Sequence[Hit], low_hz: float, high_hz: float, damping_ratio:
     edges_hz, high_hz = [max(low_hz, 4 * CONTACT_CYCLES * rate_hz / frames)], min(high_hz, 0.48 * rate_hz)
     while edges_hz[-1] < high_hz:
         edges_hz.append(min(high_hz, edges_hz[-1] + 2 * BAND_BINS / length_s(edges_hz[-1])))
-    bands = [np.zeros((0, 4 + decays.shape[1]))]
+    bands = [np.zeros((0, 3 + decays.shape[1]))]
     for low, high in pairwise(edges_hz):
         decay = decays[..., round(CONTACT_CYCLES * rate_hz / high) :][..., : round(length_s(low) * rate_hz)]
         if np.ptp(decay):  # else it is digital silence
@@ -74,11 +71,11 @@ def fit_poles(hits: Sequence[Hit], low_hz: float, high_hz: float, damping_ratio:
     found = found[found[:, 0].argsort()]
     # A mode on the edge of two bands may be found in both.
     found = found[np.diff(found[:, 0], prepend=0) > 0.05 * found[:, 0] * found[:, 1]]
-    return Poles(found[:, 0] * rate_hz, found[:, 1], found[:, 4:], found[:, 2], found[:, 3])
+    return Poles(found[:, 0] * rate_hz, found[:, 1], found[:, 3:], found[:, 2])
 
 
 def _band_modes(decays: Floats, low: float, high: float) -> Floats:
-    """A row for each mode: frequency in cycles a sample, damping, clarity, agreement and shape."""
+    """A row for each mode: frequency in cycles a sample, damping ratio, clarity and shape."""
     half = prev_fast_len(decays.shape[2] // 2 - 1, real=True)
     bins = np.arange(max(1, int(low * half) - MARGIN_BINS), min(half // 2, math.ceil(high * half) + MARGIN_BINS))
     fine_bins = np.arange(2 * bins[0], 2 * bins[-1])
@@ -86,8 +83,7 @@ def _band_modes(decays: Floats, low: float, high: float) -> Floats:
     # Any blend of hits on one block has the same modes, so the strongest blend stands for them all.
     rows = spectra.reshape(len(decays), -1)
     rows = rows / (lengths := np.linalg.norm(rows, axis=1))[:, None]
-    strengths, blends = np.linalg.eigh(rows.conj() @ rows.T)
-    weights, agreement = blends[:, -1] / lengths, strengths[-1] * np.abs(blends[:, -1]).min() ** 2
+    weights = np.linalg.eigh(rows.conj() @ rows.T).eigenvectors[:, -1] / lengths
     now, later = _hankels(decays, weights, half, bins)
     basis = np.linalg.eigh(now.conj().T @ now).eigenvectors[:, -math.ceil(ORDER_SHARE * len(bins)) :]
     now, later = now @ basis, later @ basis
@@ -108,7 +104,7 @@ def _band_modes(decays: Floats, low: float, high: float) -> Floats:
     tolerance = 0.02 / half
     is_mode = (frequencies > low - tolerance) & (frequencies < high + tolerance) & (exponents.imag > 0)
     is_mode &= (dampings > 0) & (dampings < MAX_DAMPING_RATIO) & (clarities > MIN_CLARITY)
-    table = [frequencies, dampings, clarities, np.full(len(poles), agreement), turned.real / sizes[:, None]]
+    table = [frequencies, dampings, clarities, turned.real / sizes[:, None]]
     return np.column_stack(table)[is_mode]
 
 

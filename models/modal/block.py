@@ -1,4 +1,4 @@
-"""All that can be worked out about a block before it is struck."""
+"""A block's modal model: all that can be computed from its shape before it is struck."""
 
 from functools import cached_property
 
@@ -11,15 +11,15 @@ from models.physics.body import Body, outward_normals
 from models.physics.box import RIGID_MODES
 from models.physics.shape import OTHER_AXES, Shape, turned_places
 
-# The fit reaches up to the first of these, counted without the rigid modes. It needs the second, since a block's own
-# modes borrow from higher ones.
+# The fitted band ends at the first of these modes, counted without the rigid ones. The second is the size of the modal
+# basis, which must be larger, since a perturbed mode mixes in higher ones. The third is the Ritz polynomials' degree.
 FITTED_MODES, SOLVED_MODES, DEGREE = 40, 100, 11
 # A scan of a block whose length and width are as close as this may lie a quarter turn out.
 SQUARE_SHARE = 0.06
 
 
 class Block:
-    """A body with its variations. `places` has the rig's, from -1 to 1 along each edge.
+    """A Rayleigh-Ritz body and its variations. `places` has the rig's points, from -1 to 1 along each edge.
 
     turns : the quarter turns by which the rig may lie from the shape's own axes
     face_amounts : how far a fit has already moved the faces of a block that was only taped
@@ -56,12 +56,12 @@ class Block:
 
     @cached_property
     def top(self) -> float:
-        """The same for the last mode that is fitted."""
+        """The angular frequency at the top of the fitted band, at a wave speed of 1."""
         return float(self.body.eigenvalues[RIGID_MODES + FITTED_MODES] ** 0.5)
 
     @cached_property
     def last(self) -> float:
-        """The same for the last mode that is solved."""
+        """The highest solved mode's angular frequency, at a wave speed of 1."""
         return float(self.body.eigenvalues[SOLVED_MODES - 1] ** 0.5)
 
     @cached_property
@@ -73,14 +73,14 @@ class Block:
         return Candidates(self.body)
 
     def reshaped(self, face_amounts: Floats) -> "Block":
-        """A taped block, solved again with its faces moved from the box's by so much."""
+        """A taped block, solved again with these amounts of its face variations."""
         faces_mm = Array.of(1000 * np.tensordot(face_amounts, self.variations.faces_m, 1))
         return Block(Shape(self.shape.size_mm, faces_mm), self.body.stiffness, self._places, face_amounts=face_amounts)
 
     def shapes_at(self, places: Floats) -> Floats:
-        """The modes along the outward normal, and their slopes in two slides and two leans: (points, 5, modes).
+        """The mode shapes along the outward normal, and their derivatives in mounting errors: (points, 5, modes).
 
-        A unit slide is the block's mean side, and a unit lean is a radian.
+        The errors are two slides along the face, in units of the block's mean side, and two leans, in radians.
         """
         normals, (moved, gradients) = outward_normals(self.shape, places), self.body.at(places)
         tangents = np.eye(3)[face_axes(places)]

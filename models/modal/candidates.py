@@ -1,4 +1,4 @@
-"""Discs all over a body, as the starts of a search for its crack."""
+"""A grid of candidate cracks all through a body, which can be screened in a few matrix products."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,7 @@ RADII, POINT_SPACING, CENTRE_SPACING, THICKNESS, TRIAL_SPRING = (0.17, 0.36, 3.0
 
 
 class Candidates:
-    """Each disc is a set of weights on one lattice of points."""
+    """Discs of every radius, normal and centre. Each is a set of weights on one lattice of stress points."""
 
     def __init__(self, body: Body) -> None:
         self._side_m = side_m = float(body.shape.size_m.mean())
@@ -36,7 +36,10 @@ class Candidates:
         self._discs = np.array([np.exp(-((squares / radius**2) ** 2).clip(0, 15)) for radius in RADII])
 
     def sums(self, matrices: Floats) -> Floats:
-        """Each disc's flexibility times each matrix, to within a factor: (radii, normals, centres, matrices)."""
+        """The inner product of each disc's flexibility with each matrix, up to a factor.
+
+        Shaped (radii, normals, centres, matrices).
+        """
         count, _, modes = self._stresses.shape
         loaded = (self._stresses.reshape(-1, modes) @ np.hstack(list(matrices))).reshape(count, -1, modes)
         products = (loaded @ self._stresses.mT).reshape(count, 6, -1, 6).transpose(1, 3, 0, 2).reshape(36, -1)
@@ -47,7 +50,7 @@ class Candidates:
         return np.stack([slab * self._discs @ values for slab, values in zip(slabs, by_normal, strict=True)], axis=1)
 
     def best(self, scores: Floats, count: int) -> Iterator[Crack]:
-        """For each radius, so many of the discs that score highest, and no two of them alike."""
+        """The `count` highest-scoring discs of each radius, leaving out near neighbours of one already chosen."""
         for radius, own in zip(RADII, scores.copy(), strict=True):
             for _ in range(count):
                 normal, centre = np.unravel_index(own.argmax(), own.shape)

@@ -57,6 +57,7 @@ class Crack:
 
     @property
     def logs(self) -> Floats:
+        """The logarithms of the unknowns that must stay positive."""
         return np.log([self.radius_m, self.spring_m, self.shear, self.freedom, self.loss])
 
     def moved(self, step: Floats, pivot_m: Floats) -> "Crack":
@@ -90,7 +91,7 @@ class Crack:
         return replace(self, radius_m=2 * float(np.linalg.norm(shape.size_m) + np.linalg.norm(self.centre_m)))
 
     def cut(self, shape: Shape) -> tuple[Floats, float]:
-        """Points that cover the part inside a block evenly, and the area of each in square metres."""
+        """Points that cover the disc's part inside a block evenly, and the area of each in square metres."""
         reach_m, middle_m = float(np.linalg.norm(shape.size_m)) / 2, shape.size_m / 2
         nearest_m = middle_m + self.normal * ((self.centre_m - middle_m) @ self.normal)
         origin_m, reach_m = (self.centre_m, self.radius_m) if self.radius_m < reach_m else (nearest_m, reach_m)
@@ -110,7 +111,11 @@ class Crack:
 
 
 class Section:
-    """A crack in a body. `flexibility` is what it adds to the modes', times their stiffness on each side."""
+    """A crack cut into cells within one body.
+
+    flexibility : (modes, modes), the compliance that it adds, multiplied by the modal stiffness on each side
+    pivot_m : the centroid of its part inside the body
+    """
 
     def __init__(self, body: Body, crack: Crack) -> None:
         self.crack, self._body, size_m = crack, body, body.shape.size_m
@@ -144,7 +149,7 @@ class Section:
 
     @cached_property
     def slopes(self) -> Floats:
-        """The flexibility's slope in each unknown but the loss, shaped (unknowns - 1, modes, modes)."""
+        """The flexibility's finite differences in each unknown but the loss, shaped (unknowns - 1, modes, modes)."""
         sizes = np.where(np.arange(UNKNOWNS) < SHIFT.stop, self._body.shape.size_m.mean(), 1) * SLOPE_STEP
         slopes = []
         for unknown, step in enumerate(np.diag(sizes)[:-1]):
@@ -154,7 +159,7 @@ class Section:
         return np.array(slopes)
 
     def _flexibility(self, crack: Crack) -> Floats:
-        """That of a crack which lies where this one does."""
+        """The flexibility of a crack on these same cells, with its own spring, shear and freedom."""
         factor = np.linalg.cholesky(self._resistance / crack.freedom + np.diag(self._areas_m2 / crack.spring_m))
         loads = self._loads * np.sqrt([crack.shear, crack.shear, 1.0], dtype=np.float32)[:, None]
         rows = scipy.linalg.solve_triangular(

@@ -23,7 +23,7 @@ TIGHT_EDGE_SHARE, OPEN_EDGE_SHARE = 0.2, 0.45
 
 
 def found_crack(crack: Crack, shape: Shape, misfit: float) -> FoundCrack | None:
-    """None if it lies outside the block."""
+    """The crack's outline and error bounds, or None if it lies outside the block."""
     points_m, cell_m2 = crack.cut(shape)
     whole_m, whole_cell_m2 = crack.whole_plane(shape).cut(shape)
     if len(points_m) < 10:

@@ -1,4 +1,4 @@
-"""Finds the one crack that best explains a test, with every other unknown free again."""
+"""Finds the one crack that best explains a test, by a beam search in which every other unknown is fitted too."""
 
 from collections.abc import Iterable
 
@@ -9,16 +9,17 @@ from models.modal.crack_evidence import ProjectedResidual
 from models.modal.fit import Fit
 from models.modal.trial import Trial
 
-# Up to this slack, a crack has not bent the sound fit out of shape, and is sought from there.
+# Up to this excess error, a crack has not biased the sound fit, so the search can start from that fit.
 MAX_UNBIASED_ERROR = 0.012
-# A fit with no more slack than this needs no rival. With more than the second, a finer blur would only fit its errors.
+# The search stops at a fit whose excess error is under the first. Over the second, it tries no narrower blur, which
+# would only fit the model's own errors.
 EXCELLENT_ERROR, MAX_REFINED_ERROR = 0.004, 0.025
-# The fits that go on from each blur.
+# The number of fits that are kept at each blur.
 BEAM_WIDTHS = (2, 2, 1, 1)
 
 
 def search_for_crack(trial: Trial) -> Fit:
-    """The best fit with a crack, at the finest blur that it can follow."""
+    """The best fit with a crack, at the narrowest blur that the crack's model can match."""
     sound, rivals = trial.sound_fits[-1], []
     if sound.excess_error < MAX_UNBIASED_ERROR:
         started = _best((sound.cracked(scored.crack).refined(1, 0.05) for scored in trial.scored_cracks[:2]), 1)
@@ -30,7 +31,7 @@ def search_for_crack(trial: Trial) -> Fit:
 
 
 def _from_the_widest_blur(trial: Trial) -> Fit:
-    """A large crack bends the sound fit, so it is sought with the other unknowns at their priors' means."""
+    """A large crack biases the sound fit, so this search starts with the other unknowns at their priors' means."""
     plain = Fit(trial.rough_fit.layout, trial.targets[0])
     cracks = [
         scored.crack for fit in (plain, trial.sound_fits[1]) for scored in ProjectedResidual(fit).scored_cracks()[:3]
@@ -68,6 +69,7 @@ def _best(fits: Iterable[Fit], count: int) -> list[Fit]:
 
 
 def _are_alike(one: Fit, other: Fit) -> bool:
+    """Whether two fits have nearly the same crack."""
     if not (one.section and other.section and one.layout is other.layout):
         return False
     apart = np.linalg.norm(one.section.pivot_m - other.section.pivot_m) / one.layout.block.shape.size_m.mean()

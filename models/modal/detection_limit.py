@@ -1,4 +1,4 @@
-"""How small a crack a test could have heard. It is computed from a sound block's fit, and not measured."""
+"""The smallest crack that a test would detect. It is computed from a sound block's fit, and not measured."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from models.modal.crack import Crack
 from models.modal.crack_evidence import ProjectedResidual
 from models.modal.fit import Fit
 
-# A crack can be trusted to be heard if it is heard in this share of places and angles.
+# A size counts as detectable if it is detected in this share of so many random places and angles.
 TRUSTED_SHARE, TRIED_CRACKS = 0.9, 40
 # A tight crack here is one whose faces give like this length of stone, in metres. For marble, that is about 1e11 Pa/m.
 TIGHT_SPRING_M, OPEN_SPRING_M = 0.5, 1000.0
@@ -16,19 +16,19 @@ RADII = np.r_[0.12, np.geomspace(0.02, 0.6, 60)]
 
 
 def smallest_cracks(sound: Fit, max_evidence: float) -> tuple[float, float]:
-    """To first order, the root of a crack's evidence goes with its compliance times its area."""
+    """The smallest open and tight cracks whose expected evidence reaches `max_evidence`, as in `SmallestCracks`.
+
+    To first order, the root of a crack's evidence is proportional to its compliance times its area.
+    """
     shape, rng = sound.layout.block.shape, np.random.default_rng(0)
     radii_m, normals = RADII * shape.size_m.mean(), rng.normal(size=(TRIED_CRACKS, 3))
-    centres_m, normals = (
-        shape.points_m(rng.uniform(-0.8, 0.8, normals.shape)),
-        normals / np.linalg.norm(normals, axis=1)[:, None],
-    )
+    centres_m = shape.points_m(rng.uniform(-0.8, 0.8, normals.shape))
+    normals = normals / np.linalg.norm(normals, axis=1)[:, None]
     tried = [
         Crack(centre_m, normal, radii_m[0], OPEN_SPRING_M) for centre_m, normal in zip(centres_m, normals, strict=True)
     ]
-    needed = (
-        max_evidence / np.quantile(ProjectedResidual(sound).scores_and_information(tried)[1], 1 - TRUSTED_SHARE)
-    ) ** 0.5
+    _, information = ProjectedResidual(sound).scores_and_information(tried)
+    needed = (max_evidence / np.quantile(information, 1 - TRUSTED_SHARE)) ** 0.5
 
     def volumes(spring_m: float) -> list[Floats]:
         rings = (np.arange(20) + 0.5) / 20

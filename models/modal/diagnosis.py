@@ -1,4 +1,4 @@
-"""What the physics makes of one test: the fit as a sound block, the likeliest crack, and the evidence for it."""
+"""The outcome of one test's fits: as a sound block, with the likeliest crack, and the evidence for that crack."""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from models.modal.stored import MAX_SOUND_EVIDENCE, MAX_SOUND_MISFIT
 from models.modal.trial import Trial
 from models.physics.box import RIGID_MODES
 
-# The cost for each datum of a fit that leaves only the noise.
+# The cost for each datum of a fit whose residual is only noise.
 NOISE_COST = 0.6
 # A crack explains a ring if it removes this share of the cost beyond that, and leaves no more than this misfit.
 # More is asked where the block was only taped, since a crack can then stand in for a broken corner.
@@ -38,7 +38,7 @@ class Diagnosis:
 
     @property
     def evidence(self) -> float:
-        """Twice the log of how much likelier the best small crack makes the ring."""
+        """Twice the log likelihood ratio of the best candidate crack against no crack, to first order."""
         return self.trial.scored_cracks[0].evidence
 
     @property
@@ -58,7 +58,7 @@ class Diagnosis:
 
     @cached_property
     def is_explained(self) -> bool:
-        """Whether the crack explains the ring."""
+        """Whether one crack removes enough of the sound fit's cost, and leaves a small enough misfit."""
         if not self.cracked or self.has_second_crack:
             return False
         sound = next(fit for fit in self.trial.sound_fits if fit.target is self.cracked.target)
@@ -75,7 +75,7 @@ class Diagnosis:
 
     @cached_property
     def crack(self) -> FoundCrack | None:
-        """The crack that explains the ring."""
+        """The crack to report, in the rig's axes, if one explains the test."""
         if not (self.best.section and self.is_explained):
             return None
         shape = self.trial.block.shape
@@ -84,9 +84,10 @@ class Diagnosis:
         )
 
     def vector(self, usual_evidence: float) -> Floats:
-        """What the mixture sees: the evidence and the cost, and then the crack's strength, openness and extent.
+        """The classifier's features: log evidence, log cost, and the crack's strength, openness and extent.
 
-        Each has a floor, so that no block is strange for being too good. The last two fade with the first of the three.
+        Strength grows with the share of modal energy in the crack. Openness and extent are multiplied by it, since they
+        mean nothing for a faint crack. Evidence and cost have floors, so that a very good fit is no outlier.
         """
         fit = self.cracked or self.sound.cracked(self.trial.scored_cracks[0].crack)
         assert fit.section
@@ -94,14 +95,13 @@ class Diagnosis:
         strength = math.log1p(30 * fit.response.modes.crack_shares[RIGID_MODES:][: FITTED_MODES // 2].mean())
         openness = crack.spring_m / (crack.spring_m + OPEN_LENGTH * crack.radius_m)
         extent = min(1, crack.radius_m / size_m.mean())
-        evidence, cost = (
-            max(self.evidence / usual_evidence, 0.5),
-            max(self.sound.cost / self.sound.data_count, NOISE_COST),
-        )
+        evidence = max(self.evidence / usual_evidence, 0.5)
+        cost = max(self.sound.cost / self.sound.data_count, NOISE_COST)
         return np.array([math.log(evidence), math.log(cost), strength, strength * openness, strength * extent])
 
     @property
     def ring(self) -> Ring:
+        """The measured and fitted transfer functions' mean levels, for drawing."""
         target = self.sound.target
         fits = [self.sound, self.cracked.retargeted(target)] if self.cracked and self.is_explained else [self.sound]
         scales = np.abs(self.sound.layout.estimate.factors(target.transfers.s))

@@ -1,8 +1,8 @@
 """Fits a block's transfer functions by Gauss-Newton steps, with every unknown under a Gaussian prior.
 
-The error is the recording's noise, the stone's usual misfit, and whatever further slack makes the residuals likeliest.
-The cost is twice the negative log posterior. So a poor fit takes cautious steps, and costs of different fits can be
-compared.
+A residual's variance has three parts: the recording's noise, the stone's usual misfit, and an excess error that each
+fit estimates by maximum likelihood. The cost is twice the negative log posterior. So a poor fit takes cautious steps,
+and the costs of different fits can be compared.
 """
 
 import math
@@ -20,17 +20,23 @@ from models.modal.layout import FREE_MODES, Layout
 from models.modal.response import Response
 from models.modal.transfer import Complexes, Transfers
 
-# The spreads of a crack's logarithms: radius, spring, shear, freedom and loss. Its place and angle are free.
+# The prior standard deviations of a crack's log radius, spring, shear, freedom and loss. Its place and angle are free.
 CRACK_SPREADS = np.array([1.2, 2.5, 0.3, 0.6, 1.0])
-# How far a crack is meant to move in one step: as a share of the mean side, in radians, and in its logarithms.
+# Levenberg-Marquardt damping, as a crack's usual step: in shares of the mean side, in radians, and in its logarithms.
 CRACK_STEPS = np.array([0.15, 0.15, 0.1, 0.25, 0.25, 0.4, 1.2, 0.5, 0.7, 0.5])
-# A step is planned for the slack that it should leave, which is taken to be this share of the present one.
+# A step is weighted for the excess error expected after it, which is this share of the present one.
 EXPECTED_ERROR_SHARE = 0.4
+# The line search's step lengths, the most chord steps, and the decrease in cost for each datum that earns another.
 STEP_SHARES, CHORD_STEPS, MIN_CHORD_DECREASE = (1, 0.3, 0.08), 5, 0.02
 
 
 class Target(NamedTuple):
-    """Transfer functions to fit, with their level at each frequency and the variance of their usual error."""
+    """Measured transfer functions at one blur, ready to fit.
+
+    levels : their rms over places and sensors at each frequency, in each channel's own gain
+    relative_frequencies : as shares of the top of the fitted band
+    variances : of a real or an imaginary part, from noise and the stone's usual misfit
+    """
 
     transfers: Transfers
     levels: Floats
@@ -45,7 +51,7 @@ class Target(NamedTuple):
         return cls(transfers, levels, relative_frequencies, transfers.noise**2 + (layout.stone.misfit * levels) ** 2)
 
     def likeliest_excess_error(self, squares: Floats) -> float:
-        """The error beyond the usual that makes these squared errors likeliest, as a share of the level."""
+        """The maximum-likelihood rms error beyond `variances`, as a share of the level, given squared residuals."""
         squares, usual = squares / self.levels**2, self.variances / self.levels**2
         extra = float(squares.mean())
         for _ in range(5):
@@ -54,7 +60,12 @@ class Target(NamedTuple):
 
 
 class Fit:
-    """A block with given `unknowns`, each in units of its prior's spread, and perhaps a crack."""
+    """One point in a fit: a block with given unknowns and perhaps a crack, and its residuals against a target.
+
+    unknowns : each one's distance from its prior mean, in standard deviations
+    amounts : the same in their own units
+    basis : the modes to which the damping unknowns refer. See `response.Modes`.
+    """
 
     def __init__(
         self,
@@ -82,11 +93,11 @@ class Fit:
 
     @property
     def misfit(self) -> float:
-        """The rms of what is left over beyond the recording's noise, as a share of the transfer functions' level."""
+        """The rms residual beyond the recording's noise, as a share of the transfer functions' level."""
         return math.hypot(self.excess_error, self.layout.stone.misfit)
 
     def refined(self, steps: int, min_decrease: float) -> "Fit":
-        """Take steps, while the cost falls by at least so much for each datum."""
+        """Take up to `steps` Gauss-Newton steps, while each lowers the cost by `min_decrease` for each datum."""
         fit = self
         for _ in range(steps):
             before = fit
@@ -97,7 +108,7 @@ class Fit:
         return fit
 
     def retargeted(self, target: Target) -> "Fit":
-        """The same block against other transfer functions. Its stray damping is now given for its present modes."""
+        """The same block against another target. The damping unknowns are restated for its present modes."""
         unknowns, groups, modes = self.unknowns.copy(), self.layout.groups, self.response.modes
         unknowns[groups["mode_damping"]] = (
             modes.damping_deviations.diagonal() / self.layout.prior[1][groups["mode_damping"]]
@@ -115,14 +126,14 @@ class Fit:
 
     @cached_property
     def jacobian(self) -> Floats:
-        """The whitened slopes, shaped (unknowns, data). The crack's come last."""
+        """The whitened derivatives, shaped (unknowns, data). The crack's come last."""
         jacobian = np.vstack([self.whitened(each) for each in self.response.slopes()])
         jacobian[: len(self.unknowns)] *= self.layout.prior[1][:, None].astype(np.float32)
         return jacobian
 
     @cached_property
     def normal_matrix(self) -> Floats:
-        """Half the cost's Hessian, which is the inverse of the unknowns' covariance."""
+        """The Gauss-Newton approximation to half the cost's Hessian, which is the posterior's inverse covariance."""
         return self._double_jacobian @ self._double_jacobian.T + np.diag(self._precisions)
 
     @cached_property
@@ -139,7 +150,7 @@ class Fit:
 
     @cached_property
     def _prior_deviations(self) -> Floats:
-        """Every unknown's distance from its prior. A crack is expected to be fairly large, and fairly soft."""
+        """Each unknown's distance from its prior mean, in standard deviations. A crack's prior is large and soft."""
         if not self.section:
             return self.unknowns
         crack, side_m = self.section.crack, self.layout.block.shape.size_m.mean()
@@ -148,13 +159,14 @@ class Fit:
 
     @cached_property
     def _precisions(self) -> Floats:
+        """The normal matrix's diagonal terms from the priors, and from the damping of a crack's step."""
         if not self.section:
             return np.ones(len(self.unknowns))
         steps = CRACK_STEPS * np.where(np.arange(UNKNOWNS) < 3, self.layout.block.shape.size_m.mean(), 1)
         return np.r_[np.ones(len(self.unknowns)), steps**-2 + np.r_[np.zeros(SIZES.start), CRACK_SPREADS**-2]]
 
     def _step_from(self, other: "Fit") -> Floats:
-        """The Gauss-Newton step from a nearby fit, with this one's slopes and weights."""
+        """The Gauss-Newton step from a nearby fit, with this one's Jacobian and weights."""
         prior_gradient = other.unknowns
         if self.section:
             prior_gradient = np.r_[
@@ -167,7 +179,7 @@ class Fit:
         return min(self._chord_steps(share), key=lambda fit: fit.cost, default=self)
 
     def _chord_steps(self, share: float) -> Iterator["Fit"]:
-        """Take a share of the step, and then further steps with the same slopes, which cost little.
+        """Take a share of the step, and then chord steps, which are cheap since they reuse the Jacobian.
 
         The cost's valley is curved, so a long step climbs its side. The later ones come back down.
         """

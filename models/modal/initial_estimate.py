@@ -1,4 +1,7 @@
-"""Finds a test's wave speed, gains and delays, by matching its blurred transfer functions with the plain body's."""
+"""Starting values for a fit: a test's wave speed, gains and delays.
+
+A grid search over wave speed correlates the widely blurred transfer functions with those of the unperturbed body.
+"""
 
 from typing import NamedTuple
 
@@ -17,9 +20,11 @@ MIN_FREQUENCIES = 12
 
 
 class Estimate(NamedTuple):
-    """`match` is a correlation, from 0 to 1. `gains` is (places, sensors), and `delays_s` is (places,).
+    """Starting values. `match` is the correlation that they reach, from 0 to 1.
 
-    `mounts` is given only where the sensors are suspected of being softly mounted. See `softness`.
+    gains : (places, sensors), with polarity
+    delays_s : (places,), of each blow
+    mounts : only where a soft mount is suspected. See `mount_attenuation`.
     """
 
     match: float
@@ -29,11 +34,12 @@ class Estimate(NamedTuple):
     mounts: Floats | None = None
 
     def factors(self, s: Complexes) -> Complexes:
+        """The measuring chain's response, which multiplies the block's: (places, sensors, frequencies)."""
         return np.exp(-s * self.delays_s[:, None, None]) * self.gains[..., None] / mount_attenuation(self.mounts, s)
 
 
 def mount_attenuation(mounts: Floats | None, s: Complexes) -> Complexes:
-    """What divides each sensor's signal. A mount is a low-pass, given as its terms in s and in s squared."""
+    """The denominator 1 + a s + b s² of each sensor's mount, a second-order low-pass. `mounts` has rows of a and b."""
     return np.ones_like(s) if mounts is None else 1 + mounts @ [s, s**2]
 
 

@@ -1,4 +1,4 @@
-"""One way in which the rig may lie on a block, and the unknowns that a fit of it has."""
+"""The unknowns of a fit and their priors, for one way in which the rig may lie on the block."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,16 +11,16 @@ from models.modal.initial_estimate import Estimate
 from models.modal.stone import Stone
 from models.physics.box import RIGID_MODES
 
-# Each of these modes may stray a little by itself, in stiffness and in damping. They share a prior ten at a time.
+# Each of these modes has its own small correction to stiffness and damping. They share a prior ten at a time.
 FREE_MODES = slice(RIGID_MODES, RIGID_MODES + FITTED_MODES + 10)
 # A sensor has a gain, and the two terms of its mount's low-pass. A hammer's response is the exponential of a
 # polynomial in s. Where no force was recorded, that describes the blow.
 SENSOR_TERMS, BLOW_TERMS = ["gain", "lag", "mount"], ["level", "pulse", "pulse", "pulse", "pulse"]
-# Each transfer function gets a smooth term for each of these poles, which are multiples of the last solved mode's
-# frequency. The first gives a constant, and the others stand for the modes that were not solved.
+# Residual terms for the modes above the basis. Each transfer function gets one for each of these poles, which are
+# multiples of the last solved mode's frequency. The first gives a constant.
 SMOOTH_POLES, SMOOTH_TERMS = np.array([0, 1.1, 2]), ["direct", "higher_modes", "higher_modes"]
 MOUNTING = ["slide", "slide", "lean", "lean"]
-# The spread of each term of a mount that is suspected.
+# The prior standard deviation of a mount's terms, where a soft mount is suspected.
 SOFT_MOUNT_SPREAD = 0.5
 
 
@@ -38,6 +38,7 @@ class Layout:
 
     @cached_property
     def kinds_by_group(self) -> dict[str, list[str]]:
+        """The unknowns in order. Each is named by its kind, under which the stone holds its prior."""
         bands = [mode // 10 for mode in range(FREE_MODES.stop - FREE_MODES.start)]
         # Without a scan, a point's place and normal are less well known.
         mounting = [f"{name} {int(not self.block.is_scanned)}" for name in MOUNTING]

@@ -1,4 +1,4 @@
-"""The modal recipe: a test's evidence is its diagnosis, and its doubts are those that physics can name."""
+"""The modal recipe as a model file stores it, and how it turns a test's diagnosis into evidence for a verdict."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -95,6 +95,7 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
         return len(self.shifts.modes) if self.shifts else VECTOR_WIDTH
 
     def prepare(self, shape: Shape | None) -> None:
+        """Solve the block before its hits arrive."""
         block = self._block(shape)
         _ = block.variations, block.candidates
 
@@ -114,6 +115,7 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
         )
 
     def usual(self, trial: "Trial") -> float:
+        """A sound block's usual evidence, for this kind of shape."""
         return self.usual_evidence.get(trial.block.kind, max(self.usual_evidence.values(), default=CHANCE_EVIDENCE))
 
     def diagnose(self, trial: "Trial") -> "Diagnosis":
@@ -126,13 +128,11 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
         if self.shifts or self._rings_sound(diagnosis):
             return diagnosis
         cracked = search_for_crack(trial)
-        return Diagnosis(
-            trial,
-            cracked,
-            ProjectedResidual(cracked).scored_cracks()[0].evidence > SECOND_CRACK_RATIO * self.usual(trial),
-        )
+        second = ProjectedResidual(cracked).scored_cracks()[0]
+        return Diagnosis(trial, cracked, has_second_crack=second.evidence > SECOND_CRACK_RATIO * self.usual(trial))
 
     def examine(self, hits: Sequence[Hit], shape: Shape | None, classifier: Classifier) -> Evidence:
+        """Accept a block that fits as a sound one. Otherwise rule out the operator's slips, and seek a crack."""
         from models.modal.crack_search import EXCELLENT_ERROR
         from models.modal.diagnosis import Diagnosis
         from models.modal.slips import FAIR_MATCH, missed_places, mistaken_unit, rig_slips, size_slips, wrong_side
@@ -174,10 +174,11 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
         return [*smallest, Reason("healed_vein", "A healed vein that carries load cannot be heard.")]
 
     def _rings_sound(self, diagnosis: "Diagnosis") -> bool:
+        """Whether the sound fit is so good that neither a slip nor a crack need be sought."""
         return diagnosis.rings_sound(self.max_evidence if self.shifts else SEARCH_RATIO * self.usual(diagnosis.trial))
 
     def _slipped(self, trial: "Trial", slips: "Iterable[Slip]") -> Evidence | None:
-        """The evidence with the first of these slips undone, that leaves a sound block."""
+        """The evidence for the first of these slips whose undoing leaves a sound block."""
         from models.modal.diagnosis import Diagnosis
 
         for slip in slips:
@@ -190,6 +191,7 @@ class Modal(Recipe, frozen=True, kw_only=True, tag="modal", dict=True):
         return _solved(shape or Shape(self.size_mm or (1, 1, 1)), self.stone.stiffness, places)
 
     def _evidence(self, diagnosis: "Diagnosis", as_recorded: "Trial") -> Evidence:
+        """The classifier's vector, with any physical reason that forbids a pass or a reject."""
         speed_m_s, is_scanned = diagnosis.wave_speed_m_s, diagnosis.trial.block.is_scanned
         misfit, no_pass, no_reject = UNEXPLAINED if is_scanned else NEEDS_SCAN, None, None
         if not diagnosis.rings_sound(self.max_evidence):

@@ -1,7 +1,7 @@
-"""The transfer functions of a block whose unknowns are given, and their slopes in those unknowns.
+"""The forward model: a block's transfer functions by modal superposition, and their derivatives in the unknowns.
 
-Frequencies here are divided by the wave speed. The slope in any change of the stiffness matrix is that change, between
-the block's motions for a force at the hammer and for one at the sensor.
+Frequencies here are divided by the wave speed. Derivatives use reciprocity: a change ΔK of the stiffness matrix changes
+a receptance by -uᵀ ΔK v, where u and v are the motions for unit forces at the hammer and at the sensor.
 """
 
 import math
@@ -22,10 +22,10 @@ Motions = tuple[Complexes, Complexes]
 
 
 class Modes:
-    """The block's own modes, as blends of its body's, with their damping.
+    """The perturbed block's modes and damping ratios, solved in the basis of its unperturbed body's modes.
 
-    Each mode's stray damping is given for the modes of an earlier step, whose mass-weighted vectors are the `basis`.
-    Were it tied to the present ones, the cost would jump wherever two close modes trade places.
+    The damping unknowns refer to the modes of an earlier step, whose mass-weighted vectors are the `basis`. Were they
+    tied to the present modes, the cost would jump wherever two close modes trade places.
     """
 
     def __init__(self, layout: Layout, amounts: dict[str, Floats], section: Section | None, basis: Floats) -> None:
@@ -63,7 +63,7 @@ class Modes:
         self.damping_ratios = self.stone_damping + self.support_damping + self.crack_damping
 
     def crack_changes(self, slopes: Floats, solved: Floats) -> Floats:
-        """The stiffness matrix's slopes, given those of the crack's flexibility."""
+        """The stiffness matrix's derivatives, given those of the crack's flexibility."""
         straining = self._straining.astype(np.float32)
         opened = straining.T @ slopes @ straining
         # Opening the crack also takes strain off the stone's variations.
@@ -76,7 +76,7 @@ class Modes:
 
 
 class Response:
-    """`values` is (places, sensors, frequencies), at the complex frequencies given in rad/s."""
+    """Predicted transfer functions at complex frequencies in rad/s. `values` is (places, sensors, frequencies)."""
 
     def __init__(
         self, layout: Layout, frequencies: Complexes, amounts: Floats, section: Section | None, basis: Floats
@@ -93,7 +93,7 @@ class Response:
         )
         self._poles = 1 / (s**2 + (2 * modes.damping_ratios * modes.omegas)[:, None] * s + modes.eigenvalues[:, None])
         sums = (self._hammers[:, None] * self._sensors) @ (s**2 * self._poles)
-        # What damping couples between modes is small, so its first order will do.
+        # Non-proportional damping couples the modes only weakly, so it is taken to first order.
         damped_poles = modes.damping_roots[:, None] * self._poles[FREE_MODES]
         self._damped_responses = [
             points[:, FREE_MODES, None] * damped_poles for points in (self._hammers, self._sensors)
@@ -116,7 +116,7 @@ class Response:
         self.values: Complexes = self._factors * sums
 
     def slopes(self) -> list[Complexes]:
-        """The slopes in the unknowns, in the order of the layout's groups, and then the crack's."""
+        """The derivatives of `values` in the unknowns, in the order of the layout's groups, and then the crack's."""
         layout, modes, s, (places, sensors) = self._layout, self.modes, self._s, self.values.shape[:2]
         changes, to_values = layout.block.variations, self._to_values
         elastic = self.stiffness_slopes(changes.stiffness)
@@ -174,11 +174,11 @@ class Response:
         return [each.reshape(-1, *self.values.shape) for each in slopes]
 
     def stiffness_slopes(self, changes: Floats) -> Complexes:
-        """The slopes in changes of the stone's stiffness, which are shaped (changes, modes, modes)."""
+        """The derivatives of `values` along changes of the stone's stiffness, shaped (changes, modes, modes)."""
         return _bilinear_forms(changes, *self._strains) * self._to_values
 
     def stiffness_gradients(self, directions: Complexes) -> Floats:
-        """The adjoint of that: the matrices whose product with a change gives its slope along each direction."""
+        """The adjoint of `stiffness_slopes`: for each direction in the data, the gradient in the stiffness matrix."""
         hammers, sensors = self._strains
         (frequencies, places, modes), count = hammers.shape, len(directions)
         along = (directions.conj() * self._to_values).transpose(3, 0, 1, 2).reshape(frequencies, count * places, -1)
@@ -191,6 +191,7 @@ class Response:
 
     @cached_property
     def _to_values(self) -> Complexes:
+        """The factor that turns uᵀ ΔK v into a change of the measured accelerance."""
         return (-(self._s**2) * self._factors).astype(np.complex64)
 
     @cached_property
@@ -200,6 +201,7 @@ class Response:
 
     @cached_property
     def _strains(self) -> Motions:
+        """The part of `_motions` that strains the stone. The rest opens the crack."""
         return self._driven(self.modes.strains) if self._section else self._motions
 
     def _driven(self, vectors: Floats) -> Motions:
@@ -211,7 +213,7 @@ class Response:
 
 
 def _bilinear_forms(changes: Floats, hammers: Complexes, sensors: Complexes) -> Complexes:
-    """Each change between each pair of motions, shaped (changes, places, sensors, frequencies)."""
+    """uᵀ ΔK v for each change and each pair of motions, shaped (changes, places, sensors, frequencies)."""
     if hammers.shape[1] > sensors.shape[1]:  # the costly product is made with the fewer
         return _bilinear_forms(changes, sensors, hammers).swapaxes(1, 2)
     frequencies, places, modes = hammers.shape

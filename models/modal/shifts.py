@@ -1,4 +1,4 @@
-"""How far a defect has moved each of a piece's lowest modes, which tells one kind of defect from another."""
+"""Features that tell kinds of void apart: the shifts of a piece's lowest natural frequencies from a solid box's."""
 
 from typing import NamedTuple
 
@@ -13,9 +13,9 @@ from models.physics.box import RIGID_MODES, Box
 
 # More are paired than are wanted, so that a mode from above is not taken for a missing one.
 PAIRED_MODES = 24
-# How far a void moves a mode: in frequency, and in 1 less the squared cosine between shapes.
+# How far a void moves a mode: in log frequency, and in 1 less the modal assurance criterion (MAC).
 FREQUENCY_SPREAD, SHAPE_SPREAD = 0.025, 0.5
-# A mode with no partner this good was not heard.
+# A mode whose best pairing costs more than this counts as missing.
 MAX_COST = 3.0
 # How far the modes together may lie from the rough wave speed, in the logarithm. Voids lower most of them.
 COMMON_SHIFTS = np.arange(-0.12, 0.07, 0.01)
@@ -52,6 +52,7 @@ class Reference(NamedTuple):
 
 
 def measured_shifts(trial: Trial) -> Floats:
+    """Fit the poles of a test's free decay, and pair them with the solid box's modes."""
     places, speed_m_s = trial.sensor_places, trial.estimate.speed_m_s
     reference = Reference.of(trial.block.shape.size_m, trial.stone.stiffness.values, places)
     low_hz, high_hz = reference.frequencies[[0, -1]] * speed_m_s * BAND_SHARES

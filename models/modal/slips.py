@@ -1,4 +1,7 @@
-"""The slips that an operator can make, each of which would make a sound block look cracked."""
+"""Diagnoses an operator's slips, such as swapped cables, each of which would make a sound block look cracked.
+
+Each possible slip is undone in turn, and ranked by its initial estimate. The recipe then fits the likeliest in full.
+"""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -25,7 +28,7 @@ SIDE_FACTORS = (0.8, 0.9, 1.11, 1.25)
 MAX_SIZE_ERROR = 0.07
 # A rough body is enough to rank sizes.
 ROUGH_DEGREE = 7
-# A slip is fitted only if undoing it removes this share of the first look's mismatch, and leaves a fair match.
+# A slip is fitted only if undoing it removes this share of the initial mismatch, and leaves a fair match.
 LEAST_GAIN, FAIR_MATCH, MAX_TRIED = 0.15, 0.7, 2
 # A hit is moved only to a place that matches better by this much, since some places ring much alike.
 OWN_PLACE_MARGIN = 0.05
@@ -40,7 +43,7 @@ MISTAKEN_FACTORS = (0.1, 10, 25.4, 304.8, 1000)
 
 
 class Slip(NamedTuple):
-    """`undone` is the test as it would have been without the slip, and `match` is its first look's."""
+    """`undone` is the test as it would have been without the slip, and `match` is its initial estimate's."""
 
     match: float
     reason: Reason
@@ -55,7 +58,7 @@ def rig_slips(trial: Trial) -> Iterator[Slip]:
 
 
 def size_slips(trial: Trial) -> list[Slip]:
-    """The same for the tape."""
+    """The slips in taping a block that could explain a test."""
     return [] if trial.block.is_scanned else _likeliest(trial, _other_sizes(trial))
 
 
@@ -129,6 +132,7 @@ def _wrong_places(trial: Trial) -> Iterator[Slip]:
 
 
 def _sensor_slips(trial: Trial) -> Iterator[Slip]:
+    """Swap each pair of cables, and leave out each sensor."""
     channels, sensors = trial.hits[0].sensor_channels, list(range(len(trial.sensor_places)))
 
     def slip(read: list[int], placed: list[int], reason: Reason) -> Slip:
@@ -163,11 +167,8 @@ def _sensor_slips(trial: Trial) -> Iterator[Slip]:
 
 def _soft_mounts(trial: Trial) -> Iterator[Slip]:
     """Fit every sensor's mount freely, starting from the resonance that best undoes its lag."""
-    inverses_s, coarse, found = (
-        1 / (MOUNT_FREQUENCIES * trial.block.top * trial.stone.speed_m_s),
-        trial.coarse_transfers,
-        [],
-    )
+    coarse, found = trial.coarse_transfers, []
+    inverses_s = 1 / (MOUNT_FREQUENCIES * trial.block.top * trial.stone.speed_m_s)
     mounts = np.column_stack([2 * MOUNT_DAMPING_RATIO * inverses_s, inverses_s**2])
     for layout in trial.layouts:
         undone = (replace(coarse, values=coarse.values * each) for each in mount_attenuation(mounts, coarse.s))
@@ -190,12 +191,13 @@ def _soft_mounts(trial: Trial) -> Iterator[Slip]:
 
 
 def _best_choices(matches: Floats) -> tuple[float, NDArray[np.intp]]:
-    """The mean match and each thing's best choice, at the speed that suits all, from (things, speeds, choices)."""
+    """From matches shaped (items, speeds, choices): the mean match and each item's choice, at the best common speed."""
     means = matches.max(axis=2).mean(axis=0)
     return float(means.max()), matches[:, means.argmax()].argmax(axis=1)
 
 
 def _other_sizes(trial: Trial) -> Iterator[Slip]:
+    """Stretch each side, and swap each pair of sides."""
     size_mm, places = np.array(trial.block.shape.size_mm), np.vstack([trial.struck_places, trial.sensor_places])
     sizes = [
         (size_mm * factor ** np.eye(3)[side], _another(SIDES[side])) for side in range(3) for factor in SIDE_FACTORS

@@ -1,4 +1,4 @@
-"""What is known of a quarry's sound blocks: their usual stiffness and damping, and how far each thing varies."""
+"""The priors of a fit: sound blocks' usual stiffness and damping, and the standard deviation of each unknown."""
 
 from typing import Annotated, Self
 

@@ -6,8 +6,7 @@ import numpy as np
 from models.documents import Array, Floats
 from models.impact.reasons import Reason
 
-# No sound block, however rough or badly scanned, leaves more than this of its transfer functions unexplained, or more
-# than this evidence of a crack. Nothing that training sees can lift these.
+# Upper limits on a sound block's misfit and evidence, however rough or badly scanned it is. Training cannot raise them.
 MAX_SOUND_MISFIT, MAX_SOUND_EVIDENCE = 0.04, 400
 # The length of a diagnosis, as the classifier sees it.
 VECTOR_WIDTH = 5
@@ -30,11 +29,11 @@ class Shifts(msgspec.Struct, frozen=True):
             raise ValueError("the shifts' modes and covariance do not fit each other")
 
     def vector(self, shifts: Floats) -> Floats:
-        """The shifts less their mean, which is only the wave speed."""
+        """The shifts less their mean, which is only the wave speed. A missing one gets its conditional mean."""
         own = shifts[self.modes]
-        heard = np.isfinite(own)
+        is_measured = np.isfinite(own)
         covariance = self.covariance.values.astype(float) + 1  # the mean is free
-        filled = covariance[:, heard] @ np.linalg.solve(covariance[heard][:, heard], own[heard])
+        filled = covariance[:, is_measured] @ np.linalg.solve(covariance[is_measured][:, is_measured], own[is_measured])
         return filled - filled.mean()
 
 

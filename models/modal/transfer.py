@@ -1,7 +1,7 @@
-"""Measures a test's transfer functions, at complex frequencies.
+"""Estimates a test's transfer functions (frequency response functions), at complex frequencies.
 
-The Laplace transform at s = ω(blur + i) is a Fourier transform through an exponential window. It widens each resonance
-by the share `blur` of its frequency. A wide blur gives a fit a wide basin, and a narrow one precision.
+The Laplace transform at s = ω(blur + i) is a Fourier transform through an exponential window. It adds `blur` to each
+mode's damping ratio. A wide blur gives a fit a wide basin of convergence, and a narrow one precision.
 """
 
 import math
@@ -55,7 +55,7 @@ class Recording:
         self._at_place = [[hit.place - 1 == place for hit in hits] for place in self.places]
 
     def transfers(self, low_hz: float, high_hz: float, blur: float, step: float) -> Transfers:
-        """At frequencies that lie the share `step` apart. Hits at one place are combined by least squares."""
+        """The H1 estimate over the hits at each place, at frequencies that lie the share `step` apart."""
         omegas = 2 * np.pi * np.exp(np.arange(math.log(low_hz), math.log(min(high_hz, self.band_hz)), step))
         s = np.maximum(blur * omegas, END_NEPERS / self.ring_s) + 1j * omegas
         kernels = {rate_hz: _kernel(s / rate_hz, self.ring_s * rate_hz) for _, _, rate_hz in self._blows}

@@ -1,4 +1,4 @@
-"""One test beside one block: its transfer functions at each blur, and the fit of the block as a sound one."""
+"""One test of one block: its transfer functions at each blur, and the fit of the block as a sound one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,12 +18,13 @@ from models.modal.transfer import Recording, Transfers
 from models.physics.box import RIGID_MODES
 from models.physics.shape import turned_places
 
-# Each fit starts from the last, and frequencies lie as far apart as the blur.
+# The fit goes from coarse to fine, starting at each blur from the last result. Frequencies lie as far apart as the
+# blur.
 BLURS = (0.12, 0.06, 0.03, 0.015)
 COARSE_BLUR, COARSE_STEP = 0.1, 0.06
 # The wave speed is sought among these shares of the stone's. A large crack makes a block seem slow.
 SPEED_SHARES = np.geomspace(0.5, 1.7, 62)
-# A turn whose first look is this much worse than the best is not fitted.
+# A turn whose initial match is this much worse than the best is not fitted.
 TURN_MARGIN = 0.08
 # A taped block is solved again with its fitted faces, unless it fits so badly that those mean nothing.
 MAX_RESHAPED_ERROR = 0.06
@@ -34,11 +35,13 @@ MIN_MODES, MAX_NOISE_SHARE, LEAST_CYCLES = 8, 0.06, 30
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Places run from -1 to 1 along each edge.
+    """A test's hits with the block and rig that are assumed for them. Each stage is computed when first needed.
 
+    sensor_places : from -1 to 1 along each edge
     hammer_places : the rig's, or None if the blow's place must be found from the ring
     gains : each sensor's, with its polarity, or None if they are not known
-    mounts : where to start from, if each sensor's mount is to be fitted freely. See `softness`.
+    may_reshape : whether a taped block may be solved again with its fitted faces
+    mounts : where to start from, if each sensor's mount is to be fitted freely. See `mount_attenuation`.
     """
 
     hits: Sequence[Hit]
@@ -56,7 +59,7 @@ class Trial:
 
     @cached_property
     def coarse_transfers(self) -> Transfers:
-        """The transfer functions for a first look."""
+        """The transfer functions for the initial estimate, over the band of every wave speed that is tried."""
         return self.recording.transfers(
             *self._band_hz(*self.stone.speed_m_s * SPEED_SHARES[[0, -1]]), COARSE_BLUR, COARSE_STEP
         )
@@ -64,32 +67,25 @@ class Trial:
     @cached_property
     def layouts(self) -> list[Layout]:
         """One for each turn, the likeliest first. All have its gains and speed, so that their costs can be compared."""
-        found, coarse = (
-            [],
-            replace(
-                self.coarse_transfers,
-                values=self.coarse_transfers.values * mount_attenuation(self.mounts, self.coarse_transfers.s),
-            ),
-        )
+        found, measured = [], self.coarse_transfers
+        coarse = replace(measured, values=measured.values * mount_attenuation(self.mounts, measured.s))
         for turn in self.block.turns:
             sensors, hammers = (
                 self.block.shapes_at(turned_places(each, turn)) for each in (self.sensor_places, self.struck_places)
             )
             estimate = self.compared(coarse, sensors[:, 0], hammers[:, 0]).estimate._replace(mounts=self.mounts)
-            found.append(
-                Layout(self.block, self.stone, turn, sensors, hammers, estimate, self.coarse_transfers.has_force)
-            )
+            found.append(Layout(self.block, self.stone, turn, sensors, hammers, estimate, coarse.has_force))
         best, *others = sorted(found, key=lambda layout: -layout.estimate.match)
         return [best, *(replace(each, estimate=best.estimate._replace(match=each.estimate.match)) for each in others)]
 
     def compared(self, coarse: Transfers, sensors: Floats, hammers: Floats, every: int = 1) -> Comparison:
-        """A glimpse beside this block at these points. A search among many may take only `every` so many speeds."""
+        """Correlate transfer functions with this block's at these points. `every` thins the speeds, for a search."""
         speeds_m_s = self.stone.speed_m_s * SPEED_SHARES[::every]
         return Comparison(coarse, self.block, sensors, hammers, speeds_m_s, self.gains)
 
     @property
     def match(self) -> float:
-        """The first look's, or 0 if the recording does not reach the band where the block should ring."""
+        """The initial estimate's correlation, or 0 if the recording misses the band where the block should ring."""
         low_hz, high_hz = self._band_hz(self.stone.speed_m_s, self.stone.speed_m_s)
         band_hz, ring_s = self.recording.band_hz, self.recording.ring_s
         return self.estimate.match if band_hz > 2 * low_hz and high_hz * ring_s > LEAST_CYCLES else 0.0
@@ -117,6 +113,7 @@ class Trial:
 
     @cached_property
     def targets(self) -> list[Target]:
+        """The transfer functions to fit, at each blur."""
         band_hz = self._band_hz(self.estimate.speed_m_s, self.estimate.speed_m_s)
         return [Target.of(self.recording.transfers(*band_hz, blur, blur), self.layouts[0]) for blur in BLURS]
 
@@ -140,10 +137,12 @@ class Trial:
 
     @cached_property
     def scored_cracks(self) -> list[ScoredCrack]:
+        """The candidate cracks that best explain the sound fit's residual, the best first."""
         return ProjectedResidual(self.sound_fits[-1]).scored_cracks()
 
     @cached_property
     def struck_places(self) -> Floats:
+        """The hammer's places that have hits, or the one place that fits best if the rig gives none."""
         if self.hammer_places is not None:
             return self.hammer_places[self.recording.places]
         # Look all over the surface, and then let the fit slide the blow to its place.

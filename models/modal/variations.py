@@ -1,6 +1,7 @@
-"""The ways in which a sound block may differ from its solved body, each as a change of the modes' stiffness and mass.
+"""The ways in which a sound block may differ from its solved body, as first-order changes of modal stiffness and mass.
 
-Each has a kind, which is a name such as `patch 2`. The stone gives the usual size of each kind.
+They cover anisotropy, uneven stone, the faces' shape and the supports. Each has a kind, which is a name such as `patch
+2`. The stone holds the prior of each kind.
 """
 
 import itertools

@@ -32,11 +32,11 @@ MIN_POISSON_SHARE = 0.5
 # Standard errors. Calipers read to within 0.02 mm, faces are not quite flat or parallel, and scales are not exact.
 SIDE_ERROR_M, SIDE_ERROR_SHARE, MASS_ERROR_SHARE = 1e-5, 0.001, 0.001
 STANDARD_ERRORS = 2  # in a stated uncertainty, for 95 % confidence
-# How far real modes stray from a uniform box's: from machined metal to natural stone.
+# The relative scatter of real frequencies about a uniform box's: from machined metal to natural stone.
 SCATTERS = (0.001, 0.003, 0.008, 0.018)
-STRAY_TONE_SHARE = 0.2
-# Two modes fit any box. Evidence is the log of the odds against chance, and the lead is over any other modulus.
-MIN_MODES, MIN_EVIDENCE, MIN_LEAD, SAME_MODULUS = 4, 3.0, 2.0, 0.1
+SPURIOUS_TONE_SHARE = 0.2
+# Two modes fit any box. Evidence is the log odds against chance, and must exceed any other modulus's by the margin.
+MIN_MODES, MIN_EVIDENCE, MIN_MARGIN, SAME_MODULUS = 4, 3.0, 2.0, 0.1
 # Beyond this ratio of sides, the polynomials cannot follow the modes.
 MAX_SLENDERNESS = 1000
 
@@ -95,7 +95,7 @@ def fit_elastic(frequencies_hz: Floats, size_m: Sequence[float] | Floats, mass_k
     for fit in fits:
         if abs(fit.constants[0] / best.constants[0] - 1) <= SAME_MODULUS:
             alike.append(fit)
-        elif fit.evidence > best.evidence - MIN_LEAD:
+        elif fit.evidence > best.evidence - MIN_MARGIN:
             moduli = f"{best.constants[0] / 1e9:.3g} GPa and {fit.constants[0] / 1e9:.3g} GPa"
             raise InputError(f"Too few modes were found to choose between {moduli}. {remedy}")
     return _average(alike, best)
@@ -138,7 +138,7 @@ class _Pairer:
         for slack in (0.012, 0.004, 0, 0):
             modes, width = self._modes(unknowns), math.hypot(scatter, slack)
             gains = -0.5 * ((self.tones[:, None] - modes) / width) ** 2
-            gains -= np.log(2.5 * width * STRAY_TONE_SHARE * self.crowding)[:, None]
+            gains -= np.log(2.5 * width * SPURIOUS_TONE_SHARE * self.crowding)[:, None]
             rows, columns = linear_sum_assignment(np.maximum(gains, 0), maximize=True)
             rows, columns = (places[gains[rows, columns] > 0] for places in (rows, columns))
             slopes = np.column_stack([np.ones(len(modes)), self.by_poisson(unknowns[1], 1), self.by_size])[columns]
@@ -149,12 +149,12 @@ class _Pairer:
             unknowns[1] = np.clip(unknowns[1], -0.05, 0.49)
         modes, numbers = self._modes(unknowns), np.zeros(self.count, int)
         numbers[rows] = modes.argsort().argsort()[columns] + 1
-        missing, strays = numbers.max() - len(rows), len(self.tones) - len(rows)
+        missing, spurious = numbers.max() - len(rows), len(self.tones) - len(rows)
         evidence = -0.5 * (errors @ weighted + np.linalg.slogdet(2 * np.pi * covariance).logabsdet)
         # The wave speed's prior is wide only so that it pulls nothing. Solids span about three units of its log.
         evidence += math.log(2.5 * self.spreads[0] / 3) - np.log(self.crowding[rows]).sum()
         evidence += betaln(len(rows) + 2, missing + 1) - betaln(2, 1)
-        evidence += strays * math.log(STRAY_TONE_SHARE) + (1 - STRAY_TONE_SHARE) * len(self.tones)
+        evidence += spurious * math.log(SPURIOUS_TONE_SHARE) + (1 - SPURIOUS_TONE_SHARE) * len(self.tones)
         size_m = self.size_m * np.exp(unknowns[2:])
         young_pa = self.mass_kg / size_m.prod() * math.exp(2 * unknowns[0])
         misfit = np.linalg.norm(np.expm1(modes[columns] - self.tones[rows])) / math.sqrt(max(1, len(rows)))

@@ -42,7 +42,7 @@ class Division(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """What each of an array of clear boxes is worth, and what it takes to cut one out."""
+    """The value of each of an array of crack-free boxes, and the cost of a cut."""
 
     worth: Callable[[Floats], Floats]
     cost_per_cut: float = 0
@@ -63,7 +63,7 @@ class Peel(NamedTuple):
 
 
 def peels(boxes: Floats, bounds: Floats, order: tuple[int, ...], terms: Terms, width_mm: float) -> Iterator[Peel]:
-    """Take off each box what lies beyond the region's bounds in it, side by side, wherever that pays."""
+    """Cut the crack-free stone off each side of each box in turn, wherever it is worth more than the cut."""
     for axis, side in product(order, (0, 1)):
         faces_mm, inward_mm = bounds[:, side, axis], width_mm * (1 - 2 * side)
         pieces, rest = boxes.copy(), boxes.copy()
@@ -81,7 +81,7 @@ def peeled_worth(boxes: Floats, bounds: Floats, terms: Terms, width_mm: float) -
 
 
 class Divider:
-    """Every strip of a box, with the region's bounds in it."""
+    """Searches all strips of a box for the best cuts. It holds each strip, and the crack region's bounds within it."""
 
     def __init__(self, box: Floats, region: Region, width_mm: float, thinnest_mm: float) -> None:
         self.box, self.width_mm, self.thinnest_mm = box, width_mm, thinnest_mm

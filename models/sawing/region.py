@@ -24,7 +24,7 @@ class Region(NamedTuple):
 
     @classmethod
     def around(cls, crack: FoundCrack | None, box: Floats) -> "Region":
-        """The part in a box of the hull of the grown outline, thickened by the plane's doubt in place and tilt."""
+        """The convex hull of a crack, grown by the error bounds on its edge, place and tilt, and clipped to a box."""
         if crack is None:
             return cls._hull(np.empty((0, 3)))
         frame, flat_mm = plane_frame(np.array(crack.normal)), _grown_outline(crack).points

@@ -1,4 +1,4 @@
-"""Naming the defect from a few labels, with simulated company; and with a simulation that is wrong."""
+"""Naming the defect from a few labels, with simulated pieces added; and with a simulation that is wrong."""
 
 import time
 from dataclasses import replace

@@ -1,7 +1,7 @@
-"""Gives the few labelled pieces of each class simulated company in the mixture.
+"""Augments the few labelled pieces of each class with simulated ones, to train the mixture on mode shifts.
 
-The real pieces, labelled or not, set the simulated shifts' offset, scatter and size. The labelled ones, held out in
-turn, decide how much the company counts. A simulated piece is never scored.
+The real pieces, labelled or not, set the simulated shifts' offset, scatter and scale. Cross-validation on the labelled
+ones decides how much the simulated pieces weigh. A simulated piece is never scored.
 """
 
 from dataclasses import dataclass
@@ -24,12 +24,12 @@ from models.training.validation import FOLDS, Outcome
 COPIES, SCALE_SPREAD = 4, 0.1
 # Shifts go with a void's volume, so these cover voids from about half to twice the width that was simulated.
 LOG_SCALES = np.arange(-1.6, 1.61, 0.08)
-# How far one class's scale may stray from that of all, in the logarithm.
+# The prior standard deviation of one class's log scale about the common one.
 CLASS_SCALE_SPREAD = 0.1
-# How many real pieces a class's company counts for. The first is kept unless another is clearly better.
+# How many real pieces a class's simulated ones count for. The first is kept unless another is clearly better.
 WEIGHTS = (60, 10)
 CLEARLY_BETTER = 2.0
-# A class with no company is taken to vary as all defects do, with the force of this many pieces.
+# A class with no simulated pieces gets a broad prior: it varies as all defects do, with the weight of this many pieces.
 BROAD_WEIGHT, BROAD_POINTS = 0.5, 200
 # A defect's shifts trace a curve as its place changes, which takes several Gaussians. Pooling starts smooths them.
 COMPONENTS, STARTS, EM_ITERATIONS, LATE_ITERATIONS = 4, 4, 10, 3
@@ -37,7 +37,7 @@ RIDGE = 0.004
 
 
 class Choice(NamedTuple):
-    """`weights` has each class's, which is 0 for one with no company."""
+    """A weighting and its cross-validated result. A class's weight is 0 where its simulation is not used."""
 
     weights: Floats
     outcome: Outcome
@@ -51,7 +51,7 @@ class AugmentedSet:
 
     points, findings : the real pieces, and each one's class or UNLABELLED
     is_sound : those that are taken to be sound, labelled or not
-    solved : the simulated pieces of each class that has any
+    simulated : the simulated pieces of each class that has any
     """
 
     points: Floats
@@ -63,7 +63,7 @@ class AugmentedSet:
     seed: int
 
     def mixture(self, weights: Floats, kept: Bools, starts: int = STARTS) -> Mixture:
-        """Fit to the `kept` real pieces and the company."""
+        """Fit to the `kept` real pieces and the simulated ones."""
         rng = np.random.default_rng(self.seed)
         points, labels = self.points[kept], np.where(self.is_sound, self.sound, self.findings)[kept]
         scales = self._scales(labels, kept)
@@ -85,7 +85,10 @@ class AugmentedSet:
         return weight * np.isin(range(self.classes), list(self.simulated)).astype(float)
 
     def choose(self, groups: list[str]) -> Choice:
-        """Let the labelled pieces weigh the company: in full, lightly, only where it names half rightly, or not."""
+        """Choose the simulated pieces' weight by cross-validation: full, light or none.
+
+        Each weight is also tried on only those classes in which the simulation alone names half the labels rightly.
+        """
         answers = self._log_likelihoods(self._scales(self.findings, np.ones(len(self.points), bool))).argmax(axis=1)
         own = self.findings == np.arange(self.classes)[:, None]
         borne_out = 2 * (own & (answers == self.findings)).sum(axis=1) >= own.sum(axis=1)

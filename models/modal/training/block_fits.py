@@ -1,4 +1,4 @@
-"""The costly part of the modal recipe: the stone, every block's diagnosis, and the simulated pieces. Folds share it."""
+"""The costly part of modal training, which folds share: learning the stone, fitting blocks and simulating defects."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -32,11 +32,11 @@ from models.training.options import Options
 LEARNING_BLOCKS, BATCH_BLOCKS = (6, 16), 10
 # Simulated pieces for each defect, and for all together, which keeps two cores under two minutes.
 PIECES_EACH, PIECES_IN_ALL = 100, 1100
-# A mode is used if it is heard in this share of the real pieces. With fewer modes, defects cannot be told apart.
+# A mode is used if it is found in this share of the real pieces. With fewer modes, defects cannot be told apart.
 MEASURED_SHARE, MIN_SHIFTED_MODES = 0.8, 5
-# What a measured shift is good to, at best.
+# The least standard error of a measured shift.
 SHIFT_NOISE = 4e-4
-# A block whose first look matches this well is worth a fit, when sound blocks are sought.
+# When sound blocks are sought, one is fitted only if its initial estimate matches this well.
 PROMISING_MATCH = 0.6
 
 
@@ -53,7 +53,7 @@ class BlockFit:
 
 
 class _SoundFit(NamedTuple):
-    """A block that fits as a sound one, and may teach the stone."""
+    """A block that fits as a sound one, from which the priors may be learnt."""
 
     sample: Sample
     evidence: float
@@ -63,7 +63,11 @@ class _SoundFit(NamedTuple):
 
 @dataclass(frozen=True)
 class BlockFits:
-    """`fits` is by specimen, with None for too few modes. `simulated` has each label's mode shifts, a row a piece."""
+    """A dataset's fits, and the recipe that made them.
+
+    fits : by specimen, with None for a block that shows too few modes
+    simulated : each label's mode shifts, with a row for each simulated piece
+    """
 
     dataset: Dataset
     modal: Modal
@@ -77,7 +81,7 @@ class BlockFits:
         return notes + ["Simulated pieces helped to train, and none is counted."] * bool(self.simulated)
 
     def covers(self, dataset: Dataset) -> bool:
-        """Whether it was made from these hits, among others."""
+        """Whether these fits include every one of a dataset's tests, with the same hits."""
         fitted_entries = {sample.specimen.id: sample.entries for sample in self.dataset.samples}
         return all(fitted_entries.get(sample.specimen.id) == sample.entries for sample in dataset.samples)
 
@@ -94,6 +98,7 @@ class BlockFits:
 
 
 def learn_and_fit(dataset: Dataset, options: Options, progress: Progress) -> BlockFits:
+    """Learn the stone and the gains, and then fit every block with them."""
     rig, sized = _checked_rig(dataset, options.rig), dataset.with_sizes()
     ring_s, band_hz = sized.usual_extent()
     modal = structs.replace(
@@ -104,11 +109,12 @@ def learn_and_fit(dataset: Dataset, options: Options, progress: Progress) -> Blo
     shuffled = [sized.samples[at] for at in np.random.default_rng(options.seed).permutation(len(sized.samples))]
     likeliest_sound = sorted(shuffled, key=lambda s: {options.sound_label: 0, None: 1}.get(s.specimen.label, 2))
     modal, defects = _learnt(modal, likeliest_sound, options, progress), _simulated_defects(sized, rig, options)
-    block_fits = fit_blocks(dataset, modal, options.jobs, progress, with_shifts=bool(defects))
-    return with_simulated(block_fits, rig, options, progress)
+    fits = fit_blocks(dataset, modal, options.jobs, progress, with_shifts=bool(defects))
+    return with_simulated(fits, rig, options, progress)
 
 
 def fit_blocks(dataset: Dataset, modal: Modal, jobs: int, progress: Progress, with_shifts: bool = False) -> BlockFits:
+    """Diagnose every block with a recipe as it stands."""
     tells_kinds = len(dataset.label_names) > 2
     tasks = [(modal, sample, with_shifts or bool(modal.shifts), tells_kinds) for sample in dataset.samples]
     fits = _each(_fit, tasks, jobs, progress, "Diagnosing blocks")
@@ -118,6 +124,7 @@ def fit_blocks(dataset: Dataset, modal: Modal, jobs: int, progress: Progress, wi
 
 
 def with_simulated(block_fits: BlockFits, rig: Rig, options: Options, progress: Progress) -> BlockFits:
+    """Add simulated mode shifts for each labelled defect that the simulator knows."""
     dataset, modal = block_fits.dataset.with_sizes(), block_fits.modal
     if not (defects := _simulated_defects(dataset, rig, options)):
         return replace(block_fits, simulated={})
@@ -127,10 +134,8 @@ def with_simulated(block_fits: BlockFits, rig: Rig, options: Options, progress: 
     count = min(PIECES_EACH, PIECES_IN_ALL // len(defects))
     wanted = [Defect("sound"), *(defect for defect in defects.values() for _ in range(count))]
     tasks = [(tuple(size_m), poisson, places, defect, [options.seed, number]) for number, defect in enumerate(wanted)]
-    pieces, reference = (
-        _each(solve_piece, tasks, options.jobs, progress, "Simulating defects"),
-        Reference.of(size_m, stiffness, places),
-    )
+    pieces = _each(solve_piece, tasks, options.jobs, progress, "Simulating defects")
+    reference = Reference.of(size_m, stiffness, places)
     # Against the same solver's solid piece, so that the solver's own errors cancel.
     solid, *cut = (reference.shifts(piece.frequencies, piece.shapes, 1) for piece in pieces)
     return replace(block_fits, simulated=dict(zip(defects, np.split(np.array(cut) - solid, len(defects)), strict=True)))
@@ -149,7 +154,7 @@ def _learnt(modal: Modal, samples: list[Sample], options: Options, progress: Pro
         sound, unused = _first_sound_blocks(modal, samples, wanted, options, progress)
         if not sound:
             break
-        # A block that has taught the stone fits it a little too well, so the others come first in the next round.
+        # The priors overfit the blocks that they were learnt from, so the others come first in the next round.
         samples, linear = [*unused, *(each.sample for each in sound)], [each.fit for each in sound]
         usual = {kind: [each.evidence for each in sound if each.kind == kind] for kind in {each.kind for each in sound}}
         modal = structs.replace(

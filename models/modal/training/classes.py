@@ -1,4 +1,4 @@
-"""The PCA and mixture on diagnoses. Physics gives each class its start, and the blocks and their findings move it."""
+"""The classifier of diagnoses: a PCA and a Gaussian mixture, with pseudo-observations from physics as its prior."""
 
 from dataclasses import dataclass
 
@@ -29,7 +29,11 @@ DEFECT_COMPONENTS, EM_ITERATIONS = 2, 15
 
 @dataclass(frozen=True)
 class Diagnoses:
-    """The training blocks' vectors. `findings` has each one's class or UNLABELLED, and `guesses` has physics'."""
+    """The training blocks' feature vectors.
+
+    findings : each one's labelled class, or UNLABELLED
+    guesses : the same, with gaps filled from the sound fits, to start EM
+    """
 
     vectors: Floats
     findings: Ints
@@ -57,7 +61,7 @@ class Diagnoses:
         return Outcome(np.flatnonzero(found), self.findings[found], scores[found], np.zeros(found.sum()))
 
     def _with_expected(self, kept: Bools) -> tuple[Floats, Ints, Ints, Floats]:
-        """Points, first guesses, findings and counts: the kept blocks', and then each expectation's."""
+        """Points, guesses, findings and weights: the kept blocks', and then each class's pseudo-observations."""
         noise = np.random.default_rng(self.seed).standard_normal((EXPECTED_POINTS // 2, VECTOR_WIDTH))
         parts = [(self.vectors[kept], self.guesses[kept], self.findings[kept], np.ones(kept.sum()))]
         for label in range(self.classes):

@@ -1,6 +1,6 @@
-"""Learns the stone from fits of sound blocks, by maximising their marginal likelihood (MacKay, 1992).
+"""Learns the priors from fits of sound blocks, by maximising their marginal likelihood (MacKay, 1992).
 
-Each fit is taken as linear about where it ended, so no block is fitted again.
+Each fit is linearised about where it ended, so no block is fitted again.
 """
 
 from collections.abc import Sequence
@@ -58,7 +58,7 @@ class LinearFit:
         return cls(layout.kinds, (slopes / scales).astype(np.float32), data, noise, fit.response.speed_m_s, gains)
 
     def posterior(self, means: Floats, spreads: Floats, misfit: float) -> tuple[Floats, Floats, float]:
-        """Each unknown in units of its spread, the share of it that the data settle, and the misfit that is left."""
+        """The posterior means in units of the priors' spreads, how well each is determined (0 to 1), and the misfit."""
         weights = 1 / np.hypot(self.noise, misfit)
         jacobian = self.slopes * np.outer(spreads, weights)
         residuals, normal_matrix = (self.data - means @ self.slopes) * weights, jacobian @ jacobian.T
@@ -83,10 +83,8 @@ def learn_stone(stone: Stone, fits: Sequence[LinearFit]) -> Stone:
             for fit, at, misfit in zip(fits, places, misfits, strict=True)
         ]
         unknowns, determined = (np.concatenate([each[part] for each in found]) for part in (0, 1))
-        amounts, misfits = (
-            [means[at] + spreads[at] * each[0] for at, each in zip(places, found, strict=True)],
-            [each[2] for each in found],
-        )
+        amounts = [means[at] + spreads[at] * each[0] for at, each in zip(places, found, strict=True)]
+        misfits = [each[2] for each in found]
         sums, squares, counts = (
             np.bincount(every_place, each, len(names)) for each in (unknowns, unknowns**2, determined)
         )

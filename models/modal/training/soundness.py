@@ -1,4 +1,4 @@
-"""Decides by physics, not by majority, which training blocks are sound, and how much evidence those may show."""
+"""Picks out the sound training blocks by their low evidence of a crack, even where they are a minority."""
 
 import math
 from typing import NamedTuple
@@ -30,7 +30,10 @@ class Soundness(NamedTuple):
 
 
 def find_sound_blocks(evidence: Floats, labelled_defective: Bools, tolerance: float = TOLERANCE) -> Soundness:
-    """Find the cluster of blocks with least evidence, which is infinite for a misfit. No finding vouches for one."""
+    """Find the cluster of blocks with least evidence. A label can keep a block out of it, but cannot put one in.
+
+    `evidence` is infinite for a block that does not fit as a sound one at all.
+    """
     logs, ceiling = np.log(np.maximum(evidence, 1)), math.log(MAX_SOUND_EVIDENCE)
     highest_middle = ceiling + math.log(MAX_USUAL_SHARE)
     core, middle, limit = (logs <= highest_middle) & ~labelled_defective, highest_middle, highest_middle
