@@ -21,7 +21,8 @@ from edge.station.launch import run_station
 from edge.station.service import Scene
 from models.errors import InputError
 from models.impact.reasons import Reason
-from models.impact.sizes import parse_size
+from models.impact.sizes import NotASizeError, parse_size
+from models.physics.shape import SizeMm
 from models.simulation.cracks import YARD_LABELS
 from models.simulation.defects import ALL_LABELS
 
@@ -143,14 +144,19 @@ class PretendStation:
         elif line == "x":
             send_local_command(config.state_dir, "cancel")
         else:
-            *words, last = line.split()
-            try:
-                specimen, size_mm = " ".join(words), parse_size(last)
-            except InputError:
-                specimen, size_mm = line, None
+            specimen, size_mm = split_id_and_size(line)
             if not (specimen := specimen or self._scene_after(self._rig.host.now_ns()).specimen or ""):
                 raise InputError("No test is open. Give the ID first, and then the size.")
             send_local_command(config.state_dir, "open", specimen, size_mm)
+
+
+def split_id_and_size(line: str) -> tuple[str, SizeMm | None]:
+    """Read a line such as `B1 244 x 148 x 132 cm`. Either part may be missing. A bad size raises InputError."""
+    words = line.split()
+    for start in reversed(range(len(words))):  # the shortest size, so that the 7 of `B 7` stays in the ID
+        with suppress(NotASizeError):
+            return " ".join(words[:start]), parse_size(" ".join(words[start:]))
+    return line, None
 
 
 def _check_label(label: str | None) -> None:

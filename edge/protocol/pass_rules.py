@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from edge.protocol.messages import Decision, Doubt, Source
+from edge.protocol.messages import Decision, Doubt, Result, Source
 from edge.protocol.specimen_ids import specimen_key
 from models.impact.grader import Grader
 from models.impact.hit import Hit
@@ -47,6 +47,15 @@ def raises_a_doubt(judgement: Judgement) -> bool:
     return judgement.verdict in ("reject", "review") and judgement.reason_code not in _NO_DOUBT
 
 
+def retest_may_clear(result: Result) -> bool:
+    """Whether a retest could show that a doubt came from a slip.
+
+    Mixed-up hits are cleared only if each passes alone, and no single hit of a roving hammer can rule out a crack.
+    """
+    is_roving = len({hit.place for hit in result.hits if hit.role == "counted"}) > 1
+    return result.reason_code in UNPROVEN_SLIPS and not (is_roving and result.reason_code == MIXED_UP.code)
+
+
 def rings_sound_once_corrected(grader: Grader, slip: Doubt, hits: Sequence[Hit], shape: Shape | None) -> bool:
     """Whether a slip's own hits pass at the retest's shape: each alone, if they were mixed up."""
     tests = [[hit] for hit in hits] if slip.reason_code == MIXED_UP.code else [list(hits)]
@@ -66,13 +75,13 @@ def as_issued(judgement: Judgement, model: Model, source: Source) -> Judgement:
 
 
 def own_doubts(bars: Sequence[Doubt | Decision], specimen: str, station: str) -> list[Doubt]:
-    """The bars that are this station's doubts about this very ID."""
+    """This station's doubts about this ID, without those about similar IDs."""
     doubts = (bar for bar in bars if isinstance(bar, Doubt) and bar.station == station)
     return [doubt for doubt in doubts if specimen_key(doubt.specimen) == specimen_key(specimen)]
 
 
 def barred(bars: Sequence[Doubt | Decision], specimen: str, station: str) -> Reason | None:
-    """The reason to give for an ID's bars, if it has any."""
+    """Why an ID may not pass, given the doubts and decisions that bar it. None if there are none."""
     if doubts := own_doubts(bars, specimen, station):
         return REJECTED_BEFORE if any(doubt.verdict == "reject" for doubt in doubts) else DOUBTED_BEFORE
     if any(specimen_key(bar.specimen) == specimen_key(specimen) for bar in bars):

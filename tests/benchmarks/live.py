@@ -2,19 +2,22 @@
 
 import fcntl
 import itertools
+import math
 import os
+import re
 import struct
 import termios
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
 from scipy.signal import resample_poly
 
 from edge.releases import keys
-from hw.converters.alsa import PERIOD_S
+from hw.converters.alsa import SHORT_PERIOD_S as PERIOD_S
 from tests.benchmarks.common import block_model, blocks, heading, row, temporary_site
 from tests.benchmarks.inputs import modal_model, quarry_manifest, repeated
 from tests.support import records
@@ -31,6 +34,10 @@ def resident_bytes(pid):
             each.memory_info().rss for each in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
         )
     return 0
+
+
+def peak_mib(pid):
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) >> 10
 
 
 def periods(samples):
@@ -150,6 +157,7 @@ def latencies(data, name, backlog=0, update=False):
             listening,
             round(1000 * station.worst_lag_s),
             resident_bytes(station.process.pid) >> 20,
+            peak_mib(station.process.pid),
         )
 
 
@@ -160,6 +168,7 @@ def under_load(data):
         "listening, % of a core",
         "most signal waiting, ms",
         "MiB",
+        "peak MiB",
     ]
     heading("A station on 8 × 192 kS/s", "while", *columns)
     latencies(data, "nothing else moves")
@@ -182,18 +191,17 @@ def memory(data):
 
 
 def modal_memory(data):
-    """The 300 quarry blocks are replayed once, and then 34 times. A replay holds its whole manifest in memory."""
-    heading("A station's memory with a modal model, replaying", "blocks listed", "tests", "MiB", "CPU ms a test")
-    with temporary_site() as training:
-        model = modal_model(data, training.folder)
-        for copies, counts in {1: [100, 300], 34: [100, 500, *range(1000, 10_001, 1000)]}.items():
-            with temporary_site() as site:
-                manifest = repeated(quarry_manifest(data), site.folder, copies)
-                station = site.station(site.broker(), manifest, model=model, hammer_channel=0, raw_hits_mib=200)
-                process = psutil.Process(station.process.pid)
-                for count in counts:
-                    while sum(site.stored("SELECT count(*) FROM results", "gate-1/state/journal.sqlite")) < count:
-                        assert station.process.poll() is None, station.log
-                        time.sleep(1)
-                    used_ms = 1000 * sum(process.cpu_times()[:2])
-                    row(300 * copies, count, resident_bytes(process.pid) / 2**20, used_ms / count)
+    """Replays the 300 quarry blocks, for as many tests as $MODAL_TESTS says. The default is 10,000."""
+    tests = int(os.environ.get("MODAL_TESTS", 10_000))
+    heading("A station's memory with a modal model, replaying", "tests", "MiB", "peak MiB", "CPU ms a test")
+    with temporary_site() as site:
+        model = modal_model(data, site.folder)
+        manifest = repeated(quarry_manifest(data), site.folder, math.ceil(tests / 300))
+        station = site.station(site.broker(), manifest, model=model, hammer_channel=0, raw_hits_mib=200)
+        process = psutil.Process(station.process.pid)
+        for count in (math.ceil(tests * tenth / 10) for tenth in range(1, 11)):
+            while sum(site.stored("SELECT count(*) FROM results", "gate-1/state/journal.sqlite")) < count:
+                assert station.process.poll() is None, station.log
+                time.sleep(1)
+            used_ms = 1000 * sum(process.cpu_times()[:2])
+            row(count, resident_bytes(process.pid) / 2**20, peak_mib(process.pid), used_ms / count)

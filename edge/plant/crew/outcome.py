@@ -11,7 +11,7 @@ from edge.plant.store.events import events_like
 from edge.plant.store.records import OF_KEY, Block, blocks_from
 from edge.plant.store.store import Store
 from edge.protocol.messages import Result
-from edge.protocol.pass_rules import UNPROVEN_SLIPS
+from edge.protocol.pass_rules import retest_may_clear
 from edge.protocol.specimen_ids import specimen_key
 from edge.protocol.standing import State
 from edge.reports.language import _
@@ -34,7 +34,7 @@ class Outcome:
 
     @property
     def wants_retest(self) -> bool:
-        may_clear = not self.block.standing.bars_pass or self.result.reason_code in UNPROVEN_SLIPS
+        may_clear = not self.block.standing.bars_pass or retest_may_clear(self.result)
         return self.state in ("review", "ungraded") and may_clear
 
     @property
