@@ -41,10 +41,12 @@ def run(config: ConfigFile) -> None:
     """Run a station."""
     start_logging()
     stop = stop_signal()
+    from edge.runtime.memory import share_one_heap
     from edge.station.config import SimulatedSettings
     from edge.station.launch import run_station
     from hw.host import Host
 
+    share_one_heap()
     sys.setswitchinterval(0.001)  # or capture waits 5 ms for the interpreter while a test is judged
     settings = read_config(config)
     if isinstance(settings.hardware, SimulatedSettings):

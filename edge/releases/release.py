@@ -102,7 +102,8 @@ def open_release(text: bytes, origin: object, trusted: Collection[bytes] | None)
     if trusted is not None and release.key not in trusted:
         raise InputError(f"{origin} is signed with key {key_name(release.key)}, which is not among `trusted_keys`.")
     try:
-        Ed25519PublicKey.from_public_bytes(release.key).verify(release.signature, PURPOSE + bytes(release.contents))
+        signed = PURPOSE + memoryview(release.contents)
+        Ed25519PublicKey.from_public_bytes(release.key).verify(release.signature, signed)
         return release.key, msgspec.json.decode(release.contents, type=Contents)
     except InvalidSignature:
         raise InputError(f"{origin} has been changed since it was signed. Sign the model again.") from None
@@ -117,7 +118,7 @@ def key_name(key: bytes) -> str:
 def proven_grader(contents: Contents) -> Grader:
     """The release's model, once it has given the expected answers on this machine.
 
-    Answers that an earlier method gave are not expected of today's, which need only score the model's examples.
+    If they came from an earlier version of the recipe's method, the model need only score its examples without error.
     """
     grader = Grader(bytes(contents.model), "Its model")
     if grader.model.training.examples and not contents.test_hits:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from edge.mqtt.connection import BrokerEvent, Connected
 from edge.protocol.messages import HitReport, Result
 from edge.runtime.inbox import Inbox
+from edge.runtime.memory import release_free_memory
 from edge.runtime.systemd import Notifier
 from edge.runtime.threads import Thread
 from edge.station.grading.examiner import Examiner
@@ -31,7 +32,7 @@ TICK_S = 0.05  # half of the shortest beep
 
 @dataclass(frozen=True)
 class Scene:
-    """What someone beside the station would know, once everything before `settled_ns` has been dealt with."""
+    """The lamps and the open test, for a pretend rig. Every blow and ID before `settled_ns` has been handled."""
 
     settled_ns: int
     lit: set[str]
@@ -95,6 +96,8 @@ class Station:
         self.updater.pump()
         if self.status.is_due:
             self._report()
+            if not self.examiner.is_testing:
+                release_free_memory()
 
     def _finish(self) -> None:
         events, _ = ([], 0) if self.feed.playing else self.feed.take(self.examiner.is_testing)

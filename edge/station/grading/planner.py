@@ -1,6 +1,8 @@
 """Works out what a test needs, from the station's settings and the rig that is in use."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,8 +12,10 @@ from edge.station.grading.sequencer import LONGEST_WAIT_S, Plan
 from edge.station.updates.model_store import ModelStore
 from models.documents import Floats
 from models.modal.recipe import Modal, Place
-from models.physics.rig import Rig
 from models.settings import read_settings
+
+if TYPE_CHECKING:
+    from models.physics.rig import Rig
 
 MOUNTING_S = 600
 # Between hits. A roving hammer has to be carried round the block.
@@ -23,7 +27,7 @@ class Planner:
 
     def __init__(self, config: Config, models: ModelStore) -> None:
         self._config, self._models = config, models
-        self._rig = read_settings(config.rig, Rig) if config.rig else None
+        self._rig = _read_rig(config.rig) if config.rig else None
 
     @property
     def sensor_places(self) -> list[Shares]:
@@ -48,11 +52,17 @@ class Planner:
         )
 
     @property
-    def _rig_in_use(self) -> Modal | Rig | None:
+    def _rig_in_use(self) -> "Modal | Rig | None":
         recipe = self._models.active.model.recipe if self._models.active else None
         return recipe if isinstance(recipe, Modal) else self._rig
 
 
+def _read_rig(path: Path) -> "Rig":
+    from models.physics.rig import Rig  # it loads SciPy, which a spectral model does without
+
+    return read_settings(path, Rig)
+
+
 def _shares(places: Sequence[Place] | Floats) -> list[Shares]:
-    """From places that run from -1 to 1 along each edge."""
+    """Convert places from the range -1 to 1 along each edge to shares of that edge, from 0 to 1."""
     return list(map(tuple, ((np.array(places) + 1) / 2).round(4).tolist()))

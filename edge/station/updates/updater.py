@@ -1,6 +1,6 @@
 """Takes releases, checks them on a worker, and changes the model between tests.
 
-A revocation waits for nothing: it holds as soon as its signature is seen to be good.
+A revocation takes effect as soon as its signature is verified, even in the middle of a test.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ from edge.station.inputs.feed import Feed
 from edge.station.updates.download import Download
 from edge.station.updates.model_store import INCOMING, ModelStore
 from edge.station.uplink.uplink import Uplink
-from models.documents import content_name, read_document
+from models.documents import read_document
 from models.errors import InputError
 from models.impact.grader import Grader
 from models.impact.hit import Hit
@@ -35,16 +35,15 @@ from models.physics.shape import Shape
 log = logging.getLogger(__name__)
 NO_KEYS = Reason("no_keys", "The station has no `trusted_keys`, so it takes no release.")
 OWN_MODEL = Reason(SPARED, "The station keeps its own model, and has taken only the revocations.")
-DISK_EVERY_S = 0.5  # what fails on disk is tried again, and a whole model is too much for every tick
+DISK_EVERY_S = 0.5  # how often to look for a release file and to retry failed writes, which may be large
 
 
 @dataclass(frozen=True)
 class _Candidate:
-    """A genuine release for this station. `grader` is its model, once that is proven and seen to suit."""
+    """A genuine release for this station. `grader` is its model, once the worker has checked it."""
 
     sha256: str
     number: int
-    model: str
     is_for_all: bool
     grader: Future[Grader]
 
@@ -84,7 +83,7 @@ class Updater:
                 self._download.disconnected()
             case Received() if event.topic.split("/")[2] == "release":
                 if event.topic.count("/") == 3:
-                    self._consider(event)
+                    self._take_offer(event)
                 elif whole := self._download.receive(event):
                     offer, text = whole
                     spared = self._station in offer.spares
@@ -94,7 +93,7 @@ class Updater:
     def pump(self) -> None:
         candidates, between_tests = self._candidates, not (self._examiner.is_testing or self._examiner.is_behind)
         if between_tests and (failed := self._examiner.take_failed_test()):
-            self._give_way(*failed)
+            self._fall_back(*failed)
         while candidates and candidates[0].grader.done() and (between_tests or candidates[0].grader.exception()):
             self._conclude(candidates.popleft(), between_tests)
         if between_tests and not candidates:
@@ -106,7 +105,7 @@ class Updater:
             self._models.write()
             self._disk_due_s = self._clock() + DISK_EVERY_S
 
-    def _consider(self, message: Received) -> None:
+    def _take_offer(self, message: Received) -> None:
         try:
             offer = msgspec.json.decode(message.payload, type=Offer)
         except (ValueError, RecursionError):
@@ -166,11 +165,10 @@ class Updater:
             self._announce("refused", OWN_MODEL, sha256, contents.number)
         else:
             checking = self._worker.submit(lambda: self._check(contents))
-            model = content_name(bytes(contents.model))
-            self._candidates.append(_Candidate(sha256, contents.number, model, is_for_all, checking))
+            self._candidates.append(_Candidate(sha256, contents.number, is_for_all, checking))
 
     def _check(self, contents: Contents) -> Grader:
-        """Prove a release's model, and see that it suits. This runs on the worker, and changes nothing in memory."""
+        """Check the model on its test hits and against the hardware. It runs on the worker, so it changes no state."""
         grader = proven_grader(contents)
         if not grader.model.recipe.is_guarded and self._feed.source != "replay":
             raise InputError(f"Its model {NO_GUARDS}")
@@ -181,15 +179,18 @@ class Updater:
         return grader
 
     def _conclude(self, candidate: _Candidate, between_tests: bool) -> None:
+        error = candidate.grader.exception()
+        name = None if error else candidate.grader.result().name
         if candidate.number <= self._models.takes_above:
             refusal = self._too_old(candidate.number)
-        elif candidate.is_for_all and self._models.own_name not in (None, candidate.model):
+        elif candidate.is_for_all and self._models.own_name not in (None, name):
             refusal = OWN_MODEL
-        elif error := candidate.grader.exception():  # whatever a release holds, grading goes on
+        elif error:  # whatever a release holds, grading goes on
             refusal = Reason("unfit_model", str(error))
-        elif (grader := candidate.grader.result()).name in self._models.state.revoked:
-            refusal = Reason("revoked", f"Its model, {grader.name}, has been revoked.")
+        elif name in self._models.state.revoked:
+            refusal = Reason("revoked", f"Its model, {name}, has been revoked.")
         else:
+            grader = candidate.grader.result()
             self._models.install(grader, candidate.number, candidate.is_for_all)
             self._use(grader)
             self._announce("installed", None, candidate.sha256, candidate.number)
@@ -203,7 +204,7 @@ class Updater:
         if self._needs_stand_in:
             self._use(next(self._models.usable(), None))
 
-    def _give_way(self, hits: list[Hit], shape: Shape | None) -> None:
+    def _fall_back(self, hits: list[Hit], shape: Shape | None) -> None:
         """Fall back to a model that can judge the same hits. If none can, the hits were at fault."""
         if not (failing := self._models.active_name):
             return  # it has been revoked since
@@ -216,7 +217,7 @@ class Updater:
     def _use(self, grader: Grader | None) -> None:
         self._models.activate(grader)
         self._needs_stand_in = False
-        self._uplink.reconnect()  # the will names the model
+        self._uplink.reconnect()  # the MQTT will names the model, and can be changed only by connecting again
 
     def _refuse_offer(self, offer: Offer, reason: Reason) -> None:
         self._announce("refused", reason, offer.sha256, offer.number)
