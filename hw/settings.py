@@ -70,7 +70,7 @@ class Converter(Settings, frozen=True, kw_only=True, tag_field="backend"):
 
     @property
     def lightest_blow(self) -> float:
-        """The lowest peak that noise must leave clear. Most converters have an amplifier before them."""
+        """The peak of the lightest blow, which must stand clear of the noise. Most converters follow an amplifier."""
         return LIGHTEST_AMPLIFIED_BLOW
 
     @property

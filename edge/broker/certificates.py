@@ -42,7 +42,7 @@ def _host(text: str) -> x509.GeneralName:
 
 
 def _make(name: str, authority: Identity | None, hosts: Sequence[str]) -> Identity:
-    """Without an authority, it makes one. From Python 3.13, TLS insists on the key usage and key identifiers."""
+    """Make a certificate, self-signed with no authority. Python 3.13 requires the key usage and key identifiers."""
     key = ec.generate_private_key(ec.SECP256R1())
     subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
     issuer = x509.load_pem_x509_certificate(authority.certificate).subject if authority else subject

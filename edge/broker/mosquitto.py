@@ -58,7 +58,7 @@ class Broker(msgspec.Struct, kw_only=True):
 
 
 def hash_password(password: str) -> str:
-    """In the form that Mosquitto 2 reads. Its own tool would want the password on a command line or a terminal."""
+    """Hash a password as Mosquitto 2 does. `mosquitto_passwd` would need it on a command line or a terminal."""
     salt = secrets.token_bytes(12)
     digest = hashlib.pbkdf2_hmac("sha512", password.encode(), salt, HASH_ROUNDS)
     return f"$7${HASH_ROUNDS}${b64encode(salt).decode()}${b64encode(digest).decode()}"
@@ -70,7 +70,7 @@ class Mosquitto:
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
         self._folder = self._root / "tapstone"
-        self._list = self._folder / "broker.json"
+        self._broker_file = self._folder / "broker.json"
         self._settings = self._root / "conf.d/tapstone.conf"
         self.ca_file = self._folder / "ca.crt"
         if not (self._root / "mosquitto.conf").exists():
@@ -89,13 +89,13 @@ class Mosquitto:
         self._save(Broker(hosts=list(hosts), port=port))
 
     def read(self) -> Broker:
-        if not self._list.exists():
+        if not self._broker_file.exists():
             raise InputError(f"Tapstone has not set up the broker in {self._root}. Run: sudo tapstone broker init")
-        return decode_document(read_document(self._list), Broker, FORMAT, self._list)
+        return decode_document(read_document(self._broker_file), Broker, FORMAT, self._broker_file)
 
     @contextmanager
     def changing(self) -> Iterator[Broker]:
-        """Lend the list, and then rewrite what is made from it."""
+        """Yield the hosts and users for editing, and then rewrite Mosquitto's files from them."""
         with locked(self._root, "`tapstone broker`"):
             broker = self.read()
             hosts = list(broker.hosts)
@@ -116,7 +116,7 @@ class Mosquitto:
         return found
 
     def _is_run_by(self, process: Path) -> bool:
-        """Goes by the command line, since not every package writes a pid file and not every broker is a service."""
+        """Whether a process is this Mosquitto, by its command line. There may be no pid file and no service."""
         program, *arguments = os.fsdecode((process / "cmdline").read_bytes()).split("\0")
         if Path(program).name != "mosquitto":
             return False
@@ -135,7 +135,7 @@ class Mosquitto:
         return bool(self._setting("listener|port|password_file|acl_file"))
 
     def _save(self, broker: Broker) -> None:
-        self._write(self._list, encode_document(broker))
+        self._write(self._broker_file, encode_document(broker))
         contents = {name: (self._folder / name).read_bytes() for name in ("ca.crt", "server.crt", "server.key")}
         contents["acl"] = acl_text(broker.users).encode()
         contents["passwords"] = "".join(f"{user.name}:{user.password_hash}\n" for user in broker.users).encode()
@@ -144,9 +144,9 @@ class Mosquitto:
             self._write(self._root / PLACES[name], content, mode, for_broker=True)
         if not self._is_configured():
             self._write(self._settings, SETTINGS.format(port=broker.port, root=self._root).encode(), mode=0o644)
-        self._move_over()
+        self._update_old_paths()
 
-    def _move_over(self) -> None:
+    def _update_old_paths(self) -> None:
         """Point settings that name a file in Tapstone's folder at its place in PLACES, and keep their other lines."""
         for file in self._config_files():
             before = text = file.read_bytes()
@@ -159,12 +159,12 @@ class Mosquitto:
             (self._folder / name).unlink(missing_ok=True)
 
     def _write_server(self, server: Identity) -> None:
-        # A broker that was started before it was moved over reloads these two until it is restarted.
+        # A broker that was started with the old paths reloads these two until it is restarted.
         self._write(self._folder / "server.key", server.key, for_broker=True)
         self._write(self._folder / "server.crt", server.certificate, mode=0o644)
 
     def _write(self, path: Path, content: bytes, mode: int = 0o600, for_broker: bool = False) -> None:
-        """The file has its owner and mode before its name, so it is never open to others or shut to Mosquitto."""
+        """Write a file atomically. Its owner and mode are set first, so it never has the wrong permissions."""
         if not path.parent.exists():
             path.parent.mkdir()
             path.parent.chmod(0o755)

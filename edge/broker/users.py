@@ -15,8 +15,8 @@ class User(msgspec.Struct, frozen=True):
     password_hash: str = ""
 
     @property
-    def reach(self) -> tuple[str, ...]:
-        """The second levels of its topics."""
+    def topic_stations(self) -> tuple[str, ...]:
+        """The station names, or the wildcard, in the topics that it may use."""
         return (self.name,) if self.role in UNDER_OWN_NAME else self.stations or ("+",)
 
 
@@ -26,7 +26,9 @@ def acl_text(users: Iterable[User]) -> str:
     for user in users:
         lines += ["", f"user {user.name}"]
         for access, leaves in zip(("write", "read"), LEAVES[user.role], strict=True):
-            lines += [f"topic {access} {topic(station, leaf)}" for station in user.reach for leaf in leaves.split()]
+            lines += [
+                f"topic {access} {topic(station, leaf)}" for station in user.topic_stations for leaf in leaves.split()
+            ]
         for access, leaves in zip(("write", "read"), SHARED_LEAVES.get(user.role, ("", "")), strict=True):
             lines += [f"topic {access} {topic(EVERY_STATION, leaf)}" for leaf in leaves.format(name=user.name).split()]
     return "\n".join(lines) + "\n"

@@ -1,4 +1,4 @@
-"""What the commands share: options, progress, tables and the life of a service."""
+"""What the commands share: progress bars, tables, JSON output, logging and stop signals."""
 
 import logging
 import os

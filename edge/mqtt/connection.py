@@ -1,4 +1,4 @@
-"""A connection to the MQTT broker that keeps coming back.
+"""A connection to the MQTT broker that reconnects by itself.
 
 Each connection gets a new paho client. So nothing is queued behind the caller's back: what was not acknowledged when
 a connection ended is the caller's to send again. The broker keeps messages only for a caller that names its session.
@@ -34,12 +34,12 @@ Ticket = tuple[int, int]
 
 @dataclass(frozen=True)
 class Connected:
-    """Subscriptions have been asked for."""
+    """The connection is up, and its subscriptions have been sent."""
 
 
 @dataclass(frozen=True)
 class Disconnected:
-    """With no reason, it was asked for."""
+    """The connection has ended. `reason` is None if this program closed it."""
 
     reason: str | None
 
@@ -87,7 +87,7 @@ class Connection:
         self._open: tuple[int, mqtt.Client] | None = None
         self._max_packet_bytes = MQTT_MAX_PACKET_BYTES
         self._max_in_flight = USUAL_IN_FLIGHT
-        self._left = -1
+        self._last_closed = -1
         self.thread = Thread("broker", self._keep_connected)
 
     def publish(self, topic: str, payload: bytes, qos: int = 1, retain: bool = False) -> Ticket | None:
@@ -118,7 +118,7 @@ class Connection:
     def renew(self) -> None:
         """Leave cleanly and connect again, which is the only way to change a will."""
         if current := self._open:
-            self._left = current[0]
+            self._last_closed = current[0]
             current[1].disconnect()
 
     def close(self) -> None:
@@ -128,18 +128,18 @@ class Connection:
         delay_s = 0.1
         for number in itertools.count():
             try:
-                reason = self._converse(number, stopping)
+                reason = self._run_connection(number, stopping)
             except Exception as error:  # paho raises many kinds, and none may end this thread
                 reason = str(error) or type(error).__name__
             if reason is None:
                 continue
             delay_s = 0.1 if self._open else min(2 * delay_s, LONGEST_RETRY_S)
             self._open = None
-            self._deliver(Disconnected(None if number == self._left else reason))
+            self._deliver(Disconnected(None if number == self._last_closed else reason))
             if stopping.wait(delay_s * random.uniform(0.5, 1)):
                 return
 
-    def _converse(self, number: int, stopping: threading.Event) -> str | None:
+    def _run_connection(self, number: int, stopping: threading.Event) -> str | None:
         """Connect and run until the connection ends. Returns why it did, or None if it must be made afresh."""
         version_5 = self._settings.protocol == "5"
         protocol = mqtt.MQTTv5 if version_5 else mqtt.MQTTv311

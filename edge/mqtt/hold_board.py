@@ -1,7 +1,7 @@
 """Shares the events that hold blocks, as retained pages on the broker.
 
 Every station and the collector learn all that is on the pages, and add whatever they know and the pages lack. So a new
-station, a restored store and a broker that has lost its memory are each made whole by the others.
+station, a restored store and a broker that has lost its retained messages all recover from the others.
 """
 
 import logging
@@ -33,7 +33,7 @@ class Ledger(Protocol):
     def learn(self, events: Sequence[Event]) -> None: ...
 
     def after(self, number: int, limit: int) -> list[tuple[int, Event]]:
-        """The events that follow a number, each with its own, in the order in which they were stored."""
+        """The events stored after `number`, oldest first, each with its row number."""
 
 
 class HoldBoard:
@@ -73,7 +73,7 @@ class HoldBoard:
             self._ledger.learn(self._unlearnt)
             self._unlearnt = []
         if self._is_connected and self._clock() >= self._due_s:
-            self._write() if self._probe_returned else self._ask()
+            self._write() if self._probe_returned else self._send_probe()
 
     def _reset(self, is_connected: bool) -> None:
         self._is_connected, self._due_s = is_connected, -math.inf
@@ -87,7 +87,7 @@ class HoldBoard:
         self._due: deque[Event] = deque()
         self._read_up_to = 0
 
-    def _ask(self) -> None:
+    def _send_probe(self) -> None:
         self._due_s = self._clock() + (ASK_WHEN_SHUT_OUT_EVERY_S if self.is_shut_out else ASK_EVERY_S)
         if not self._pages:  # again each time, since a broker whose ACL has been mended sends no pages unasked
             self._connection.subscribe(f"{HOLDS}/#")

@@ -14,7 +14,7 @@ PATIENCE_S = 15
 
 
 class Session:
-    """Any loss of the connection is an error."""
+    """A connection that does not reconnect: losing it is an error."""
 
     def __init__(self, settings: BrokerSettings, topics: Sequence[str] = ()) -> None:
         self._name = "{}:{}".format(*settings.address)

@@ -59,7 +59,7 @@ def parse_broker_url(url: str) -> BrokerSettings:
 
 
 def _credential(path: Path) -> Path:
-    """systemd hands a service its secrets under their file names, and keeps the originals from it."""
+    """The path of a secret. Under systemd it is the copy from LoadCredential, as the original is unreadable."""
     folder = os.environ.get("CREDENTIALS_DIRECTORY")
     handed = Path(folder, f"secrets_{path.name}") if folder else path
     return handed if handed.exists() else path

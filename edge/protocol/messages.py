@@ -196,7 +196,7 @@ class Correction(_Event, frozen=True):
 
 
 class Decision(_Event, frozen=True):
-    """What a named person resolved for a block. It takes the place of all that it names."""
+    """A person's decision on a block. It replaces the doubts and earlier decisions that it names."""
 
     action: Action
     person: Annotated[str, msgspec.Meta(min_length=1)]

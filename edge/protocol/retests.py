@@ -58,7 +58,7 @@ def doubt_about(tests: Sequence[Result]) -> str | None:
 
 
 def _continues(last: Result, latest: Result, calls_for_retest: bool, result: Result) -> bool:
-    """Whether a result is of the block whose last test, and latest by the clock, are given.
+    """Whether a result is a retest. `last` is the block's last test in order, and `latest` its last by the clock.
 
     A long gap counts only if no wrong clock could have made it.
     """

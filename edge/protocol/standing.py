@@ -1,4 +1,4 @@
-"""What holds for a block, from its tests and from the events that bar its ID or free it. Station and plant both use it.
+"""A block's standing, from its tests and the events that hold or release its ID. Station and plant both use it.
 
 A bar is a doubt, a downgrade, a trim or a scrap. It stands until a later event names it. So the answer depends only on
 which events are known: not on their order, on a clock, or on anything having been forgotten.

@@ -1,4 +1,4 @@
-"""Puts a release on the broker, once it is sure to do no harm there, and hears what the stations make of it."""
+"""Checks a release against what the stations have, puts it on the broker, and reports their answers."""
 
 import hashlib
 from collections.abc import Iterator, Sequence

@@ -34,11 +34,11 @@ class Signals:
     def __init__(self, pass_pulse_s: float) -> None:
         self._lengths_ns = {"pass": pass_pulse_s * 1e9, "hit_taken": HIT_TAKEN_NS}
         self._disturbed_ns = -math.inf
-        self._news, self._news_ns, self._cause_ns = "", 0, 0
+        self._signal, self._signal_ns, self._cause_ns = "", 0, 0
         self._faulty = False
 
     def disturb(self, at_ns: int) -> None:
-        """Note a blow or a scan. Whatever was caused before it no longer shows."""
+        """Note a blow or a scan. It puts out any hit or verdict lamp that was lit for something earlier."""
         self._disturbed_ns = max(self._disturbed_ns, at_ns)
 
     def hit(self, role: HitRole, blow_ns: int, now_ns: int) -> None:
@@ -53,22 +53,23 @@ class Signals:
         if faulty:
             self.disturb(now_ns)
         self._faulty = faulty
-        age_ns = now_ns - self._news_ns
-        current = self._cause_ns >= self._disturbed_ns and age_ns < self._lengths_ns.get(self._news, math.inf)
-        beeps = BEEPS.get(self._news, [])
+        age_ns = now_ns - self._signal_ns
+        current = self._cause_ns >= self._disturbed_ns and age_ns < self._lengths_ns.get(self._signal, math.inf)
+        beeps = BEEPS.get(self._signal, [])
         step = sum(sum(beeps[: end + 1]) * 1e9 <= age_ns for end in range(len(beeps)))
         lamps = {
-            self._news: current,
+            self._signal: current,
             "fault": faulty,
             "ready": test_is_open and not faulty and not lacks_size,
             "no_size": lacks_size,
             "heartbeat": now_ns // HEARTBEAT_NS % 2 == 1,
-            "buzzer": step < len(beeps) and step % 2 == 0 and (current or self._news != "pass"),
+            "buzzer": step < len(beeps) and step % 2 == 0 and (current or self._signal != "pass"),
         }
         return {name for name, lit in lamps.items() if lit and name}
 
-    def tell(self, news: str, cause_ns: int, now_ns: int) -> None:
-        self._news, self._cause_ns, self._news_ns = news, cause_ns, now_ns
+    def tell(self, signal: str, cause_ns: int, now_ns: int) -> None:
+        """Start a lamp and its beeps, for a blow or scan that came at `cause_ns`."""
+        self._signal, self._cause_ns, self._signal_ns = signal, cause_ns, now_ns
 
 
 class Panel:

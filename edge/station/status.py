@@ -43,7 +43,7 @@ class StatusReporter:
 
     @property
     def _progress(self) -> object:
-        """What a person at the block is waiting to see."""
+        """The state that the crew's screen shows. A change in it makes the status due."""
         test = self.examiner.open_test
         of_the_test = test and (test.id, test.size_mm, test.awaits_confirmation)
         return of_the_test, self.examiner.last_hit, self.examiner.last_result

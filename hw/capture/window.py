@@ -13,7 +13,7 @@ FaultCode = Literal["clipped", "lost_samples"]
 LANCZOS_LOBES = 4  # samples used on each side: more sharpen the filter, but spread a gap further
 # The share of a signal's power that bridging a gap takes for noise. Less would magnify noise and timing errors.
 BRIDGE_NOISE = 1e-3
-LEAST_LIKENESS = 0.6  # a narrower covariance would sag even between neighbouring samples
+LEAST_CORRELATION = 0.6  # a narrower covariance would sag even between neighbouring samples
 RAIL = 0.995  # a converter may saturate just short of its last code
 
 
@@ -75,25 +75,25 @@ def _regrid(
     rest = samples.mean(axis=1, keepdims=True)
     joined = np.isclose(np.diff(times_ns), period_ns, rtol=0.01)
     at_gap = ~np.isclose(offsets[:, -1] - offsets[:, 0], 2 * LANCZOS_LOBES - 1, atol=0.01)
-    weights[at_gap] = _bridging_weights(offsets[at_gap], _likeness(samples - rest, joined))
+    weights[at_gap] = _bridging_weights(offsets[at_gap], _autocorrelation(samples - rest, joined))
     even = np.einsum("cfk,fk->cf", (samples - rest)[:, near], weights.astype(np.float32)) + rest
     in_gap_ns = np.maximum(np.abs(offsets).min(axis=1) - 0.5, 0) * period_ns
     return even, 1e-9 * float(np.sqrt(np.mean(in_gap_ns**2 + doubts_ns[near[:, LANCZOS_LOBES]] ** 2)))
 
 
-def _likeness(centred: NDArray[np.float32], joined: NDArray[np.bool_]) -> float:
+def _autocorrelation(centred: NDArray[np.float32], joined: NDArray[np.bool_]) -> float:
     """The correlation between one sample and the next, where no gap parts them. It is near 1 for a slow signal."""
     earlier, later = centred[:, :-1][:, joined], centred[:, 1:][:, joined]
     power = float(np.vdot(earlier, earlier) + np.vdot(later, later)) / 2
     return float(np.vdot(earlier, later)) / power if power else 0.0
 
 
-def _bridging_weights(offsets: NDArray[np.float64], likeness: float) -> NDArray[np.floating]:
+def _bridging_weights(offsets: NDArray[np.float64], correlation: float) -> NDArray[np.floating]:
     """The weights that best predict a point from samples at these offsets (kriging, with a Gaussian covariance).
 
     Gaps come at a steady beat, so leaving them empty would give every mode false neighbours. A slow signal is carried
     across a gap. A quick one, which cannot be known there, fades to the resting level.
     """
-    likeness = max(likeness, LEAST_LIKENESS)
-    among = likeness ** (offsets[:, :, None] - offsets[:, None, :]) ** 2 + BRIDGE_NOISE * np.eye(offsets.shape[1])
-    return np.linalg.solve(among, likeness ** offsets[..., None] ** 2)[..., 0]
+    correlation = max(correlation, LEAST_CORRELATION)
+    among = correlation ** (offsets[:, :, None] - offsets[:, None, :]) ** 2 + BRIDGE_NOISE * np.eye(offsets.shape[1])
+    return np.linalg.solve(among, correlation ** offsets[..., None] ** 2)[..., 0]

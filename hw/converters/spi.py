@@ -62,7 +62,7 @@ class Message:
             self._layout += TRANSFER.pack(sent.ctypes.data, received.ctypes.data, length, 0, 0, 8, toggle, 0, 0, 0, 0)
 
     def send(self) -> tuple[Bytes, int, int]:
-        """Send it, and return the replies, a row for each transfer, and the times before and after."""
+        """Send the message. Returns the replies, a row for each transfer, and the times before and after."""
         host, descriptor = self._spi.host, self._spi.device.fileno()
         with reported(self._spi.name, REMEDY):
             before_ns = host.now_ns()

@@ -65,14 +65,14 @@ class Examiner:
     ) -> None:
         self._config, self._host, self._journal, self._source = config, host, journal, source
         self._models, self._judge, self._holds = models, judge, holds
-        self._rhythm, self._numbered = Rhythm(), ""
+        self._rhythm, self._automatic_specimen = Rhythm(), ""
         self.planner = Planner(config, models)
         self._sequencer = Sequencer(self.planner.plan)
         self.last_hit: HitReport | None = None
         self.last_result: str | None = None
         self.sensor_problems = SensorProblems()
         self.last_active_ns = 0
-        """When the latest hit landed, or the latest closed test last saw anything."""
+        """When the latest hit landed, or the latest closed test last got a hit or a size."""
         self._failed: tuple[list[Hit], Shape | None] | None = None
         self._latest_shape: Shape | None = None
         self._unwritten: list[RawHit | _ClosedTest | Opened] = []
@@ -86,7 +86,7 @@ class Examiner:
 
     @property
     def open_test(self) -> Test | None:
-        """It is only to be read."""
+        """The open test. Callers must not change it."""
         return self._sequencer.test
 
     @property
@@ -141,7 +141,7 @@ class Examiner:
     def advance(self, settled_ns: int) -> None:
         if self._sequencer.waiting:  # the model, and so the rig, may have changed
             self._sequencer.plan = self.planner.plan
-        self._follow(self._sequencer.advance(settled_ns))
+        self._queue_changes(self._sequencer.advance(settled_ns))
 
     def take_failed_test(self) -> tuple[list[Hit], Shape | None] | None:
         """Hand over the good hits and the size of a test that the model has failed to judge, if there is one."""
@@ -153,7 +153,7 @@ class Examiner:
         for test in self._closed:
             if isinstance(test.judgement, Future) or test.judgement.verdict == "pass":
                 test.judgement = ungraded(REVOKED)
-        self._follow(self._sequencer.interrupt(REVOKED))
+        self._queue_changes(self._sequencer.interrupt(REVOKED))
 
     def make_room(self) -> None:
         """Give up the journal's reserve and the samples that wait, so that a full disk still takes the results."""
@@ -217,7 +217,7 @@ class Examiner:
             hit = replace(hit, place=test.next_place)
         refusal = grader.check(hit) if grader else Checks(hit).fault()  # only a model knows what is usual
         if self._config.ids.automatic:
-            self._open_unasked(struck.at_ns, is_good=not refusal)
+            self._open_automatic_test(struck.at_ns, is_good=not refusal)
         hit_id, test = uuid.uuid4().hex, self.open_test
         role, changes = self._sequencer.strike(struck.at_ns, hit_id, refusal, hit)
         self.sensor_problems.note(hit, role, refusal)
@@ -237,24 +237,24 @@ class Examiner:
             refusal_values=refusal.values if refusal else {},
         )
         self._unwritten.append(RawHit.of(hit, compressed(hit), report, self._source))
-        self._follow(changes)
+        self._queue_changes(changes)
 
-    def _open_unasked(self, at_ns: int, is_good: bool) -> None:
-        """Give a blow a test with a number of its own, unless it belongs to the open one or may be a stray."""
-        if self.open_specimen and self.open_specimen == self._numbered and self._rhythm.is_out_of_step(at_ns):
-            self._follow(self._sequencer.interrupt(OUT_OF_STEP))
+    def _open_automatic_test(self, at_ns: int, is_good: bool) -> None:
+        """Open a test with an automatic ID for a blow, unless the blow belongs to the open test or may be a stray."""
+        if self.open_specimen and self.open_specimen == self._automatic_specimen and self._rhythm.is_out_of_step(at_ns):
+            self._queue_changes(self._sequencer.interrupt(OUT_OF_STEP))
         opens = is_good and not self.is_testing and not self._rhythm.is_lost(at_ns)
         self._rhythm.blow(at_ns, is_good, opens)
         if opens:
-            self._numbered = self._automatic_id()
-            self._sequencer.request(Open(at_ns, self._numbered))
+            self._automatic_specimen = self._automatic_id()
+            self._sequencer.request(Open(at_ns, self._automatic_specimen))
             self.advance(at_ns)
 
     def _automatic_id(self) -> str:
         journal, last_seq = self._journal.position()
         return f"{self._config.station}-{journal[:6]}-{last_seq + len(self._closed) + 1}"
 
-    def _follow(self, changes: list[Change]) -> None:
+    def _queue_changes(self, changes: list[Change]) -> None:
         for change in changes:
             if isinstance(change, Closed):
                 test, self.last_active_ns = change.test, change.test.active_ns

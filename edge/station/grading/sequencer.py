@@ -3,8 +3,8 @@
 A blow reaches the station some time after it lands, and an ID may arrive in between. So requests wait
 here until every blow before them is known, and then take effect in the order in which things happened.
 
-Until its first good hit, a test waits for the crew. Knocks neither use it up nor keep it alive. Once it has waited long
-it may have been forgotten, so it takes no blow until its ID is given again.
+Until its first good hit, a test waits for the crew. Refused hits neither end that wait nor extend it. After a long wait
+the test may have been forgotten, so it takes no blow until its ID is given again.
 """
 
 import uuid

@@ -45,7 +45,7 @@ class CommandGate:
         self._ids_taken += 1
 
     def admit(self, message: Received, open_specimen: str | None, twin: Reason | None) -> Command | Ack:
-        """The command, or the answer that refuses it. While there is a `twin`, nobody knows whom it is for."""
+        """The command, or the answer that refuses it. All are refused while a `twin` station has the same name."""
         command_id = None
         try:
             command_id = msgspec.json.decode(message.payload, type=_Addressed).id

@@ -14,7 +14,7 @@ _DECODER = msgspec.json.Decoder(Event)
 
 
 class Holds:
-    """`database` gives the journal's connection, which changes if the file is replaced."""
+    """The journal's table of events. `database` gives its connection, which changes if the file is replaced."""
 
     def __init__(self, database: Callable[[], sqlite3.Connection]) -> None:
         self._database = database

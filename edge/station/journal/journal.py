@@ -58,7 +58,7 @@ def read_raw_hit(database: sqlite3.Connection, hit_id: str) -> bytes | None:
 class Journal:
     """Stores results and hits, and how far each has come on its way to the plant. Its SQL stays in this package.
 
-    One file may hold several journals. A new one begins whenever the file finds itself in a new home, so
+    One file may hold several journals. A new one begins whenever the file is copied or moves to another Pi, so
     that a copy never repeats its original's sequence numbers.
     """
 

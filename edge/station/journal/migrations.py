@@ -84,7 +84,7 @@ STEPS = (VERSION_1, VERSION_2, VERSION_3)
 
 
 def is_doubt(body: bytes) -> bool:
-    """Whether a review of version 1 counted as a doubt in version 2. One that cannot be read did."""
+    """Whether a review of version 1 counted as a doubt in version 2. An unreadable one counts."""
     try:
         return decode_result(body).reason_code not in ("mixed_up", "too_little_evidence", "simulated_model")
     except ValueError:

@@ -115,7 +115,7 @@ class ModelStore:
 
     @property
     def takes_above(self) -> int:
-        """The number that a release must exceed. A lost state is also mended by the last release, taken again."""
+        """The number that a release must exceed. If the state is lost, the last release may be taken again."""
         return self.state.number - 1 if self.state.lost else self.state.number
 
     def text(self, name: str) -> bytes | None:
@@ -177,7 +177,7 @@ class ModelStore:
         except OSError as error:
             self._write_error = error
             if self.state.revoked != self._written.revoked:
-                self._disown_written_state()
+                self._empty_state_file()
 
     def write_model(self, grader: Grader) -> None:
         """Write a model's file. This changes nothing in memory, so another thread may call it."""
@@ -186,7 +186,7 @@ class ModelStore:
             path.parent.mkdir(exist_ok=True)
             write_durably(path, grader.text)
 
-    def _disown_written_state(self) -> None:
+    def _empty_state_file(self) -> None:
         """Empty the state's file, which even a full disk allows, so that a restart brings no revoked model back."""
         with suppress(OSError):
             (self._state_dir / STATE).write_bytes(b"")

@@ -136,7 +136,7 @@ class ResultSender:
         elif ticket := self._connection.publish(destination, result.body):
             self._in_flight[ticket] = result.id
         else:
-            self._connected = False  # word of that is on its way
+            self._connected = False  # a Disconnected event will follow
 
     def _deny(self, result_id: str, reason: str) -> None:
         self._denial = reason

@@ -120,7 +120,7 @@ class Uplink:
         self.connection.close()
 
     def _note_sender(self, status_time: str | None) -> None:
-        """Look out for a twin: a status under this name that this station did not send."""
+        """Detect a second station with this name, from a status that this one did not send."""
         if status_time and not self._results.has_sent(status_time):
             self._twin_heard_s = self._clock()
 
