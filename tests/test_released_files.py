@@ -7,9 +7,6 @@ import re
 import shutil
 import signal
 import sqlite3
-import subprocess
-import sys
-import tarfile
 from contextlib import closing
 from pathlib import Path
 
@@ -27,7 +24,7 @@ from models.documents import decode_document
 from models.files.audio import write_hit
 from models.impact import reference
 from models.impact.grader import Grader
-from tests.support import toy
+from tests.support import forked, released, toy
 from tests.support.processes import eventually, json_lines, tapstone
 
 ROOT = Path(__file__).parents[1]
@@ -51,11 +48,7 @@ open_database(Path(sys.argv[1]), *steps.STEPS, functions=steps.FUNCTIONS)
 
 @pytest.fixture
 def old(tmp_path):
-    with tarfile.open(ROOT / "tests/fixtures/3f31246.tar.xz") as archive:
-        for member in archive:
-            (path := tmp_path / "old" / member.name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(archive.extractfile(member).read())
-    return tmp_path / "old"
+    return released.unpack("3f31246", tmp_path / "old")
 
 
 @pytest.fixture
@@ -201,13 +194,12 @@ def test_a_kill_during_a_migration_loses_nothing(old, steps, file, stride):
         with closing(sqlite3.connect(path)) as database:
             return database.execute("SELECT body FROM results").fetchall()
 
-    original = old / file
+    original, script = old / file, old / "migrate_and_die.py"
+    script.write_text(MIGRATE_AND_DIE)
     whole = migrated(shutil.copy(original, old / "whole.sqlite"))
     for statement in itertools.count(0, stride):
         path = shutil.copy(original, old / f"{statement}.sqlite")
-        status = subprocess.run(
-            [sys.executable, "-c", MIGRATE_AND_DIE, path, str(statement), steps.__name__], cwd=ROOT
-        ).returncode
+        status = forked.run([script, path, statement, steps.__name__], timeout=60).returncode
         assert migrated(path) == whole
         assert records(path) == records(original)
         if status != -signal.SIGKILL:

@@ -2,8 +2,6 @@
 
 import os
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import msgspec
@@ -21,7 +19,7 @@ from models.documents import MAX_DOCUMENT_BYTES, Array, encode_document
 from models.impact.grader import Grader
 from models.training.options import Options
 from models.training.recipes import train
-from tests.support import toy
+from tests.support import forked, toy
 from tests.support.processes import eventually, tapstone, write_config
 
 
@@ -425,12 +423,7 @@ def test_a_kill_at_every_step_leaves_the_old_model_or_the_new(site, office):
         config = write_config(
             site.folder / f"s{step}", office.broker.port, manifest, station=f"s{step}", **office.settings
         )
-        dying = subprocess.run(
-            [sys.executable, "-m", "tests.support.dying", str(step), "run", config],
-            cwd=Path(__file__).parents[2],
-            capture_output=True,
-            timeout=60,
-        )
+        dying = forked.run([Path(forked.__file__).with_name("dying.py"), step, "run", config], timeout=60)
         assert dying.returncode == -signal.SIGKILL
         station = site.service(f"s{step}", "run", config)
         eventually(lambda: "'b000': pass" in station.log and f"{new.name}" in station.log)  # noqa: B023

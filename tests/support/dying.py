@@ -1,6 +1,6 @@
 """Runs tapstone, and kills it just before its Nth step of making a file durable once it is ready.
 
-python -m tests.support.dying N ARGUMENTS...
+python tests/support/dying.py N ARGUMENTS...
 """
 
 import itertools

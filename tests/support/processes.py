@@ -14,16 +14,21 @@ from pathlib import Path
 import paho.mqtt.client as mqtt
 import yaml
 
+from tests.support import forked
+
 TAPSTONE = str(Path(sys.executable).with_name("tapstone"))
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+# Benchmarks measure a command's start and memory, so only tests fork it.
+MAY_FORK = "PYTEST_VERSION" in os.environ
 
 
 def eventually(probe, seconds=40):
     """The probe's first true value."""
-    deadline = time.monotonic() + seconds
+    start_s = time.monotonic()
     while not (value := probe()):
-        assert time.monotonic() < deadline, "\n".join(["gave up waiting", *map(str, Process.started)])
-        time.sleep(0.02)
+        waited_s = time.monotonic() - start_s
+        assert waited_s < seconds, "\n".join(["gave up waiting", *map(str, Process.started)])
+        time.sleep(min(0.02 + waited_s / 20, 0.25))  # asking often would take the processor from the work awaited
     return value
 
 
@@ -38,7 +43,12 @@ def is_listening(port):
 
 
 def tapstone(*arguments, succeeds=True, **options):
-    done = subprocess.run([TAPSTONE, *map(str, arguments)], capture_output=True, text=True, timeout=280, **options)
+    """Runs the command. Given its own `env` or `input`, it starts in a new Python."""
+    command = [TAPSTONE, *map(str, arguments)]
+    if MAY_FORK and options.keys() <= {"cwd"}:
+        done = forked.run(command, timeout=280, **options)
+    else:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=280, **options)
     assert "Traceback" not in done.stderr and "Unexpected" not in done.stderr, done.stderr
     assert (done.returncode == 0) == succeeds, done.stderr
     return done
@@ -57,8 +67,9 @@ class Process:
     def start(self):
         if self not in Process.started:
             Process.started.append(self)
+        launch = forked.Forked if MAY_FORK and self.command[0] == TAPSTONE else subprocess.Popen
         with self.log_path.open("a") as log:
-            self.process = subprocess.Popen(self.command, stdout=log, stderr=log)
+            self.process = launch(self.command, stdout=log, stderr=log)
         return self
 
     def stop(self, how=signal.SIGTERM):

@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +13,7 @@ from models.physics.body import Body
 from models.physics.box import Box
 from models.physics.legendre import legendre_table
 from models.physics.shape import Shape
-
-CYLINDER = Path(__file__).parents[4] / "shared/data/steel-cylinder.json"
+from tests.support.toy import outside_data
 
 
 def isotropic(lame, shear):
@@ -44,9 +42,8 @@ def test_a_warped_block_rings_as_finite_elements_say():
     assert plain != pytest.approx(expected, rel=0.02)
 
 
-@pytest.mark.skipif(not CYLINDER.exists(), reason="needs the measured cylinder")
 def test_a_steel_cylinder_rings_as_measured():
-    steel = json.loads(CYLINDER.read_text())
+    steel = json.loads(outside_data("steel-cylinder.json").read_text())
     diameter_mm, height_mm = steel["diameter_mm"], steel["height_mm"]
     # Four faces, each a quarter of the circle, bulge from the square inside it.
     nodes, weights = legendre.leggauss(20)
