@@ -24,3 +24,10 @@ require_test_packages() {
     require_debian_packages mosquitto mosquitto-clients openssl gcc libc6-dev libasound2-dev python3-dev python3-venv \
         systemd procps chromium chromium-driver
 }
+
+run_tests() {
+    # By default glibc hands each large array back to the kernel, which must then clear new pages for the next.
+    export MALLOC_MMAP_THRESHOLD_=$((32 << 20)) MALLOC_TRIM_THRESHOLD_=$((128 << 20))
+    # A file stays on one worker, which builds its fixtures once. tests/conftest.py sets the order.
+    .venv/bin/pytest -n 4 --dist loadfile --no-loadscope-reorder "$@"
+}

@@ -1,6 +1,8 @@
 import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# Containers often forbid bytecode files, and each of hundreds of commands would then compile Tapstone again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 from contextlib import ExitStack
 
@@ -19,10 +21,13 @@ from tests.support.site import Site
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 SLOW_FIXTURES = {"site"}  # it starts brokers and services
+# These run first, so that no core idles while the other finishes one of them.
+LONGEST = ["test_first_week.py", "test_updates.py", "test_packaging.py", "modal", "end_to_end"]
 
 
 def pytest_collection_modifyitems(items):
-    """Mark as slow whatever runs end to end, starts services or runs the command. Others may mark themselves."""
+    """Put the longest first, and mark as slow whatever runs end to end, starts services or runs the command."""
+    items.sort(key=lambda item: [name not in item.path.parts[-2:] for name in LONGEST])
     for item in items:
         runs_the_command = "tapstone" in item.function.__code__.co_names
         if "end_to_end" in item.path.parts or SLOW_FIXTURES & {*item.fixturenames} or runs_the_command:
