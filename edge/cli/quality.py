@@ -37,8 +37,13 @@ def quality(
     print("", *report.cautions, *report.notes, sep="\n")
     for name, table in report.tables.items():
         print()
-        print_table([name, *names], ([key, *shares(rates)] for key, rates in table.items()))
-    for name, blocks in {"latest escapes": report.escapes, "to saw for the audit": report.picks_to_saw}.items():
+        print_table([name, *names], ([key or "no model", *shares(rates)] for key, rates in table.items()))
+    lists = {
+        "latest escapes": report.escapes,
+        f"released, then found defective: {report.released_defect_count}": report.released_defects,
+        "to saw for the audit": report.picks_to_saw,
+    }
+    for name, blocks in lists.items():
         if blocks:
             print()
             print_table([name, "tested", "station", "model", "finding"], (block[:5] for block in blocks))

@@ -52,16 +52,18 @@ def saw_sheet(
     """Write the sheet that shows a block's crack and the lines to chalk. Of blocks with one ID, it takes the latest."""
     from edge.plant.audit import known_blocks
     from edge.plant.block_view import block_view, read_saws
+    from edge.plant.findings import found_defect
     from edge.plant.store.store import Store
     from edge.plant.web.saw_sheet import saw_sheet_page
     from edge.reports.language import speaking
 
     check_output(output := output or _file_named("saw-sheet", specimen))
-    block = known_blocks(Store.for_reading(store), specimen)[-1]
-    view = block_view(block, read_saws(store))
+    block = known_blocks(opened := Store.for_reading(store), specimen)[-1]
+    view, defect = block_view(block, read_saws(store)), found_defect(opened, block.results)
     with speaking(language):
-        output.write_text(saw_sheet_page(view), "utf-8")
-    print(f"{view.sentence}\nWrote {output}.")
+        output.write_text(saw_sheet_page(view, defect), "utf-8")
+    print(f"The saw found a defect in this block: {defect!r}." if defect else view.sentence)
+    print(f"Wrote {output}.")
 
 
 def _file_named(kind: str, specimen: str) -> Path:

@@ -39,3 +39,9 @@ def withdraw_finding(store: Store, block: list[Result], person: str) -> None:
     if not store.label_of(block):
         raise InputError("This block has no finding to withdraw.")
     add_findings(store.database, [(block[0], "", NO_PLACE)], person=person)
+
+
+def found_defect(store: Store, block: list[Result]) -> str | None:
+    """A block's latest finding, if that is a defect."""
+    label = store.label_of(block)
+    return label if label and Vocabulary(store).is_defect(label) else None

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from edge.plant.crack_places import CrackErrors, crack_errors
-from edge.plant.store.findings import Finding
-from edge.plant.store.outcomes import Outcome, Tally, escapes, picks_to_saw, placed_cracks, tallies
+from edge.plant.store.outcomes import Outcome, Tally, escapes, picks_to_saw, placed_cracks, released_defects, tallies
 from edge.plant.store.store import Store
 from edge.plant.vocabulary import Vocabulary
 from edge.reports.language import _, local_month
@@ -49,6 +48,8 @@ class Report:
     cautions: list[str]
     notes: list[str]
     escapes: list[Outcome]
+    released_defects: list[Outcome]
+    released_defect_count: int
     picks_to_saw: list[Outcome]
     cracks: CrackErrors
 
@@ -56,12 +57,6 @@ class Report:
     def title(self) -> str:
         title = _("Quality in {month}", month=local_month(self.month)) if self.month else _("Quality in all months")
         return title if self.source == "live" else _("{title}, of {source} blocks", title=title, source=_(self.source))
-
-
-def found_defect(store: Store, findings: list[Finding]) -> str | None:
-    """A block's latest finding, if that is a defect."""
-    label = findings[-1].label if findings else ""
-    return label if label and not Vocabulary(store).is_sound(label) else None
 
 
 def checked_month(text: str) -> str:
@@ -74,7 +69,7 @@ def quality_report(store: Store, month: str = "", source: str = "live") -> Repor
     """The report for one local month, or else for all."""
     month, vocabulary = month and checked_month(month), Vocabulary(store)
     everything, by_station = tallies(store, merged=["station"]), tallies(store, month, merged=["month", "model"])
-    defects = {label for label in {each.finding for each in everything} if label and not vocabulary.is_sound(label)}
+    defects = {label for label in {each.finding for each in everything} if vocabulary.is_defect(label)}
     own = [each for each in everything if each.source == source]
     chosen = [each for each in own if each.month.startswith(month)]
     months = sorted({each.month for each in own}, reverse=True)
@@ -89,7 +84,7 @@ def quality_report(store: Store, month: str = "", source: str = "live") -> Repor
     tables = {
         "month": rates_by(lambda each: each.month, [each for each in own if each.month in trend]),
         "station": rates_by(lambda each: each.station, [each for each in by_station if each.source == source]),
-        "model": rates_by(lambda each: each.model or _("no model"), chosen),
+        "model": rates_by(lambda each: each.model, chosen),
     }
     total = Rates(chosen, defects)
     others = sum(each.blocks for each in everything if each.source != source and each.month.startswith(month))
@@ -104,13 +99,26 @@ def quality_report(store: Store, month: str = "", source: str = "live") -> Repor
         ),
     ]
     escaped = escapes(store, defects, source, month, LISTED_BLOCKS) if total.escapes.count else []
-    picks = picks_to_saw(store, source, month, LISTED_BLOCKS)
+    released = released_defects(store, defects, source, month)
     cracks = crack_errors(placed_cracks(store, source, month))
     if cracks.distances_mm:
         notes.append(
             _("A crack's distance counts only the axes that the saw line gave, so with fewer it looks smaller.")
         )
-    return Report(source, month, months, total, tables, _cautions(total, chosen), notes, escaped, picks, cracks)
+    return Report(
+        source=source,
+        month=month,
+        months=months,
+        total=total,
+        tables=tables,
+        cautions=_cautions(total, chosen),
+        notes=notes,
+        escapes=escaped,
+        released_defects=released[:LISTED_BLOCKS],
+        released_defect_count=len(released),
+        picks_to_saw=picks_to_saw(store, source, month, LISTED_BLOCKS),
+        cracks=cracks,
+    )
 
 
 def _cautions(total: Rates, counted: list[Tally]) -> list[str]:

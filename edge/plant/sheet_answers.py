@@ -16,7 +16,7 @@ SOUND, DEFECT, NOTHING, SAME_AS = "sound", "defect", "nothing", "as:"
 
 
 def meaning_of(word: str, mapping: SheetMapping, vocabulary: Vocabulary) -> str | None:
-    """What a word is taken to mean, unless it is new."""
+    """The answer that the mapping already gives for a word of the sheet, if any."""
     if mapping.skips(word):
         return NOTHING
     if not vocabulary.knows(word):

@@ -147,7 +147,7 @@ def _weigh(
     rows: list[Row],
     slabs: bool,
 ) -> None:
-    """Add to the plan what the rows about one block come to."""
+    """Add to the plan one block's finding, or else the conflict between its rows."""
 
     def object_that(kind: str, text: str) -> None:
         plan.problems.append(Problem(rows[0].place, block[0].specimen, kind, text))

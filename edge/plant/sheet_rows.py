@@ -86,7 +86,7 @@ def _header(rows: Iterable[list[str]]) -> list[str]:
 
 
 def _wordiness(cells: list[str]) -> int:
-    """A header has more cells without digits than a title above it, or a row of IDs below."""
+    """How many cells have no digit. A header has more than a title above it, or a row of IDs below."""
     return sum(not any(map(str.isdigit, cell)) for cell in cells)
 
 

@@ -32,7 +32,7 @@ def last_whole_test(block: Block) -> Result | None:
 
 
 def counted_hits(store: Store, test: Result) -> list[Hit]:
-    """All of them, or none if any is not in the store."""
+    """A test's counted hits, or none if any of them is not in the store."""
     hits = [store.hit(test.station, hit.id) for hit in test.hits if hit.role == "counted"]
     return list(filter(None, hits)) if all(hits) else []
 

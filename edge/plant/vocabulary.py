@@ -80,6 +80,9 @@ class Vocabulary:
     def is_sound(self, word: str) -> bool:
         return label_key(self.tidied(word)) in self._sound_keys
 
+    def is_defect(self, finding: str | None) -> bool:
+        return bool(finding and not self.is_sound(finding))
+
     def is_named_sound(self, word: str) -> bool:
         """Whether it is the very label that the mapping or a model gives to sound."""
         return label_key(word) in map(label_key, self._named_sound)

@@ -81,7 +81,7 @@ def _parts(scene: Scene) -> Iterator[Part]:
 
 
 def _seen(points: Floats) -> Floats:
-    """To the right, downwards and towards the viewer, as in turn.js."""
+    """Project points to screen axes: right, down and towards the viewer, as in turn.js."""
     x, y, z = points.T
     away, right = x * np.sin(HEADING) + y * np.cos(HEADING), x * np.cos(HEADING) - y * np.sin(HEADING)
     return np.stack([right, -away * np.sin(TILT) - z * np.cos(TILT), z * np.sin(TILT) - away * np.cos(TILT)], axis=-1)

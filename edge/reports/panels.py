@@ -38,7 +38,7 @@ class Scale(NamedTuple):
         return np.interp(warp(values), warp([self.low, self.high]), [0, 1])
 
     def bare(self) -> "Scale":
-        """The same with no words, for a panel that stands over another."""
+        """This scale with no labels, for a panel that stands over another."""
         return self._replace(label="", ticks=dict.fromkeys(self.ticks, ""))
 
 

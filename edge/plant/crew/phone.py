@@ -46,7 +46,7 @@ class Phone:
 
     @contextmanager
     def taking_turn(self, turn: int | None) -> Iterator[bool]:
-        """Says whether a form may act, which a second tap may not. A refusal becomes the notice."""
+        """Yields False for a form that was already sent, as by a double tap. An InputError becomes the notice."""
         if turn != self.turn or not self._acting.acquire(blocking=False):
             yield False
             return

@@ -43,7 +43,7 @@ class Spot:
 
     @property
     def distances(self) -> list[tuple[int, str]]:
-        """The two to tape on its face, each with its direction."""
+        """The two distances to tape on its face, each with its direction."""
         ways = _("towards the right end"), _("towards the back"), _("upwards")
         return [(self.from_corner_cm[axis], ways[axis]) for axis in OTHER_AXES[self.side.axis]]
 

@@ -45,7 +45,7 @@ def waiting_for_release(store: Store) -> list[Block]:
 
 
 def _is_due(store: Store, block: Block, test: Result, grader: Grader) -> bool:
-    """Not if the ID has gone to a later block, or if the station's rig has changed since the test."""
+    """Whether this model has yet to grade the block. Not if its ID was re-used, or the rig has changed since."""
     last_model = [test.model, *(each.model for each in block.opinions if each.test == test.id)][-1]
     is_latest = blocks_of(store, block.specimen)[-1].number == block.number
     return last_model != grader.name and is_latest and grader.may_replace(store.grader(test.model))
@@ -87,4 +87,5 @@ def _recorded(store: Store, block: Block, test: Result, model: str, judgement: J
 
 
 def _gravity(judgement: Judgement) -> int:
+    """2 for a reject, 1 for a review that doubts the block, and otherwise 0."""
     return raises_a_doubt(judgement) + (judgement.verdict == "reject")

@@ -17,7 +17,7 @@ def latest_change(store: Store) -> int:
 
 
 def mark_of(store: Store, change: int) -> str | None:
-    """What tells a change from any that has the same number in another store, or after a restore."""
+    """A change's random mark. A change with the same number in another or a restored store has a different one."""
     found = store.database.execute("SELECT mark FROM changes WHERE number = ?", (change,)).fetchone()
     return found and found[0]
 

@@ -10,6 +10,7 @@ from typing import get_args
 
 from edge.plant.store.derived import mark_stale, refresh_stale
 from edge.plant.store.events import events_after_mark
+from edge.plant.store.model_names import note_model_use
 from edge.plant.store.records import DAMAGED
 from edge.plant.store.store import Store
 from edge.protocol.messages import Receipt, Result, Status, utc_text
@@ -67,6 +68,7 @@ class Intake:
         sharing = self._execute("SELECT count(*) FROM results WHERE station = ? AND journal = ? AND seq = ?", place)
         self._note_journal(*place, stored=1, forked=sharing.fetchone()[0] > 1)
         self._tally(result)
+        note_model_use(self._store.database, result.model, result.time if result.clock_synchronised else utc_text())
         mark_stale(self._store.database, result.specimen)
         self._want_parcels(result)
 
@@ -78,6 +80,7 @@ class Intake:
             "INSERT INTO stations VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET status = ?3, seen = iif(?4, seen, ?2)",
             (status.station, seen, body, retained),
         )
+        note_model_use(self._store.database, status.model, seen)
         if not status.online:
             return None
         for journal, last_seq in status.journals.items():

@@ -3,7 +3,7 @@
 A step only reshapes what was recorded. Whatever is worked out from that is left to today's rules, by way of `stale`.
 """
 
-from edge.plant.store.tables import changes, held_search, lab, retraining, work_list
+from edge.plant.store.tables import changes, held_search, lab, models, retraining, work_list
 from edge.plant.store.tables.tallies import TALLIES
 from edge.protocol.specimen_ids import specimen_key
 
@@ -132,7 +132,7 @@ CREATE VIEW decisions AS SELECT number, body FROM events WHERE json_extract(body
 CREATE TRIGGER event_edited BEFORE UPDATE OF id, body ON events BEGIN SELECT raise(ABORT, 'events are final'); END;
 CREATE TRIGGER event_deleted BEFORE DELETE ON events BEGIN SELECT raise(ABORT, 'events are final'); END
 """
-VERSION_4 = ";".join(each.SQL for each in (held_search, retraining, work_list, changes, lab))
+VERSION_4 = ";".join(each.SQL for each in (held_search, retraining, work_list, changes, lab, models))
 
 STEPS = (VERSION_1, VERSION_2 + TALLIES, VERSION_3, VERSION_4)
 FUNCTIONS = (specimen_key,)

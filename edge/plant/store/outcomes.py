@@ -4,21 +4,23 @@ A month is written as 2027-01, and an empty one stands for all months.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime
 from typing import NamedTuple
 
 import msgspec
 
 from edge.plant.store.findings import NO_PLACE, PLACE_COLUMNS, CrackPlace
+from edge.plant.store.local_days import span_of_days, span_of_month
 from edge.plant.store.store import Store
 from edge.protocol.messages import Result, utc_text
 from edge.protocol.retests import in_order
 
-FIRST_DAY, LAST_DAY = date(1000, 1, 1), date(8999, 12, 31)  # well within what can be moved to another time zone
-
 
 class Tally(NamedTuple):
-    """How many blocks are alike. `finding` is empty for none, and `chance` is 0 unless the audit picked them."""
+    """The number of blocks that share the other fields.
+
+    `finding` is empty for none, and `chance` is 0 unless the audit picked them.
+    """
 
     source: str
     month: str
@@ -49,18 +51,6 @@ _OUTCOME = ", ".join(f"outcomes.{name}" for name in Outcome._fields[:-1])
 _TO_OUTCOMES = "CROSS JOIN outcomes ON outcomes.number = results.block"
 
 
-def _midnight(day: date) -> str:
-    return utc_text(datetime.combine(day, time()).astimezone(UTC))
-
-
-def _span(month: str) -> tuple[str, str]:
-    """The UTC times at which a month starts, and at which the next does."""
-    if not month:
-        return "", "~"  # these sort before and after every time
-    first = date.fromisoformat(f"{month}-01")
-    return _midnight(first), _midnight((first + timedelta(31)).replace(day=1))
-
-
 def tallies(store: Store, month: str = "", merged: Collection[str] = ()) -> list[Tally]:
     """The counts in a month. The `merged` fields are summed over and left empty, which gives far fewer rows.
 
@@ -83,7 +73,7 @@ def tallies(store: Store, month: str = "", merged: Collection[str] = ()) -> list
             UNION ALL SELECT source, month, {rest}, -1 FROM moved
             UNION ALL SELECT source, strftime('%Y-%m', time, 'localtime'), {rest}, 1 FROM moved
         ) SELECT {kind}, sum(blocks) FROM counts WHERE month GLOB :months GROUP BY {kind} HAVING sum(blocks)"""
-    start, end = _span(month)
+    start, end = span_of_month(month)
     values = {"needs_months": bool(month) or "month" not in merged, "start": start, "end": end, "months": f"{month}*"}
     return [Tally(*row) for row in store.database.execute(query, values)]
 
@@ -94,15 +84,28 @@ def has_blocks(store: Store, source: str) -> bool:
 
 def escapes(store: Store, defects: Collection[str], source: str, month: str, limit: int) -> list[Outcome]:
     """The passed blocks whose finding is one of the defects, the latest tested first."""
+    passed = "results.verdict IN ('pass', 'ungraded') AND outcomes.verdict = 'pass'"
+    return _found_defective(store, passed, defects, source, month, limit)
+
+
+def released_defects(store: Store, defects: Collection[str], source: str, month: str) -> list[Outcome]:
+    """The same for blocks that no model passed, and that a person released."""
+    released = "results.standing = 'released' AND outcomes.verdict != 'pass'"
+    return _found_defective(store, released, defects, source, month, limit=-1)
+
+
+def _found_defective(
+    store: Store, condition: str, defects: Collection[str], source: str, month: str, limit: int
+) -> list[Outcome]:
     last_test = (
         "SELECT id FROM results AS own WHERE (own.key, own.block) = (results.key, results.block) ORDER BY time DESC"
     )
     query = f"""SELECT DISTINCT {_OUTCOME}, ({last_test}) FROM results INDEXED BY results_by_finding_time {_TO_OUTCOMES}
         WHERE results.finding IN (SELECT value FROM json_each(?)) AND results.finding IS NOT NULL
-        AND results.verdict IN ('pass', 'ungraded') AND outcomes.verdict = 'pass' AND source = ?
+        AND {condition} AND source = ?
         AND results.time = outcomes.time AND results.time >= ? AND results.time < ?
         ORDER BY results.time DESC LIMIT ?"""
-    values = msgspec.json.encode(list(defects)).decode(), source, *_span(month), limit
+    values = msgspec.json.encode(list(defects)).decode(), source, *span_of_month(month), limit
     return [Outcome(*row) for row in store.database.execute(query, values)]
 
 
@@ -111,7 +114,7 @@ def placed_cracks(store: Store, source: str, month: str) -> Iterator[tuple[list[
     query = f"""SELECT DISTINCT blocks.key, blocks.number FROM labels INDEXED BY labels_placed
         CROSS JOIN results ON results.id = result CROSS JOIN blocks ON blocks.number = results.block
         WHERE coalesce({PLACE_COLUMNS}) NOT NULL AND source = ? AND blocks.time >= ? AND blocks.time < ?"""
-    for block in store.database.execute(query, (source, *_span(month))).fetchall():
+    for block in store.database.execute(query, (source, *span_of_month(month))).fetchall():
         rows = store.numbered_results("WHERE key = ? AND block = ? ORDER BY number", *block)
         tests = in_order([result for _, result in rows])
         if (place := store.findings(tests)[-1].place) != NO_PLACE:
@@ -123,14 +126,14 @@ def picks_to_saw(store: Store, source: str, month: str, limit: int = -1) -> list
     query = f"""SELECT {_OUTCOME}, results.id FROM audit_picks CROSS JOIN results ON results.id = result {_TO_OUTCOMES}
         WHERE source = ? AND outcomes.time >= ? AND outcomes.time < ?
         AND outcomes.finding = '' ORDER BY audit_picks.rowid DESC LIMIT ?"""
-    return [Outcome(*row) for row in store.database.execute(query, (source, *_span(month), limit))]
+    return [Outcome(*row) for row in store.database.execute(query, (source, *span_of_month(month), limit))]
 
 
 def rejects(store: Store, source: str, month: str) -> list[tuple[str, str]]:
     """Each rejected block's own ID, and that of its first result."""
     query = """SELECT blocks.specimen, results.id FROM blocks CROSS JOIN results USING (number)
         WHERE source = ? AND blocks.time >= ? AND blocks.time < ? AND blocks.verdict = 'reject'"""
-    return store.database.execute(query, (source, *_span(month))).fetchall()
+    return store.database.execute(query, (source, *span_of_month(month))).fetchall()
 
 
 def add_picks(store: Store, picks: Sequence[tuple[str, str]], chance: float) -> None:
@@ -155,9 +158,5 @@ def last_chance(store: Store) -> float | None:
 
 def blocks_between(store: Store, source: str, first: date, last: date) -> list[int]:
     """The numbers of the blocks whose verdict was issued on these days."""
-    first, last = (min(max(day, FIRST_DAY), LAST_DAY) for day in (first, last))
     query = "SELECT number FROM blocks WHERE source = ? AND time >= ? AND time < ? ORDER BY time"
-    return [
-        number
-        for (number,) in store.database.execute(query, (source, _midnight(first), _midnight(last + timedelta(1))))
-    ]
+    return [number for (number,) in store.database.execute(query, (source, *span_of_days(first, last)))]

@@ -98,7 +98,7 @@ def _trims_that_cut(store: Store, piece: str) -> Iterator[tuple[Decision, Relati
 
 
 def _first_of(blocks: list[Block], source: Source) -> Block | None:
-    """A piece's ID was free when it was cut, so the piece is the first block to bear it."""
+    """A piece's block: the first to bear its ID, since that was free when the piece was cut."""
     return next((block for block in blocks if block.source == source), None)
 
 

@@ -2,15 +2,16 @@
 
 import heapq
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date
 from itertools import islice
 from typing import Annotated
 
 import msgspec
 
+from edge.plant.store.local_days import span_of_days
 from edge.plant.store.store import Store
 from edge.plant.vocabulary import Vocabulary
-from edge.protocol.messages import Result, utc_text
+from edge.protocol.messages import Result
 from edge.protocol.specimen_ids import specimen_key
 from edge.protocol.standing import State
 from models.impact.verdict import Verdict
@@ -89,12 +90,9 @@ class Search(msgspec.Struct, frozen=True, rename={"first_day": "from", "last_day
 
 def on_days(first: date | None, last: date | None) -> dict[str, object]:
     """The conditions, with their values, for a result from these local days."""
-    return _given({"time >= ?": first and _midnight(first), "time < ?": last and _midnight(last + timedelta(days=1))})
+    start, end = span_of_days(first, last)
+    return _given({"time >= ?": first and start, "time < ?": last and end})
 
 
 def _given(conditions: dict[str, object]) -> dict[str, object]:
     return {condition: value for condition, value in conditions.items() if value}
-
-
-def _midnight(day: date) -> str:
-    return utc_text(datetime.combine(day, time()).astimezone(UTC))

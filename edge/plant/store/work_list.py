@@ -57,6 +57,7 @@ class Tested(NamedTuple):
     last_time: str
     standing: str
     result: str
+    finding: str | None
 
 
 def listing_of(store: Store, block: Block) -> Listing | None:
@@ -99,7 +100,7 @@ def search_listings(store: Store, text: str, limit: int, before: int | None = No
 
 
 def waiting_listings(store: Store, text: str, limit: int) -> list[Listing]:
-    """Those whose blocks are not yet tested: the latest sheet's first, from its top. An exact ID comes before all."""
+    """The listings of untested blocks: an exact ID first, and then the latest sheet's rows in their order."""
     values = utc_text(), limit
     if not text.strip():
         return _listings(store, f"INDEXED BY listings_waiting WHERE {_WAITS} {_IN_SHEET_ORDER}", *values)
@@ -185,7 +186,7 @@ def _query(text: str) -> str:
 
 
 def _tested(store: Store, condition: str, value: object) -> list[Tested]:
-    fields = "number, first_time, last_time, blocks.standing, id"
+    fields = "number, first_time, last_time, blocks.standing, id, finding"
     query = f"SELECT {fields} FROM blocks CROSS JOIN results USING (number) WHERE {condition}"
     return [Tested(*row) for row in store.database.execute(query, (value,))]
 

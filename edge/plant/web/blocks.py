@@ -5,6 +5,7 @@ from flask import Response, abort, render_template, request, url_for
 
 from edge.plant.audit import AuditedTest, audit, audit_test
 from edge.plant.block_view import block_view, read_saws
+from edge.plant.findings import found_defect
 from edge.plant.store.blocks import Block, blocks_of
 from edge.plant.store.findings import labels_used
 from edge.plant.store.pieces import parent_of
@@ -51,6 +52,7 @@ def show() -> str:
         chosen=result,
         test=None if "brief" in request.args else _audited(block, result),  # too costly to repeat at each refresh
         findings=store.findings(block.results),
+        defect=found_defect(store, block.results),
         labels=labels_used(store.database),
         damaged=store.damaged,
         hit_picture=lambda test, place: test.hits[place][1] and link(place),
@@ -72,8 +74,8 @@ def draw() -> Response:
 
 @pages.get("/saw-sheet")
 def saw_sheet() -> str:
-    block = _asked_for()[1]
-    return saw_sheet_page(block_view(block, read_saws(current_store().folder)))
+    store, block = current_store(), _asked_for()[1]
+    return saw_sheet_page(block_view(block, read_saws(store.folder)), found_defect(store, block.results))
 
 
 @pages.get("/certificate")

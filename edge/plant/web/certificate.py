@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from edge.plant.audit import AuditedTest
 from edge.plant.block_view import block_view
-from edge.plant.quality_report import found_defect
+from edge.plant.findings import found_defect
 from edge.plant.store.blocks import Block
 from edge.plant.store.store import Store
 from edge.plant.web.templating import TEMPLATES
@@ -37,7 +37,7 @@ def certificate_page(store: Store, block: Block, tests: list[AuditedTest]) -> st
     buyer = {
         "view": view,
         "findings": tests[0].findings,
-        "defect": found_defect(store, tests[0].findings),
+        "defect": found_defect(store, block.results),
         "blind_spots": dict.fromkeys(each for model in models for each in model.recipe.blind_spots()),
     }
     return page.render(pictures | issue | buyer, block=block, tests=tests, damaged=store.damaged)

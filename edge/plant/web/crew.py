@@ -77,7 +77,7 @@ def card(station: str) -> str:
 
 
 def _phone(station: str) -> Phone | None:
-    """None without a broker or a sign-in."""
+    """This browser's state at a station. None without a broker or a sign-in."""
     link, phones = current_app.config["LINK"], current_app.config["PHONES"]
     if not (link and current_user.is_authenticated):
         return None

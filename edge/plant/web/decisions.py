@@ -9,9 +9,7 @@ from flask_login import current_user
 
 from edge.plant.crack_places import PLACE_NAMES
 from edge.plant.findings import enter_finding, withdraw_finding
-from edge.plant.quality_report import found_defect
 from edge.plant.store.blocks import StaleView, block_numbered, decide, held_blocks
-from edge.plant.store.findings import Finding
 from edge.plant.store.pieces import pieces_wanted
 from edge.plant.web.blocks import block_address
 from edge.plant.web.context import current_store, store_for_writing
@@ -23,11 +21,6 @@ from models.errors import InputError
 QUEUE_ROWS = 24  # fills rows of two, three or four cards
 _NUMBER = "<int(max=9007199254740991):number>"  # within SQLite's integers
 pages = flask.Blueprint("decisions", __name__)
-
-
-@pages.app_template_global()
-def defect_found(findings: list[Finding]) -> str | None:
-    return found_defect(current_store(), findings)
 
 
 @pages.get("/held")

@@ -126,7 +126,7 @@ def _ask_for_columns(upload: Upload, mapping: SheetMapping, problem: str = "") -
 
 
 def _digest(plan: Plan, mapping: SheetMapping) -> str:
-    """Changes if an import would no longer do what its preview said."""
+    """A digest of the plan, which changes if the import would no longer do what its preview said."""
     changes = [(result.id, label, place) for result, label, place in plan.changes]
     lines = [problem.place for problem in plan.problems]
     return hashlib.sha256(msgspec.json.encode([changes, lines, mapping], order="sorted")).hexdigest()

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 import flask
-from flask import abort, flash, redirect, render_template, request, url_for
+from flask import abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
 
@@ -13,6 +13,7 @@ from edge.plant.retraining.advice import advice_on
 from edge.plant.retraining.second_opinions import waiting_for_release
 from edge.plant.store.blocks import Block, StaleView, decide
 from edge.plant.store.jobs import Job, add_job, latest_jobs
+from edge.plant.store.model_names import model_names
 from edge.plant.store.overview import active_model
 from edge.plant.web.context import current_store, store_for_writing
 from edge.plant.web.sign_in import require
@@ -27,6 +28,13 @@ STAGES = {
 }
 
 pages = flask.Blueprint("models", __name__)
+
+
+@pages.app_template_global()
+def model_name(model: str) -> str:
+    if "model_names" not in g:
+        g.model_names = model_names(current_store().database)
+    return g.model_names.get(model) or _("not yet used")
 
 
 @pages.get("/model")

@@ -48,7 +48,7 @@ def sample() -> ResponseReturnValue:
 
 
 def _source() -> str:
-    """The one that is asked for, or else the first that has any blocks."""
+    """The source that is asked for, or else the first that has any blocks."""
     with_blocks = (each for each in SOURCES if has_blocks(current_store(), each))
     if (source := request.values.get("source") or next(with_blocks, "live")) not in SOURCES:
         abort(400, _("The source must be one of {sources}.", sources=", ".join(SOURCES)))

@@ -46,11 +46,12 @@ class Row(NamedTuple):
 def listing() -> str:
     store = current_store()
     rows = list(_rows(store, search_asked_for(), PAGE_ROWS + 1))
-    findings = Vocabulary(store).used_by_label()
+    findings = (vocabulary := Vocabulary(store)).used_by_label()
     return render_template(
         "results.html",
         title=_("Results"),
         rows=rows[:PAGE_ROWS],
+        is_defect=vocabulary.is_defect,
         filters={key: text for key in FILTERS if (text := request.args.get(key))},
         after=rows[PAGE_ROWS - 1].number if len(rows) > PAGE_ROWS else None,
         options={

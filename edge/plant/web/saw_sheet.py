@@ -7,10 +7,10 @@ from edge.reports.language import _
 from edge.reports.pages import data_url
 from edge.reports.unfolded import unfolded_faces
 from models.errors import InputError
-from models.impact.found_crack import FoundCrack
 
 
-def saw_sheet_page(view: BlockView, truth: FoundCrack | None = None) -> str:
+def saw_sheet_page(view: BlockView, defect: str | None = None) -> str:
+    """`defect` is what the saw has found in the block, if anything."""
     test = view.tests[-1]
     if not view.scene:
         raise InputError(
@@ -25,5 +25,6 @@ def saw_sheet_page(view: BlockView, truth: FoundCrack | None = None) -> str:
         source=test.source,
         issued=utc_text(),
         view=view,
-        faces=data_url(unfolded_faces(view.scene, truth).svg()),
+        defect=defect,
+        faces=data_url(unfolded_faces(view.scene).svg()),
     )

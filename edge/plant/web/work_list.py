@@ -9,6 +9,7 @@ from flask_login import current_user
 
 from edge.plant.store.blocks import Block
 from edge.plant.store.work_list import earlier_cells, listed_tallies, listing_of, search_listings, tested_block
+from edge.plant.vocabulary import Vocabulary
 from edge.plant.web.context import current_store, store_for_writing
 from edge.plant.web.sign_in import require
 from edge.plant.web.uploads import MAX_TABLE_MB, current_upload, takes_upload
@@ -45,6 +46,7 @@ def listing() -> str:
         "work_list/blocks.html",
         title=_("Blocks"),
         text=text,
+        is_defect=Vocabulary(store).is_defect,
         rows=[(each, tested_block(store, each)) for each in found[:ROWS_ON_A_PAGE]],
         before=found[-2].number if len(found) > ROWS_ON_A_PAGE else None,
         limit_mb=MAX_TABLE_MB,
@@ -96,7 +98,7 @@ def quality() -> str:
 
 
 def _choices() -> Choices:
-    """The preview's own. Those that were made for one sheet of a workbook do not hold for another."""
+    """The choices in the preview's form. Choosing another sheet of the workbook resets the rest."""
     form = request.form
     if (sheet := form.get("sheet", "")) != form.get("shown_sheet", sheet):
         return Choices(sheet)

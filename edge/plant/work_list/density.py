@@ -16,7 +16,7 @@ LEAST_TOLERANCE = 0.1  # a tape on a rough block is no better, however well a sh
 
 
 class Densities(NamedTuple):
-    """The weights that a cubic metre of a stone may have, by its outside size."""
+    """The plausible range of a stone's weight per cubic metre of outside size."""
 
     low_kg_m3: float
     high_kg_m3: float

@@ -49,7 +49,7 @@ def unit_named(word: str) -> str | None:
 
 
 def unit_in(header: str) -> str | None:
-    """The last one, since `Length in cm` is not in inches."""
+    """The last unit that a header names, since `Length in cm` is not in inches."""
     return next(filter(None, map(unit_named, reversed(_words(header)))), None)
 
 
