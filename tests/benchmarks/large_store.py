@@ -16,7 +16,8 @@ from tests.support.records import result
 
 STATIONS, DAYS = 200, 400
 # Each block has one test: 90 % pass, 7 % are rejected and 3 % are reviewed. The older half has findings on one in five.
-# Each is on the work list. A new model comes every month, and the latest reviews have a second opinion that passes.
+# Each is on the work list. A new model comes every month, and the oldest reviews have a second opinion that passes,
+# so that the search for those goes through every held block.
 FILL = """
 PRAGMA cache_size = -500000;
 CREATE TEMP TABLE made AS
@@ -39,7 +40,7 @@ INSERT INTO blocks SELECT n, specimen, key, time, time, verdict, verdict != 'pas
 INSERT INTO models SELECT model, min(time) FROM blocks GROUP BY 1;
 INSERT INTO opinions (key, model, body) SELECT key, 'new', json_object(
     'test', id, 'model', 'new', 'time', time, 'judgement', json('{judgement}'), 'holds', json('false')
-) FROM made WHERE verdict = 'review' AND n > 0.8 * {count};
+) FROM made WHERE verdict = 'review' AND n < 4000;
 CREATE TEMP VIEW listed AS SELECT *, 'Marble ' || char(65 + n % 19) AS stone, 'North ' || (n % 10) AS bench,
     'PO-' || (n / 40) AS purchase FROM made;
 INSERT INTO listings SELECT n, key, n, specimen, stone, bench, purchase, 15000 + n % 999, 2800, 1500, 1400,

@@ -64,6 +64,7 @@ PAGES = {
     "model": "model",
     "export": "export",
     "blocks as CSV, first rows": "export/blocks.csv",
+    "a year's blocks as CSV, first rows": f"export/blocks.csv?from={date.today() - timedelta(365)}",
     "CSV, first rows": "results.csv",
     "CSV by finding, first rows": "results.csv?finding=crack",
 }

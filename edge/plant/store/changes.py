@@ -1,5 +1,6 @@
 """Which blocks there are, and which have changed since a reader last looked."""
 
+from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
@@ -32,9 +33,9 @@ def blocks_after(store: Store, block: int, limit: int = -1) -> list[int]:
     return [number for (number,) in store.database.execute(query, (block, limit))]
 
 
-def blocks_tested(store: Store, first_day: date | None, last_day: date | None, limit: int = -1) -> list[int]:
-    """The blocks that had a test on these local days, in the order in which they reached the store."""
-    if not (conditions := on_days(first_day, last_day)):
-        return blocks_after(store, 0, limit)
-    query = f"SELECT DISTINCT block FROM results INDEXED BY results_by_time WHERE {' AND '.join(conditions)} LIMIT ?"
-    return sorted(number for (number,) in store.database.execute(query, (*conditions.values(), limit)))
+def blocks_tested(store: Store, first_day: date | None, last_day: date | None, limit: int = -1) -> Iterator[int]:
+    """The blocks that had a test on these local days, in order of time. With no days, all in order of arrival."""
+    query = "SELECT number FROM blocks ORDER BY number"
+    if conditions := on_days(first_day, last_day):
+        query = f"SELECT DISTINCT block FROM results INDEXED BY results_by_time WHERE {' AND '.join(conditions)}"
+    return (number for (number,) in store.database.execute(f"{query} LIMIT ?", (*conditions.values(), limit)))

@@ -52,7 +52,8 @@ def as_csv() -> Response:
 @pages.get("/export/blocks.xlsx")
 def as_xlsx() -> Response:
     search, store = search_asked_for(), current_store()
-    if len(numbers := blocks_tested(store, search.first_day, search.last_day, MOST_XLSX_BLOCKS + 1)) > MOST_XLSX_BLOCKS:
+    numbers = list(blocks_tested(store, search.first_day, search.last_day, MOST_XLSX_BLOCKS + 1))
+    if len(numbers) > MOST_XLSX_BLOCKS:
         abort(400, _("That is over {most:,} blocks. Choose fewer days, or download CSV.", most=MOST_XLSX_BLOCKS))
     with TemporaryDirectory() as folder:
         write_table(path := Path(folder, "blocks.xlsx"), *block_table(store, numbers))

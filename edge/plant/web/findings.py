@@ -9,7 +9,7 @@ from typing import get_args
 
 import flask
 import msgspec
-from flask import abort, render_template, request
+from flask import render_template, request
 from flask_login import current_user
 
 from edge.plant.sheet_answers import is_settled, meaning_of, with_meanings
@@ -49,11 +49,8 @@ def choose() -> str:
 def take() -> str:
     require("foreman")
     upload = current_upload()
-    try:
-        with _IMPORTING:
-            return _next_step(upload)
-    except InputError as error:
-        abort(400, _naming(upload, error))
+    with _IMPORTING, upload.named_in_errors():
+        return _next_step(upload)
 
 
 def _next_step(upload: Upload) -> str:
@@ -74,7 +71,7 @@ def _next_step(upload: Upload) -> str:
     except InputError as error:
         if f"{COLUMN}specimen" not in form:
             raise
-        return _ask_for_columns(upload, mapping, _naming(upload, error))  # a wrong answer may be the cause
+        return _ask_for_columns(upload, mapping, upload.error_text(error))  # a wrong answer may be the cause
     vocabulary = Vocabulary(store, mapping)
     words = {word: meaning_of(word, mapping, vocabulary) for word in plan.words}
     if new := [word for word, meaning in words.items() if not meaning][:MOST_WORDS]:
@@ -130,10 +127,6 @@ def _digest(plan: Plan, mapping: SheetMapping) -> str:
     changes = [(result.id, label, place) for result, label, place in plan.changes]
     lines = [problem.place for problem in plan.problems]
     return hashlib.sha256(msgspec.json.encode([changes, lines, mapping], order="sorted")).hexdigest()
-
-
-def _naming(upload: Upload, error: InputError) -> str:
-    return str(error).replace(str(upload.path), upload.name)
 
 
 def _page(step: str, **values: object) -> str:

@@ -35,13 +35,16 @@ class Upload(NamedTuple):
     person: str
     kept_s: float
 
+    def error_text(self, error: InputError) -> str:
+        """A refusal that names the file as the person knows it, and not by its temporary path."""
+        return str(error).replace(str(self.path), self.name)
+
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
-        """Makes a refusal name the file as the person knows it, and not by where it waits."""
         try:
             yield
         except InputError as error:
-            raise InputError(str(error).replace(str(self.path), self.name)) from error
+            raise InputError(self.error_text(error)) from error
 
 
 def takes_upload(limit_mb: int = MAX_TABLE_MB) -> Callable[[View], View]:
