@@ -55,7 +55,7 @@ class Calibration(msgspec.Struct, frozen=True):
         return cls(1, mixture.log_priors.tolist(), [0.0] * len(mixture.log_priors), (0, 0))
 
     def logits(self, log_likelihoods: Floats, remainders: Floats) -> Floats:
-        slopes = np.outer(remainders.clip(*self.remainder_range), self.slopes)
+        slopes = remainders.clip(*self.remainder_range)[:, None] * self.slopes
         return log_likelihoods / self.temperature + self.offsets + slopes
 
 
@@ -64,6 +64,12 @@ class Classification(NamedTuple):
 
     logits: Floats
     points: Floats
+    remainders: Floats
+
+    @property
+    def pooled_logits(self) -> Floats:
+        """Hits on one block are not independent, so their logits are averaged and not added."""
+        return self.logits.sum(axis=0) / len(self.logits)
 
 
 class Classifier(msgspec.Struct, frozen=True, kw_only=True):
@@ -79,15 +85,12 @@ class Classifier(msgspec.Struct, frozen=True, kw_only=True):
         if set(self.gaussians.classes) != set(classes) or len(self.calibration.slopes) != len(classes):
             raise ValueError("each class needs a Gaussian, an offset and a slope")
 
-    def project(self, vectors: Floats) -> tuple[Floats, Floats]:
-        """Each vector's point on the principal components, and its remainder."""
+    def classify(self, vectors: Floats) -> Classification:
         centred = vectors - self.pca_mean.values
         points = centred @ self.pca_axes.values.T
-        return points, remainders(np.vecdot(centred, centred), points)
-
-    def classify(self, vectors: Floats) -> Classification:
-        points, left = self.project(vectors)
-        return Classification(self.calibration.logits(self.gaussians.mixture.log_likelihoods(points), left), points)
+        left = remainders(np.vecdot(centred, centred), points)
+        logits = self.calibration.logits(self.gaussians.mixture.log_likelihoods(points), left)
+        return Classification(logits, points, left)
 
 
 def remainders(energies: Floats, points: Floats) -> Floats:

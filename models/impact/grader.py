@@ -73,7 +73,9 @@ class Grader:
         try:
             with np.errstate(all="ignore"):
                 evidence = recipe.examine([self.with_hammer(hit) for hit in good_hits], shape, classifier)
-                classified = None if evidence.vectors is None else classifier.classify(evidence.vectors)
+                classified = evidence.classified
+                if evidence.vectors is not None and not classified:
+                    classified = classifier.classify(evidence.vectors)
         except _NUMERIC_ERRORS as error:
             raise ModelFailure(f"model failure: {self.name}: {error}") from error
         if classified and not np.isfinite(classified.logits).all():

@@ -82,7 +82,7 @@ class Hit:
             level = np.abs(self.centred).max(axis=0)
         else:
             level = np.abs(self.centred[self.hammer_channel])
-        return int(np.argmax(level >= 0.25 * level.max()))
+        return int((level >= 0.25 * level.max()).argmax())
 
     @property
     def ring_s(self) -> float:
@@ -97,6 +97,7 @@ class Hit:
     def window(self, lead_s: float, length_s: float) -> Floats:
         """The samples from a little before the blow, with zeros where the recording has run out."""
         start = max(0, self.onset - round(lead_s * self.sample_rate_hz))
-        frames = round(length_s * self.sample_rate_hz)
-        cut = self.centred[:, start : start + frames]
-        return np.pad(cut, ((0, 0), (0, frames - cut.shape[1])))
+        window = np.zeros((self.channels, round(length_s * self.sample_rate_hz)), self.centred.dtype)
+        cut = self.centred[:, start : start + window.shape[1]]
+        window[:, : cut.shape[1]] = cut
+        return window

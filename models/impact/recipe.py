@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 import msgspec
 
 from models.documents import Floats
-from models.impact.classifier import Classifier
+from models.impact.classifier import Classification, Classifier
 from models.impact.hit import Hit
 from models.impact.reasons import Reason
 from models.physics.shape import Shape
@@ -37,6 +37,7 @@ class Evidence:
 
     vectors : (rows, width), a row for each separate look at the block, such as a hit. With none, `no_verdict` or
         `distrust` says why.
+    classified : the vectors' classification, if the recipe has already needed it
     no_verdict : why the test is ungraded, such as an impossible size
     distrust : why it cannot be believed, and is reviewed whatever the posterior
     no_pass, no_reject : why the block may not get that verdict, however sure the posterior is
@@ -45,6 +46,7 @@ class Evidence:
     """
 
     vectors: Floats | None = None
+    classified: Classification | None = None
     no_verdict: Reason | None = None
     distrust: Reason | None = None
     no_pass: Reason | None = None

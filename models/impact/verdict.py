@@ -83,16 +83,16 @@ def too_few_hits(good: int, needed: int, causes: Sequence[Reason]) -> Judgement:
 
 def log_odds(logits: Floats, sound: int) -> float:
     """The log odds of sound against defective. A model that knows no defects has none either way."""
-    defects = np.delete(logits, sound)
-    return float(logits[sound] - np.logaddexp.reduce(defects) + math.log(len(defects))) if len(defects) else 0.0
+    defects = logits.tolist()
+    own = defects.pop(sound)
+    return float(own - np.logaddexp.reduce(defects) + math.log(len(defects))) if defects else 0.0
 
 
 def judge(model: Model, evidence: Evidence, classified: Classification | None) -> Judgement:
     """Give a test its verdict."""
     if evidence.no_verdict:
         return ungraded(evidence.no_verdict)
-    # Hits on one block are not independent, so their logits are averaged and not added.
-    found = posterior(model, classified.logits.mean(axis=0)) if classified else {}
+    found = posterior(model, classified.pooled_logits) if classified else {}
     verdict, reason = _decide(model, evidence, classified, found)
     details = evidence.details
     crack = details.crack if details and verdict != "pass" and not evidence.distrust else None
@@ -136,7 +136,7 @@ def _decide(
     least = min(policy.pass_evidence, policy.even_evidence)
     sound_rows = {row for row, own in enumerate(logits) if log_odds(own, sound) >= least}
     if len(sound_rows) == len(logits):
-        if log_odds(logits.mean(axis=0), sound) >= policy.pass_evidence and not evidence.no_pass:
+        if log_odds(classified.pooled_logits, sound) >= policy.pass_evidence and not evidence.no_pass:
             return "pass", None
     elif sound_rows - set(evidence.strange_rows):
         return "review", reasons.HITS_DISAGREE

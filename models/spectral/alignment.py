@@ -8,7 +8,7 @@ import numpy as np
 from numpy.fft import irfft, rfft
 from numpy.typing import NDArray
 
-from models.documents import Array, Floats
+from models.documents import Array, Floats, Ints
 
 
 class Alignment(msgspec.Struct, frozen=True, dict=True):
@@ -25,8 +25,16 @@ class Alignment(msgspec.Struct, frozen=True, dict=True):
     def shifts(self, levels: Floats) -> list[float]:
         """How many bins each hit's spectrum lies above the template, from the peak of their cross-correlation."""
         size, template = self._transform
-        matches = irfft((rfft(levels, size, norm="ortho") * template).sum(axis=1), size)
-        return list(map(self._peak, np.hstack([matches[:, -self.reach :], matches[:, : self.reach + 1]])))
+        # NumPy transforms rows in fours, at twice the speed, but only if it need not pad them itself.
+        hits, sensors, bins = levels.shape
+        padded = np.zeros((hits, 4 * math.ceil(sensors / 4), size), np.float32)
+        padded[:, :sensors, :bins] = levels
+        matches = irfft((rfft(padded, norm="ortho")[:, :sensors] * template).sum(axis=1), size)
+        return [self._peak(match[self._lags]) for match in matches]
+
+    @cached_property
+    def _lags(self) -> Ints:
+        return np.arange(-self.reach, self.reach + 1)
 
     @cached_property
     def _transform(self) -> tuple[int, NDArray[np.complexfloating]]:
@@ -41,6 +49,9 @@ class Alignment(msgspec.Struct, frozen=True, dict=True):
 
 
 def unshifted(levels: Floats, shift: float) -> Floats:
-    whole = math.floor(shift)
-    moved = levels.take(np.arange(whole, whole + levels.shape[1] + 1), axis=1, mode="clip")
-    return moved[:, :-1] + (shift - whole) * (moved[:, 1:] - moved[:, :-1])
+    """Move spectra down by `shift` bins, interpolating between bins and repeating the one at the end."""
+    whole, bins = math.floor(shift), levels.shape[1]
+    margin = abs(whole) + 1
+    padded = np.concatenate([levels[:, :1].repeat(margin, 1), levels, levels[:, -1:].repeat(margin, 1)], axis=1)
+    below, above = padded[:, margin + whole :][:, :bins], padded[:, margin + whole + 1 :][:, :bins]
+    return below + (shift - whole) * (above - below)

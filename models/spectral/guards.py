@@ -1,6 +1,8 @@
 """What a block must resemble before its posterior is believed. A mixture always names some class."""
 
 import math
+from statistics import fmean
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,6 +14,13 @@ from models.spectral.measurement import Measurement
 
 # Sound blocks vary along a few directions. Most of a deviation along those is forgiven.
 FORGIVEN = 0.9
+
+
+class Strangeness(NamedTuple):
+    """How unlike the sound blocks' profile each hit's is, and how unlike it their mean is."""
+
+    of_hits: list[float]
+    of_mean: float
 
 
 class SoundBlocks(msgspec.Struct, frozen=True):
@@ -31,6 +40,10 @@ class SoundBlocks(msgspec.Struct, frozen=True):
         usual = self.axes.values @ deviation
         return math.log((deviation @ deviation - FORGIVEN * (usual @ usual)) / deviation.size + 1e-12)
 
+    def compare(self, profiles: Floats) -> Strangeness:
+        of_hits = list(map(self.strangeness, profiles))
+        return Strangeness(of_hits, self.strangeness(profiles.mean(axis=0)) if len(profiles) > 1 else of_hits[0])
+
 
 class Guards(msgspec.Struct, frozen=True, kw_only=True):
     """Limits that were set on held-out specimens. None stands for one that the training set could not show."""
@@ -47,28 +60,29 @@ class Guards(msgspec.Struct, frozen=True, kw_only=True):
 
     def distrust(self, measured: Measurement, points: Floats, remainders: Floats) -> Reason | None:
         """Why the classifier's answer means nothing for this test, if it does not."""
-        speed_spread = 0 if measured.wave_speed_ratios is None else float(np.ptp(measured.wave_speed_ratios))
-        distance = widest_distance(points)
-        if _beyond(distance, self.max_hit_distance) or _beyond(speed_spread, self.max_speed_spread):
+        if len(points) > 1 and (
+            _beyond(widest_distance(points), self.max_hit_distance)
+            or _beyond(measured.wave_speed_spread, self.max_speed_spread)
+        ):
             return reasons.MIXED_UP
-        unknown = _beyond(float(remainders.mean()), self.max_remainder)
+        unknown = _beyond(fmean(remainders.tolist()), self.max_remainder)
         odd = odd_speed(measured.wave_speed_ratio, self.known_speeds, Reason("known_blocks", "known blocks"))
         return odd or (reasons.UNLIKE_ANY if unknown else None)
 
-    def unlike_sound_blocks(self, measured: Measurement) -> Reason | None:
+    def unlike_sound_blocks(self, strangeness: Strangeness, wave_speed_ratio: float | None) -> Reason | None:
         """Why the block may not pass, however sound the classifier finds it."""
-        if odd := odd_speed(measured.wave_speed_ratio, self.sound_speeds, Reason("sound_blocks", "sound blocks")):
+        if odd := odd_speed(wave_speed_ratio, self.sound_speeds, Reason("sound_blocks", "sound blocks")):
             return odd
         if not self.max_strangeness:
             return reasons.TOO_LITTLE_EVIDENCE
-        profiles, strangeness = measured.profiles, self.sound_blocks.strangeness
-        if _beyond(strangeness(profiles.mean(axis=0)), self.max_strangeness[: len(profiles)][-1]):
+        if _beyond(strangeness.of_mean, self.max_strangeness[: len(strangeness.of_hits)][-1]):
             return reasons.UNLIKE_SOUND
-        return reasons.HIT_UNLIKE_SOUND if _beyond(max(map(strangeness, profiles)), self.max_hit_strangeness) else None
+        return reasons.HIT_UNLIKE_SOUND if _beyond(max(strangeness.of_hits), self.max_hit_strangeness) else None
 
-    def is_strange(self, profile: Floats) -> bool:
-        """Whether one row, taken alone, is unlike the sound blocks."""
-        return any(_beyond(self.sound_blocks.strangeness(profile), limit) for limit in self.max_strangeness[:1])
+    def strange_rows(self, strangeness: Strangeness) -> tuple[int, ...]:
+        """The hits that, taken alone, are unlike the sound blocks."""
+        limit = self.max_strangeness[0] if self.max_strangeness else None
+        return tuple(row for row, value in enumerate(strangeness.of_hits) if _beyond(value, limit))
 
 
 def widest_distance(points: Floats) -> float:

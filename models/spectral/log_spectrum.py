@@ -6,6 +6,7 @@ seconds and keeping the model's bins resamples a hit that was recorded at anothe
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import msgspec
@@ -17,6 +18,7 @@ from models.impact.hit import Hit
 from models.impact.recipe import Hertz, Window
 from models.signals import fade_out, running_mean
 from models.spectral.alignment import Alignment, unshifted
+from models.spectral.bands import Bands
 from models.spectral.measurement import Measurement
 
 Scale = Literal["log", "peaks", "linear"]
@@ -52,7 +54,7 @@ class LogSpectrum(Window, frozen=True, kw_only=True):
         wave_speed_ratios = None
         if self.alignment:
             shifts = self.alignment.shifts(levels)
-            wave_speed_ratios = np.exp(self.step * np.array(shifts))
+            wave_speed_ratios = [math.exp(self.step * shift) for shift in shifts]
             if self.alignment.applied:
                 levels = np.array(list(map(unshifted, levels, shifts)))
         return Measurement(self._scaled(levels).reshape(len(levels), -1), levels, wave_speed_ratios)
@@ -60,30 +62,30 @@ class LogSpectrum(Window, frozen=True, kw_only=True):
     def log_levels(self, hit: Hit) -> Floats:
         """Natural logarithms of the power, less their mean, shaped (sensors, bins), before any alignment."""
         window = hit.window(self.lead_s, self.window_s)
+        window *= fade_out(window.shape[1], FADE_SHARE)
         # The scale cancels. With this one, NumPy keeps to single precision, which is faster.
-        spectra = rfft(window * fade_out(window.shape[1], FADE_SHARE), norm="ortho")
-        power = self._band_means(np.abs(spectra[:, : int(self.high_hz * self.window_s) + 1]).astype(float) ** 2)
+        spectra = rfft(window, norm="ortho")
+        power = np.abs(spectra[:, : int(self.high_hz * self.window_s) + 1]) ** 2
+        power = _log_bands(self.low_hz * self.window_s, self.step, self.bins, power.shape[1]).means(power)
         sensors = power[hit.sensor_channels]
-        sensors += SENSOR_FLOOR * sensors.mean()
+        sensors += SENSOR_FLOOR / sensors.size * sensors.sum()
         if hit.hammer_channel is not None:
             sensors /= power[hit.hammer_channel] + HAMMER_FLOOR * power[hit.hammer_channel].max()
-        levels = np.log(sensors).astype(np.float32)
-        return levels - levels.mean()
+        levels = np.log(sensors, dtype=np.float32)
+        return levels - levels.sum() / levels.size
 
     def _scaled(self, levels: Floats) -> Floats:
         if self.scale == "peaks":  # where the modes lie, without the valleys, which move with every sensor
             peaks = np.maximum(levels - running_mean(levels, PEAK_BACKGROUND_BINS), 0)
-            return peaks / (np.linalg.norm(peaks, axis=2, keepdims=True) + 1e-6)
+            return peaks / (np.sqrt(np.vecdot(peaks, peaks))[..., None] + 1e-6)
         if self.scale == "linear":
             magnitudes = np.exp(levels / 2)
             return magnitudes / np.linalg.norm(magnitudes, axis=(1, 2), keepdims=True)
         return levels
 
-    def _band_means(self, power: Floats) -> Floats:
-        """Average FFT bins into bands, by differences of their running total. No band is under a bin wide."""
-        centres = self.frequencies_hz * self.window_s + 0.5
-        halves = np.maximum(1, centres * self.step) / 2
-        edges = np.clip([centres - halves, centres + halves], 0, power.shape[1])
-        within = np.minimum(edges.astype(int), power.shape[1] - 1)
-        totals = power.cumsum(axis=1).take(within, axis=1) - (within + 1 - edges) * power.take(within, axis=1)
-        return (totals[:, 1] - totals[:, 0]) / (edges[1] - edges[0])
+
+@lru_cache(maxsize=2)
+def _log_bands(lowest_bin: float, step: float, count: int, bin_count: int) -> Bands:
+    """No band is under a bin wide."""
+    centres = lowest_bin * np.exp(step * np.arange(count))
+    return Bands(centres, np.maximum(1, (centres + 0.5) * step), bin_count)

@@ -1,10 +1,9 @@
 """The recipes that classify a block by its spectra."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
-
-import numpy as np
 
 from models.documents import Floats
 from models.impact.classifier import Classifier
@@ -18,9 +17,14 @@ from models.spectral.plain_spectrum import PlainSpectrum
 
 @dataclass(frozen=True, kw_only=True)
 class SpectralEvidence(Evidence):
-    """`profile` is the hits' mean spectrum, shaped (sensors, bins), for drawing beside the sound blocks'."""
+    """`profiles` are the hits' spectra, shaped (hits, sensors, bins)."""
 
-    profile: Floats
+    profiles: Floats
+
+    @property
+    def profile(self) -> Floats:
+        """Their mean, for drawing beside the sound blocks'."""
+        return self.profiles.mean(axis=0)
 
 
 class Auto(Recipe, frozen=True, kw_only=True, tag="auto", dict=True):
@@ -43,15 +47,18 @@ class Auto(Recipe, frozen=True, kw_only=True, tag="auto", dict=True):
 
     def examine(self, hits: Sequence[Hit], shape: Shape | None, classifier: Classifier) -> SpectralEvidence:
         measured, guards = self.features.measure(hits), self.guards
-        if not np.isfinite(measured.profiles).all():
+        strangeness = guards.sound_blocks.compare(measured.profiles)
+        if not math.isfinite(strangeness.of_mean):
             raise ValueError("a spectrum is not a number")
+        classified = classifier.classify(measured.vectors)
         return SpectralEvidence(
             vectors=measured.vectors,
-            distrust=guards.distrust(measured, *classifier.project(measured.vectors)),
-            no_pass=guards.unlike_sound_blocks(measured),
-            strange_rows=tuple(row for row, profile in enumerate(measured.profiles) if guards.is_strange(profile)),
+            classified=classified,
+            distrust=guards.distrust(measured, classified.points, classified.remainders),
+            no_pass=guards.unlike_sound_blocks(strangeness, measured.wave_speed_ratio),
+            strange_rows=guards.strange_rows(strangeness),
             wave_speed_ratio=measured.wave_speed_ratio,
-            profile=measured.profiles.mean(axis=0),
+            profiles=measured.profiles,
         )
 
     def describe(self) -> list[str]:

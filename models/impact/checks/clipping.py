@@ -24,11 +24,13 @@ def flatness(hit: Hit) -> Floats:
         np.abs(extremes) > 0.1 * np.concatenate([hit.peaks, hit.peaks]), (1 - SHOULDER) * extremes, 2 * extremes
     )
     above, below = limits.reshape(2, -1, 1)
-    places = np.flatnonzero((hit.centred > above) | (hit.centred < below))
+    places = ((hit.centred > above) | (hit.centred < below)).ravel().nonzero()[0]
     values = hit.centred.ravel()[places]
     sides = places // hit.frames + hit.channels * (values < 0)
     depths = 1 - values / extremes[sides]
     tied, top, shoulder = (np.bincount(sides, depths <= depth, len(extremes)) for depth in (1e-6, TOP, 1))
+    if top.max() < CROWDED_COUNT and tied.max() < 2:
+        return np.zeros((2, hit.channels))
     top_places, top_sides, span = places[depths <= TOP], sides[depths <= TOP], FLAT_RUN - 1
     runs = (top_places[span:] - top_places[:-span] == span) & (top_sides[span:] == top_sides[:-span])
     wide = np.bincount(top_sides[span:], runs, len(extremes)) > 0

@@ -20,15 +20,15 @@ def has_quiet_lead(hit: Hit) -> bool:
 
 def noise_shares(hit: Hit) -> Floats:
     """Each channel's rms at its quieter end, as a share of its peak. With no quiet lead, that end may still ring."""
-    noise = hit.centred[:, -max(MIN_QUIET_FRAMES, hit.frames // 16) :].std(axis=1)
+    noise = _rms(hit.centred[:, -max(MIN_QUIET_FRAMES, hit.frames // 16) :])
     if has_quiet_lead(hit):
-        noise = np.minimum(noise, hit.centred[:, : hit.onset * 3 // 4].std(axis=1))
+        noise = np.minimum(noise, _rms(hit.centred[:, : hit.onset * 3 // 4]))
     return np.divide(noise, hit.peaks, out=np.ones(hit.channels), where=hit.highs > hit.lows)
 
 
 def steadiness(hit: Hit) -> Floats:
     """For each channel, the late half's rms over the early half's. It is over 1 for what does not fade."""
-    early, late = (half.std(axis=1) for half in np.array_split(hit.centred, 2, axis=1))
+    early, late = map(_rms, np.array_split(hit.centred, 2, axis=1))
     return late / (STEADY_SHARE * early + np.finfo(np.float32).tiny)
 
 
@@ -42,4 +42,12 @@ def is_white_noise(hit: Hit) -> Bools:
 
 def coarseness(hit: Hit, channel: int) -> float:
     """Over 1 for a 16-bit recording that uses few of its steps."""
-    return 0.0 if (hit.samples[channel] * 2**15 % 1).any() else float(WEAK_16_BIT_PEAK / hit.peaks[channel])
+    steps = hit.samples[channel] * 2**15
+    return float(WEAK_16_BIT_PEAK / hit.peaks[channel]) if (steps == np.rint(steps)).all() else 0.0
+
+
+def _rms(signals: Floats) -> Floats:
+    """Each row's standard deviation, in a third of the time that `std` takes."""
+    frames = signals.shape[1]
+    swings = signals - signals.sum(axis=1, keepdims=True) / frames
+    return np.sqrt(np.vecdot(swings, swings) / frames)

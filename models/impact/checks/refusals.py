@@ -39,13 +39,13 @@ class Checks:
             return refusal(
                 "too short", "{frames} frames, where {least} are the least", frames=hit.frames, least=MIN_FRAMES
             )
-        if not (sane := np.maximum(hit.highs, -hit.lows) < LARGEST_SAMPLE).all():
+        reach = np.maximum(hit.highs, -hit.lows)
+        if not (sane := reach < LARGEST_SAMPLE).all():
             return refusal("not a number", "holds NaN, infinity or an overflow mark", int(sane.argmin()))
         if (silent := self._silent()).any():
             return self._silence(silent)
         # A force pulse is known to be one rounded peak. With none, only flat tops at full scale are surely clipped.
-        reach = np.maximum(hit.highs, -hit.lows)
-        is_sure = (self._hammer is not None) | ((reach >= FULL_SCALE) & (reach <= 1))
+        is_sure = self._hammer is not None or (reach >= FULL_SCALE) & (reach <= 1)
         if (clipped := is_sure & (self._flatness.max(axis=0) > 1)).any():
             return _clipped(int(clipped.argmax()))
         if self._hammer is not None and has_second_pulse(hit.centred[self._hammer]):
@@ -57,6 +57,8 @@ class Checks:
         for name, values in self.doubts.items():
             if values.max() > getattr(limits, name):
                 return self._reason(name, values > getattr(limits, name))
+        if not len(self.echoes):
+            return None
         usual = np.array([limits.echoes.get(band, 1) for band in range(len(self.echoes))])
         return _doubled(self._loudest) if (self.echoes > limits.second_blow * usual).any() else None
 

@@ -18,9 +18,9 @@ DELAY_EDGES_S = 1e-5 * 1.06 ** np.arange(250)
 
 def has_second_pulse(hammer: Floats) -> bool:
     force = hammer / hammer[np.abs(hammer).argmax()]
-    pressed = np.flatnonzero(force > SECOND_BLOW_SHARE)
+    (pressed,) = (force > SECOND_BLOW_SHARE).nonzero()
     # An anti-alias filter rings for a few frames on each side of a pulse.
-    return bool(np.diff(pressed).max(initial=0) > 4 + np.count_nonzero(force > 0.5))
+    return bool((pressed[1:] - pressed[:-1]).max(initial=0) > 4 + np.count_nonzero(force > 0.5))
 
 
 def echo_heights(hit: Hit) -> Floats:

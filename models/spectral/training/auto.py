@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec.structs import replace
 
 from models.documents import Array, Floats
 from models.impact.classifier import Calibration, Classifier, Gaussians
@@ -91,8 +90,7 @@ def _fit(dataset: Dataset, choice: Choice, seed: int, progress: Progress) -> _Fi
         measured = measure(choice.spectrum, sample, dataset)
         hits.extend(measured.vectors)
         means.extend([measured.vectors.mean(axis=0)])
-        if measured.wave_speed_ratios is not None:
-            speeds += measured.wave_speed_ratios.tolist()
+        speeds += measured.wave_speed_ratios or []
     mean, axes = principal_axes(means, choice.mixture.dimensions, np.random.default_rng(seed))
     points = project(hits, mean, axes)
     mixture = choice.mixture.fit(points, dataset.labels[dataset.owners], seed)
@@ -119,8 +117,8 @@ def _judge_held_out(
     held_out = HeldOut([], [])
     all_logits = calibration.logits(outcome.log_likelihoods, outcome.remainders)
     for place, label, logits in zip(outcome.places.tolist(), outcome.labels, all_logits, strict=True):
-        others = without.get(place, guards.sound_blocks)
-        stopped = replace(guards, sound_blocks=others).unlike_sound_blocks(measured[place])
+        strangeness = without.get(place, guards.sound_blocks).compare(measured[place].profiles)
+        stopped = guards.unlike_sound_blocks(strangeness, measured[place].wave_speed_ratio)
         found = None if stopped else round(float(np.clip(log_odds(logits, sound), -1e6, 1e6)), 4)
         (held_out.sound if label == sound else held_out.defective).append(found)
     return calibration, guards, held_out
