@@ -66,7 +66,7 @@ class LogSpectrum(Window, frozen=True, kw_only=True):
         # The scale cancels. With this one, NumPy keeps to single precision, which is faster.
         spectra = rfft(window, norm="ortho")
         power = np.abs(spectra[:, : int(self.high_hz * self.window_s) + 1]) ** 2
-        power = _log_bands(self.low_hz * self.window_s, self.step, self.bins, power.shape[1]).means(power)
+        power = _log_bands(self.low_hz * self.window_s, self.step, self.bins, *power.shape).means(power)
         sensors = power[hit.sensor_channels]
         sensors += SENSOR_FLOOR / sensors.size * sensors.sum()
         if hit.hammer_channel is not None:
@@ -85,7 +85,7 @@ class LogSpectrum(Window, frozen=True, kw_only=True):
 
 
 @lru_cache(maxsize=2)
-def _log_bands(lowest_bin: float, step: float, count: int, bin_count: int) -> Bands:
+def _log_bands(lowest_bin: float, step: float, count: int, channels: int, bin_count: int) -> Bands:
     """No band is under a bin wide."""
     centres = lowest_bin * np.exp(step * np.arange(count))
-    return Bands(centres, np.maximum(1, (centres + 0.5) * step), bin_count)
+    return Bands(centres, np.maximum(1, (centres + 0.5) * step), channels, bin_count)

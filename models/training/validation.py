@@ -1,4 +1,4 @@
-"""Cross-validation that keeps groups apart, done on the hits' Gram matrix so that each fold's PCA is cheap."""
+"""Cross-validation that keeps groups apart, done on products of the vectors so that each fold's PCA is cheap."""
 
 from dataclasses import dataclass
 
@@ -49,11 +49,11 @@ class Validation:
         self._pooling = (self._owners == np.arange(len(self.labels))[:, None]).astype(float)
         self._pooling /= self._pooling.sum(axis=1, keepdims=True)
         centred = vectors - vectors.mean(axis=0)
-        gram = (centred @ centred.T).astype(float)
-        pooled = self._pooling @ gram
+        means = np.array([own.mean(axis=0) for own in np.split(centred, np.flatnonzero(np.diff(self._owners)) + 1)])
+        pooled, energies = (means @ centred.T).astype(float), np.vecdot(centred, centred).astype(float)
         assigned = group_folds(dataset.groups, self.labels, folds, seed)
         self._folds = [
-            (held_out, *self._principal_components(pooled, gram.diagonal(), ~held_out))
+            (held_out, *self._principal_components(pooled, energies, ~held_out))
             for held_out in (assigned == fold for fold in np.unique(assigned))
             if (~held_out).sum() >= 2
         ]

@@ -21,7 +21,8 @@ def hum_shares(hit: Hit) -> Floats:
     count = hit.frames // per_mean
     if hit.frames / hit.sample_rate_hz < (LEAST_S if hit.hammer_channel is None else LEAST_S_WITH_FORCE) or count < 16:
         return np.zeros(hit.channels)
-    slow = hit.centred[:, : count * per_mean].reshape(hit.channels, count, per_mean) @ np.full(per_mean, 1 / per_mean, "f4")
+    runs = hit.centred[:, : count * per_mean].reshape(hit.channels, count, per_mean)
+    slow = runs @ np.full(per_mean, 1 / per_mean, np.float32)
     if hit.hammer_channel is not None:  # the pulse would outweigh a hum that matters
         slow[hit.hammer_channel, max(0, hit.onset // per_mean - 1) : hit.onset // per_mean + 2] = 0
     along_mains = slow @ _mains(per_mean / hit.sample_rate_hz, count)
