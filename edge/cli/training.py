@@ -19,10 +19,9 @@ app = typer.Typer()
 def _survey(specimens: "list[Specimen]") -> "Dataset":
     from models.training.dataset import survey
 
-    first = specimens[0].takes[0].recording() if specimens else None
-    if first and (caution := first.caution()):
-        say(caution)
     dataset = survey(specimens, progress)
+    for caution in dataset.cautions:
+        say(caution)
     for line in dataset.left_out:
         say(f"Left out {line}")
     return dataset

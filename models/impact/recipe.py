@@ -62,7 +62,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", dict=T
     method: ClassVar[int] = FIRST_METHOD
     """It rises when the same model file begins to give other answers."""
     is_guarded: ClassVar[bool] = True
-    """Whether it stops a block that is unlike all it knows. If not, it gives no live pass."""
+    """Whether it holds back a block that is unlike every training block. If not, it gives no live pass."""
     is_slow: ClassVar[bool] = False
     """Whether a test takes long enough to be worth a process of its own."""
 

@@ -52,7 +52,7 @@ class Judgement(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def guess(self) -> tuple[str, float] | None:
-        """The label and its probability, unless a doubt has shown that the classifier may be out of its depth."""
+        """The label and its probability, unless the review is for a reason that makes the classifier unreliable."""
         if not (self.label and self.posterior) or (
             self.verdict == "review" and self.reason_code != reasons.UNSURE.code
         ):

@@ -1,4 +1,4 @@
-"""What a block must resemble before its posterior is believed. A mixture always names some class."""
+"""Outlier tests that stop a block unlike the training blocks, since a mixture always names some class."""
 
 import math
 from statistics import fmean

@@ -1,4 +1,4 @@
-"""Makes posteriors honest, from specimens that were held out."""
+"""Calibrates the posteriors on held-out specimens: a temperature, and an offset and a slope for each class."""
 
 import numpy as np
 from scipy.optimize import minimize

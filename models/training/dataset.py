@@ -37,7 +37,7 @@ def quietly(items: Sequence[Any], _doing: str) -> Iterable[Any]:
 
 @dataclass(frozen=True)
 class Entry:
-    """A good hit: where to find it, and what the choice of features needs to know about it."""
+    """A good hit, as number `place` in its specimen's recording number `take`, with its length and band."""
 
     take: int
     place: int
@@ -58,6 +58,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Sample:
+    """A specimen and its good hits."""
+
     specimen: Specimen
     entries: list[Entry]
 
@@ -83,6 +85,8 @@ class Sample:
 
 @dataclass(frozen=True)
 class Dataset:
+    """`left_out` has a line for each refused hit, and `notes` go into the model."""
+
     samples: list[Sample]
     channels: int
     hammer_channel: int | None
@@ -90,6 +94,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     hit_limits: HitLimits = UNTRAINED
     pick: Pick = NO_PICK
+    cautions: tuple[str, ...] = ()  # about the files, such as a band that a lossy codec has cut
     levels_folder: Path | None = None
 
     @property
@@ -156,7 +161,7 @@ class Dataset:
         return replace(self, notes=(*self.notes, note))
 
     def keeping(self, kept: Sequence[bool], fault: str) -> "Dataset":
-        """Leave out the specimens that are not `kept`, with a note that names them and says what they `fault`."""
+        """Leave out the specimens that are not `kept`, with a note that names them and their `fault`."""
         names = [sample.specimen.id for sample, keep in zip(self.samples, kept, strict=True) if not keep]
         note = f"Left out {len(names)} blocks that {fault}: {', '.join(names)}."
         return self.only(np.flatnonzero(kept)).noting(note) if names else self
@@ -238,9 +243,12 @@ def survey(specimens: Sequence[Specimen], progress: Progress = quietly) -> Datas
     refused: list[tuple[Path, Reason]] = []
     layouts: dict[tuple[int, int | None], Path] = {}
     picks: set[Pick] = set()
+    cautioned: dict[str, list[Path]] = {}
     for owner, specimen in enumerate(progress(specimens, "Checking hits")):
         for number, take in enumerate(specimen.takes):
-            for place, hit in enumerate(take.hits()):
+            if caution := (recording := take.recording()).caution():
+                cautioned.setdefault(caution, []).append(take.path)
+            for place, hit in enumerate(recording.hits()):
                 if fault := (checks := Checks(hit)).fault():
                     refused.append((take.path, fault))
                     continue
@@ -261,7 +269,14 @@ def survey(specimens: Sequence[Specimen], progress: Progress = quietly) -> Datas
         else:
             samples[owner].entries.append(entry)
     samples, left_out = [each for each in samples if each.entries], [f"{path}: {why}" for path, why in refused]
-    return Dataset(samples, *next(iter(layouts)), left_out, hit_limits=limits, pick=_usual_pick(picks))
+    cautions = tuple(f"{_first_of(paths)}: {caution}" for caution, paths in cautioned.items())
+    return Dataset(
+        samples, *next(iter(layouts)), left_out, hit_limits=limits, pick=_usual_pick(picks), cautions=cautions
+    )
+
+
+def _first_of(paths: Sequence[Path]) -> str:
+    return f"{paths[0]} and {len(paths) - 1} more" if len(paths) > 1 else str(paths[0])
 
 
 def _all_refused(commonest: Reason, specimen: Specimen) -> InputError:

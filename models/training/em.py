@@ -18,7 +18,7 @@ MIN_WEIGHT = 1e-12
 
 @dataclass(frozen=True)
 class Regularisation:
-    """What steadies EM. `ridge` is a share of the mean variance; `shrinkage` pulls covariances to the pooled one."""
+    """`ridge` is a share of the mean variance, and `shrinkage` pulls each covariance towards the pooled one."""
 
     ridge: float = 0.0
     shrinkage: float = 0.0

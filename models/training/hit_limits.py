@@ -1,4 +1,4 @@
-"""Sets a rig's limits for doubtful hits, so that together they refuse few of its own."""
+"""Learns a rig's limits for hum, noise, flat tops and echoes, so that together they refuse few training hits."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""How far a hit may go in each doubtful direction. Training sets the limits for its rig, and the model keeps them."""
+"""The most hum, noise, clipping and echo that a hit may show. Training sets them for its rig, in the model."""
 
 from typing import Annotated
 

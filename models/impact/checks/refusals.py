@@ -1,4 +1,4 @@
-"""Checks that a hit is worth grading. Training and the station apply the same checks.
+"""Refuses hits that are not worth grading. Training and the station apply the same checks.
 
 A fault is certain, such as a dead channel. A doubt only says that a hit is unlike its rig's usual ones.
 """

@@ -12,9 +12,9 @@ from models.impact.policy import HeldOut, Policy
 from models.impact.verdict import log_odds
 from models.spectral.guards import Guards
 from models.spectral.recipes import Auto
-from models.spectral.training.core import without_odd_blocks
 from models.spectral.training.levels import measure
 from models.spectral.training.limits import MIN_SOUND_HITS, learn_guards, learn_sound_blocks
+from models.spectral.training.odd_blocks import without_odd_blocks
 from models.spectral.training.selection import Choice, can_validate, choose, safe_choice
 from models.spectral.training.spectra import Extent
 from models.training.calibration import calibrate

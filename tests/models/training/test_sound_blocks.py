@@ -9,8 +9,8 @@ import pytest
 from models.documents import encode_document
 from models.files.manifest import read_manifest
 from models.impact.grader import Grader
-from models.spectral.training.core import find_core
 from models.spectral.training.limits import learn_sound_blocks
+from models.spectral.training.odd_blocks import find_majority
 from models.training.dataset import Sample, survey
 from models.training.options import Options
 from models.training.recipes import train
@@ -71,7 +71,7 @@ def test_a_block_is_not_odd_for_having_fewer_hits(tmp_path):
 def test_the_core_is_the_majority_even_where_the_rest_are_tighter(count):
     points, wrong = np.random.default_rng(count).normal(size=(count, 400)), np.arange(count) < count // 3
     points[wrong] = 1.6 + points[wrong] / 10
-    assert find_core(points, np.zeros(count)).tolist() == (~wrong).tolist()
+    assert find_majority(points, np.zeros(count)).tolist() == (~wrong).tolist()
 
 
 def test_a_few_poor_hits_do_not_open_the_limit_to_a_small_defect():
