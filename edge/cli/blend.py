@@ -30,6 +30,7 @@ def plan(
     model: lab.ModelFile = None,
     sheet: lab.Sheet = None,
     lot: lab.LotColumn = None,
+    date_order: lab.DateOrder = None,
     output: opt.TableOutput = None,
     as_json: opt.Json = False,
 ) -> None:
@@ -45,7 +46,7 @@ def plan(
     if output:
         check_output(output, table, limits, *filter(None, [model]))
     contract = Contract.read(model, limits, customer)
-    stock = read_stock(table, contract, grade, sheet, lot)
+    stock = read_stock(table, contract, grade, sheet, lot, date_order)
     for note in stock.notes:
         say(note)
     blend = plan_blend(contract, stock, Order(grade, tonnes, least))

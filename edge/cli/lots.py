@@ -24,7 +24,7 @@ def lots(
 ) -> None:
     """Give each lot a grade from its samples, by a model, by contract limits, or by both."""
     from models.assay.contract import Contract
-    from models.assay.lots import current_rows, grade_lots
+    from models.assay.lots import current_rows, grade_lots, read_for_lots
     from models.assay.samples import read_samples
     from models.files.table_writer import write_table
 
@@ -34,9 +34,7 @@ def lots(
     usual_id_column = contract.model.id_column if contract.model else None
     read = partial(read_samples, table, contract.variables, id_column, usual_id_column, lot, date, sheet)
     read = partial(read, date_order=date_order, tonnes_column=tonnes_column, limits=contract.limits)
-    samples, _ = read(needs_dates=False)
-    if current_rows(samples)[1] and not any(samples.days):
-        samples, _ = read()  # only a retest needs the dates, to tell which assay is the latest
+    samples, _ = read_for_lots(read)
     graded = grade_lots(contract, samples)
     for note in [*samples.notes, *contract.notes, *current_rows(samples)[1]]:
         say(note)

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from edge.protocol.messages import EVERY_STATION, topic, utc_text
 from models.assay.grading import Grading, ungraded
 from models.assay.samples import Kind, Samples
+from models.assay.unit_names import split_unit
 from models.errors import InputError
 from models.files.tables import column_key
 
@@ -72,6 +73,10 @@ class AssayResult(Grading, frozen=True, kw_only=True):
         with suppress(ValueError):
             return self.day or datetime.datetime.fromisoformat(self.date or "").date()
         return None
+
+    def unit_of(self, name: str) -> str:
+        """As its table, its name or its cell stated it, or else empty."""
+        return self.units.get(name) or split_unit(name)[1] or "%" * (name in self.in_percent)
 
     def cells(self) -> dict[str, Cell]:
         return {

@@ -109,7 +109,7 @@ class ChecksReport:
 
     def charts(self, variable: str) -> list[Chart]:
         """That of the lots or samples, and then those of each standard and of the blanks."""
-        limits = lab_checks.limits_of(self.limits, variable).items()
+        limits = self.limits.of_variable(variable).items()
         ends = {grade: [end for end in (limit.min, limit.max) if end is not None] for grade, limit in limits}
         product = product_trend(self.samples, variable)
         trends = [(_("Lots") if product.kind == "lots" else _("Samples"), product, ends)]

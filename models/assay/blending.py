@@ -11,14 +11,14 @@ import numpy as np
 
 from models.assay.contract import Contract
 from models.assay.grading import Grading, grade
-from models.assay.limits import Limits, Mixing
-from models.assay.lots import DIGITS, Lot
+from models.assay.limits import Limit, Limits, Mixing
+from models.assay.lots import Lot, rounded
 from models.assay.mixing import Mix
 from models.assay.samples import Samples
 from models.assay.stock import Pile, Stock
+from models.assay.unit_names import value_for
 from models.documents import Floats
 from models.errors import InputError
-from models.files.tables import column_key
 
 MARGIN_DEVIATIONS = 2
 LEAST_TONNES, MOST_TONNES = 0.001, 1e8
@@ -125,7 +125,7 @@ class Blend:
         return {name: None if math.isnan(mean) else mean for name, mean in means.items()}
 
     def value_of(self, variable: str) -> float | None:
-        return {column_key(name): value for name, value in self.values.items()}.get(column_key(variable))
+        return value_for(variable, self.values)
 
     @property
     def estimates(self) -> list[str]:
@@ -151,7 +151,7 @@ class Blend:
 def plan_blend(contract: Contract, stock: Stock, order: Order) -> Blend:
     assert contract.limits
     order = _settled(order, contract.limits, stock)
-    targets = _targets(contract.limits, order.grade, stock.repeatabilities)
+    targets = _targets(contract.limits, contract.grade_limits[order.grade], stock.repeatabilities)
     held = [pile for pile in stock.piles if pile.tonnes != 0]
     faults = [_fault(pile, targets, order) for pile in held]
     piles = [pile for pile, fault in zip(held, faults, strict=True) if not fault]
@@ -186,11 +186,11 @@ def _settled(order: Order, limits: Limits, stock: Stock) -> Order:
     return Order(name, round(order.tonnes, 3), order.least or ("cost" if has_costs else "good-clay"))
 
 
-def _targets(limits: Limits, grade_name: str, from_duplicates: dict[str, float]) -> list[Target]:
-    measured, targets = {column_key(name): value for name, value in from_duplicates.items()}, []
-    for variable, limit in (limits.grades[grade_name] or {}).items():
+def _targets(limits: Limits, of_grade: dict[str, Limit], from_duplicates: dict[str, float]) -> list[Target]:
+    targets = []
+    for variable, limit in of_grade.items():
         known = limits.property_of(variable)
-        deviation = measured.get(column_key(variable)) if known.repeatability is None else known.repeatability
+        deviation = value_for(variable, from_duplicates) if known.repeatability is None else known.repeatability
         source: Literal["limits", "duplicates"] = "duplicates" if known.repeatability is None else "limits"
         rest = MARGIN_DEVIATIONS * (deviation or 0), None if deviation is None else source, known.mixes or "by mass"
         if limit.min is not None:
@@ -236,4 +236,4 @@ def _obstacle(mix: Mix, targets: list[Target], most_tonnes: float) -> Obstacle:
 
 
 def _sum(terms: list[float]) -> float:
-    return float(f"{math.fsum(terms):.{DIGITS}g}")
+    return rounded(math.fsum(terms))

@@ -12,9 +12,8 @@ import numpy as np
 
 from models.assay import columns
 from models.assay.layout import HEAD_ROWS, Rows
-from models.assay.limits import Limits
-from models.assay.unit_names import PERCENT, SHARE, factor, split_unit, unit_of, variable_key
-from models.assay.units import names_a_share
+from models.assay.limits import NO_LIMITS, Limits
+from models.assay.unit_names import factor, split_unit, unit_of, variable_key
 from models.documents import Bools, Floats
 from models.errors import InputError
 from models.files.dates import AmbiguousDatesError, DateError, DateOrder, read_days, readings
@@ -51,12 +50,12 @@ def hold_numbers(column: list[str]) -> bool:
     return sum(times for cell, times in counts.items() if is_number(cell)) > sum(counts.values()) / 2
 
 
-def column_for(table: Table, name: str, limits: Limits | None = None) -> str:
+def column_for(table: Table, name: str, limits: Limits = NO_LIMITS) -> str:
     """The column with this name, or else with this name and a unit."""
     found = [each for each in table.names if column_key(each) == column_key(name)]
     found = found or [each for each in table.names if variable_key(each) == variable_key(name)]
     if len(set(map(column_key, found))) > 1:
-        unit = unit_of(_stated_unit(name, limits))
+        unit = unit_of(limits.stated_property(name).unit or "")
         if len(same := [each for each in found if unit_of(split_unit(each)[1]) == unit]) != 1:
             raise InputError(
                 f"{table.path} has both {found[0]!r} and {found[1]!r}. Give {name!r} the full name of one."
@@ -65,40 +64,21 @@ def column_for(table: Table, name: str, limits: Limits | None = None) -> str:
     return found[0]
 
 
-def _stated_unit(variable: str, limits: Limits | None) -> str:
-    properties = limits.properties.items() if limits else ()
-    stated = (own.unit for name, own in properties if own.unit and variable_key(name) == variable_key(variable))
-    return split_unit(variable)[1] or next(stated, "")
-
-
-def source(rows: Rows, variable: str, column: str, limits: Limits | None, is_required: bool) -> Source:
+def source(rows: Rows, variable: str, column: str, limits: Limits, is_required: bool) -> Source:
     """Where the column and the variable both state a unit, the variable's holds."""
-    given, wanted = rows.units.get(column, ""), _stated_unit(variable, limits)
+    given, wanted = rows.units.get(column, ""), limits.stated_property(variable).unit or ""
     where = f"{rows.table.path} has {column!r} in {given}"
     if (scale := factor(given, wanted)) is None:
         if is_required:
             raise InputError(f"{where}, which cannot be turned into the {wanted} of {variable!r}. Correct one of them.")
         return Source(variable, column, given, is_required=False)
-    if is_required and not wanted and _may_be_in_percent(variable, given, limits):
+    if is_required and limits.may_mean_percent(variable, given):
         raise InputError(
             f"{where}, but {variable} may be meant in %. State the unit of its limits or model in the limits file, "
             f"as in `properties: {{{variable}: {{unit: '%'}}}}`."
         )
     note = f"Converted {variable} from {given} to {wanted}." * (scale != 1)
     return Source(variable, column, wanted or given, scale, note, is_required)
-
-
-def _may_be_in_percent(variable: str, given: str, limits: Limits | None) -> bool:
-    """Whether a share in another unit might be held against percentages. A limit over 100 is none.
-
-    A trace element's ppm are taken as they are under a max, since against a max in % they could only fail.
-    """
-    if not (unit := unit_of(given)) or unit.quantity != SHARE or unit == PERCENT:
-        return False
-    grades = limits.grades.values() if limits else ()
-    own = [limit for each in grades for name, limit in (each or {}).items() if column_key(name) == column_key(variable)]
-    may_pass = unit.size > PERCENT.size or any(limit.min for limit in own)
-    return (may_pass or names_a_share(variable)) and all(max(it.min or 0, it.max or 0) <= 100 for it in own)
 
 
 def numbers(table: Table, sources: Sequence[Source]) -> tuple[Floats, Floats, Bools, Bools]:

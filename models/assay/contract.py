@@ -13,11 +13,10 @@ from msgspec.structs import replace
 from models.assay import units
 from models.assay.grading import Grading, grade, load_model, ungraded
 from models.assay.lab_checks import rows_in_doubt
-from models.assay.limits import Limit, Limits, read_limits
+from models.assay.limits import NO_LIMITS, Limit, Limits, read_limits
 from models.assay.model import AssayModel
 from models.assay.samples import Samples
 from models.errors import InputError
-from models.files.tables import column_key
 
 
 class Lowered(NamedTuple):
@@ -64,7 +63,7 @@ class Contract:
         gradings = self.before_limits(samples)
         if not self.limits:
             return gradings
-        places, bounds = {name: samples.place_of(name) for name, _ in self.limited}, samples.bounds
+        places, bounds = {name: samples.place_of(name) for name in self._limited}, samples.bounds
 
         def lowered(row: int, grading: Grading) -> Grading:
             if grading.reason:
@@ -78,35 +77,35 @@ class Contract:
     def before_limits(self, samples: Samples) -> list[Grading]:
         """The model's grades, if there is one. A row that can have no grade at all has a `reason`."""
         gradings = grade(self.model, samples) if self.model else ungraded(samples)
-        variables = self.limits.variables() if self.limits else []
-        faults = [self._faults(samples, name) for name in variables]
+        faults = [self._faults(samples, name) for name in self._limited]
         for row, fault in units.joined([*faults, rows_in_doubt(samples, self.limits, self.variables)]).items():
-            gradings[row] = replace(gradings[row], grade=None, reason=fault)
+            if not gradings[row].is_in_another_unit:  # a lot is later regraded without the table that showed this
+                gradings[row] = replace(gradings[row], grade=None, reason=fault)
         return gradings
 
     @cached_property
-    def limited(self) -> list[tuple[str, Limit]]:
-        grades = self.limits.grades.values() if self.limits else ()
-        return [pair for own in grades for pair in (own or {}).items()]
+    def grade_limits(self) -> dict[str, dict[str, Limit]]:
+        """Each grade's limits, best grade first, under the names in `variables` however the file spells them."""
+        limits = self.limits or NO_LIMITS
+        names = {limits.key(name): name for name in self.variables}
+        return {
+            grade: {name if name in self.variables else names[limits.key(name)]: it for name, it in (own or {}).items()}
+            for grade, own in limits.grades.items()
+        }
 
     @cached_property
-    def _spelling(self) -> dict[str, str]:
-        """One name for each limited variable, however each grade spells it."""
-        first = {column_key(name): name for name in self.variables}
-        return {name: first.get(column_key(name), name) for name, _ in self.limited}
+    def _limited(self) -> list[str]:
+        return list(dict.fromkeys(name for own in self.grade_limits.values() for name in own))
 
     def lowered(self, start: str | None, breach_of: Callable[[str, Limit], str | None]) -> Lowered:
         """Go down from the model's grade, or else from the top. A grade that the limits omit has none."""
-        grades = self.limits.grades if self.limits else {}
+        grades = self.grade_limits
         if start and start not in grades:
             return Lowered(start, {}, None)
         order, broken, reasons = list(grades), dict[str, list[str]](), list[str]()
         for name in order[order.index(start) if start else 0 :]:
-            own = grades[name] or {}
             breaches = {
-                self._spelling[variable]: text
-                for variable, limit in own.items()
-                if (text := breach_of(variable, limit))
+                variable: text for variable, limit in grades[name].items() if (text := breach_of(variable, limit))
             }
             if not breaches:
                 return Lowered(name, broken, "; ".join(reasons) or None)
@@ -116,7 +115,7 @@ class Contract:
 
     def _faults(self, samples: Samples, variable: str) -> units.Faults:
         """The values that cannot be in the unit of a variable's limits."""
-        own = [limit for name, limit in self.limited if column_key(name) == column_key(variable)]
+        own = [limits[variable] for limits in self.grade_limits.values() if variable in limits]
         mins = [limit.min for limit in own if limit.min is not None]
         others = [end for limit in own for end in (limit.max, limit.usual) if end is not None]
         return units.against_limits(samples.column(variable), mins, others)

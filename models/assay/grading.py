@@ -17,6 +17,8 @@ from models.documents import Bools, content_name, decode_document, read_document
 # These bound the memory that memberships take, with each doubtful value tried many times.
 MEMBERSHIPS_AT_ONCE, MIN_ROWS_AT_ONCE = 400_000, 200
 TIE = 1e-9  # log memberships this close differ only by rounding
+# Stored rows are recognised by these words, so they must not change.
+ANOTHER_UNIT = "the whole column is unlike training's, so check the unit of"
 
 
 class Grading(msgspec.Struct, frozen=True, kw_only=True, gc=False):
@@ -38,6 +40,11 @@ class Grading(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     above_limit: list[str] = []
     outside: list[str] = []
     broken: dict[str, list[str]] = {}
+
+    @property
+    def is_in_another_unit(self) -> bool:
+        """Whether a whole column of its table seemed so, which the row alone may not show."""
+        return (self.reason or "").startswith(ANOTHER_UNIT)
 
 
 def load_model(path: Path) -> tuple[AssayModel, str]:
@@ -79,7 +86,7 @@ def grade(model: AssayModel, samples: Samples) -> list[Grading]:
     for row, fault in doubts.impossible(model, samples).items():
         gradings[row] = replace(gradings[row], grade=None, reason=fault)
     if columns := doubts.in_another_unit(model, samples):
-        reason = f"the whole column is unlike training's, so check the unit of {', '.join(columns)}"
+        reason = f"{ANOTHER_UNIT} {', '.join(columns)}"
         return [replace(each, grade=None, reason=reason) if each.nearest else each for each in gradings]
     return gradings
 

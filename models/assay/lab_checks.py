@@ -9,11 +9,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from models.assay.limits import Limit, Limits
+from models.assay.limits import NO_LIMITS, Limits
 from models.assay.run_rules import BASELINE_RESULTS, REJECTING, Control, Rule, broken_rules, control_of, rounding_step
 from models.assay.samples import Samples
+from models.assay.unit_names import find_variable, value_for
 from models.documents import Bools, Floats
-from models.files.tables import column_key, label_key
+from models.files.tables import label_key
 
 MIN_PAIRS, MIN_BLANKS = 5, 3
 BETWEEN_BATCHES = 2  # a lab's scatter from day to day is up to twice its repeatability
@@ -112,19 +113,13 @@ def in_order_of_time(samples: Samples) -> list[int]:
     return sorted(rows, key=days.__getitem__) if len(days) == len(rows) else list(rows)
 
 
-def limits_of(limits: Limits, variable: str) -> dict[str, Limit]:
-    """A variable's limit in each grade that has one."""
-    pairs = ((grade, *pair) for grade, own in limits.grades.items() for pair in (own or {}).items())
-    return {grade: limit for grade, name, limit in pairs if column_key(name) == column_key(variable)}
-
-
 def check_series(samples: Samples, limits: Limits | None, variables: Sequence[str] = ()) -> list[Series]:
     """Each standard and the blanks, in the `variables` that a grade depends on: by default, those with limits."""
     if not (checks := samples.checks):
         return []
-    limits = limits or Limits({})
-    keys = set(map(column_key, variables or limits.variables() or samples.variables))
-    variables = [name for name in samples.variables if column_key(name) in keys]
+    limits = limits or NO_LIMITS
+    wanted = {find_variable(name, tuple(samples.variables)) for name in variables or limits.variables()}
+    variables = [name for name in samples.variables if name in wanted or not wanted]
     standards, blanks = defaultdict[str, list[int]](list), list[int]()
     names: dict[str, str] = {}
     for row in in_order_of_time(checks):
@@ -162,7 +157,7 @@ def _batch_of(checks: Samples, row: int) -> str | int:
 def _standard(
     checks: Samples, name: str, rows: list[int], variable: str, limits: Limits, step: float, tests: float
 ) -> Series:
-    certified = {column_key(key): own for key, own in limits.standards.get(name, {}).items()}.get(column_key(variable))
+    certified = value_for(variable, limits.standards.get(name, {}))
     exact = _exact(checks, variable)
     # Results of one batch agree better than batches do, so only one of each shows the scatter.
     history = list({_batch_of(checks, row): exact[row] for row in rows if not np.isnan(exact[row])}.values())
@@ -190,7 +185,7 @@ def _blanks(samples: Samples, checks: Samples, rows: list[int], variable: str, l
     usual = float(np.median(values)) if len(rows) >= MIN_BLANKS else 0
     contents = samples.values[:, samples.place_of(variable)]
     contents = contents[contents > 0]
-    ends = [limit.max or 0 for limit in limits_of(limits, variable).values()]
+    ends = [limit.max or 0 for limit in limits.of_variable(variable).values()]
     content = max(np.median(contents) if len(contents) else 0, min(filter(None, ends), default=0))
     detection_limit = np.max(highs, where=is_undetected & np.isfinite(highs), initial=step)
     scatter = control_of(values, step, usual) if len(rows) >= BASELINE_RESULTS else None

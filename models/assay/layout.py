@@ -17,6 +17,7 @@ ID_COLUMNS = ["id", "sample id", "sample", "sample no", "specimen", "sample no."
 ID_COLUMNS += ["sample name", "sample code", "lab id", "name", "muestra"]
 HEAD_ROWS = 12  # more than a certificate has between its header and its first sample
 MAX_LABEL = 200  # characters; enough to tell what a row is, and it bounds the time
+NAMED_CHECKS = 6
 NAMED_ROWS = 20  # how many of the rows left out are quoted; the others are given by line
 # A label made of these words, with or without the qualifiers, marks a row that describes or sums the samples.
 _DESCRIBES = re.compile(
@@ -66,15 +67,10 @@ def sample_rows(
         raise InputError(
             f"{table.path} has no samples under its header, only units, limits, remarks or the lab's checks. Add some."
         )
-    left_out = {
-        "Left out the lines that are not samples": others,
-        "Set aside blanks, standards and duplicates": controls,
-    }
-    notes = [
-        f"{what}: {listed(table, {row: repr((ids[row] or next(filter(None, table.rows[row])))[:40]) for row in rows})}."
-        for what, rows in left_out.items()
-        if rows
-    ]
+    names = {row: repr((ids[row] or next(filter(None, table.rows[row])))[:40]) for row in others}
+    notes = [f"Left out the lines that are not samples: {listed(table, names)}."] * bool(others)
+    if controls:
+        notes.append(f"Set aside blanks, standards and duplicates: {_counted([ids[row] for row in controls])}.")
     checks = replace(table, rows=[table.rows[row] for row in controls], lines=[table.lines[row] for row in controls])
     units = _units(
         table.names, [row for row in head if not any(map(is_number, row))] + [table.rows[at] for at in others]
@@ -97,6 +93,12 @@ def listed(table: Table, remarks: dict[int, str]) -> str:
         f"{table.lines[row]} ({remarks[row]})" if place < NAMED_ROWS else str(table.lines[row])
         for place, row in enumerate(sorted(remarks))
     )
+
+
+def _counted(ids: list[str]) -> str:
+    """How many rows there are, with their first few IDs, so that a sample taken for a check may be noticed."""
+    names = [repr(name[:40]) for name in dict.fromkeys(ids)]
+    return f"{len(ids)} in all ({', '.join(names[:NAMED_CHECKS])}{', ...' * (len(names) > NAMED_CHECKS)})"
 
 
 def _without(table: Table, rows: Sequence[int]) -> Table:

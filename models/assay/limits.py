@@ -9,9 +9,11 @@ import msgspec
 import yaml
 from msgspec.structs import replace
 
+from models.assay.unit_names import PERCENT, SHARE, Unit, factor, find_variable, split_unit, unit_of, variable_key
+from models.assay.units import names_a_share
 from models.errors import InputError, did_you_mean
 from models.files.numbers import NumberReader, is_number
-from models.files.tables import column_key, label_key, require_one_spelling
+from models.files.tables import label_key, require_one_spelling
 from models.settings import read_settings
 
 T = TypeVar("T")
@@ -74,12 +76,34 @@ class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
     properties: dict[str, Property] = {}
     standards: dict[str, dict[str, float]] = {}
 
+    def key(self, variable: str) -> tuple[str, Unit | None]:
+        """What two names share if they are one variable in one unit. An oxide or the like is in % unless stated."""
+        unit = unit_of(self.stated_property(variable).unit or "")
+        return variable_key(variable), unit or (PERCENT if names_a_share(variable) else None)
+
     def variables(self, first: Sequence[str] = ()) -> list[str]:
         """The variables in `first`, and then the others that have a limit."""
-        names: dict[str, str] = {}
-        for name in [*first, *(name for limits in self.grades.values() for name in limits or {})]:
-            names.setdefault(column_key(name), name)
-        return list(names.values())
+        names = {self.key(name): name for name in first}
+        for name in (name for limits in self.grades.values() for name in limits or {}):
+            names.setdefault(self.key(name), name)
+        return list(dict.fromkeys([*first, *names.values()]))
+
+    def of_variable(self, variable: str) -> dict[str, Limit]:
+        """A variable's limit in each grade that has one."""
+        key, pairs = self.key(variable), ((grade, own or {}) for grade, own in self.grades.items())
+        return {grade: limit for grade, own in pairs for name, limit in own.items() if self.key(name) == key}
+
+    def may_mean_percent(self, variable: str, given: str) -> bool:
+        """Whether values `given` as a share in another unit might be held against percentages.
+
+        A limit over 100 is no percentage. A trace's ppm are safe under a max, since against one in % they only fail.
+        """
+        unit = unit_of(given)
+        if not unit or unit.quantity != SHARE or unit == PERCENT or self.stated_property(variable).unit:
+            return False
+        own = self.of_variable(variable).values()
+        may_pass = unit.size > PERCENT.size or any(limit.min for limit in own)
+        return (may_pass or names_a_share(variable)) and all(max(it.min or 0, it.max or 0) <= 100 for it in own)
 
     def grade_named(self, name: str) -> str:
         return _spelt(name, list(self.grades), "grade")
@@ -90,19 +114,26 @@ class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
         own, grades = self.customers[_spelt(name, list(self.customers), "customer")], {}
         for grade, usual in self.grades.items():
             pairs = [*(usual or {}).items(), *(own.get(grade) or {}).items()]
-            grades[grade] = dict({column_key(variable): (variable, limit) for variable, limit in pairs}.values())
+            grades[grade] = dict({self.key(variable): (variable, limit) for variable, limit in pairs}.values())
         return replace(self, grades=dict(grades), customers={})
 
     def stated_property(self, variable: str) -> Property:
-        return next(
-            (it for name, it in self.properties.items() if column_key(name) == column_key(variable)), Property()
-        )
+        """What the file says of it. A unit in the variable's own name holds, and the repeatability is given in that."""
+        name = find_variable(variable, tuple(self.properties)) or ""
+        found = self.properties.get(name, Property())
+        unit = split_unit(variable)[1] or found.unit
+        scale = factor(split_unit(name)[1] or found.unit or "", unit or "")
+        repeatability = None if found.repeatability is None or scale is None else found.repeatability * scale
+        return replace(found, unit=unit, repeatability=repeatability)
 
     def property_of(self, variable: str) -> Property:
         """Unless the file says how it mixes, its name does: viscosity does not, and brightness only roughly."""
         found = self.stated_property(variable)
         named = (mixing for mixing, words in _MIXING_BY_NAME.items() if re.search(words, variable, re.IGNORECASE))
         return replace(found, mixes=found.mixes or next(named, "by mass"))
+
+
+NO_LIMITS = Limits({})
 
 
 def _spelt(name: str, known: list[str], kind: str) -> str:
@@ -131,6 +162,10 @@ def read_limits(path: Path, model_grades: Sequence[str] = ()) -> Limits:
     for customer, own in limits.customers.items():
         if unknown := next((name for name in own if name not in grades), None):
             raise InputError(f"{path}: {customer!r} has the grade {unknown!r}. Add that under `grades:` too.")
+    for own in (own or {} for each in (grades, *limits.customers.values()) for own in each.values()):
+        names = {limits.key(name): name for name in own}
+        if twice := next((name for name in own if names[limits.key(name)] != name), None):
+            raise InputError(f"{path}: a grade has both {twice!r} and {names[limits.key(twice)]!r}. Keep one.")
     unlisted = [name for name in model_grades if name not in grades]
     if unlisted and (unknown := next((name for name in grades if name not in model_grades), None)):
         raise InputError(

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,11 +13,13 @@ from models.assay.contract import Contract, Lowered, breach
 from models.assay.grading import Grading
 from models.assay.limits import Limit
 from models.assay.samples import Samples
+from models.assay.unit_names import find_variable
 from models.documents import Floats
 from models.errors import InputError
-from models.files.tables import column_key, label_key
+from models.files.tables import Table, label_key
 
 DIGITS = 12  # so that a mean that is exactly at a limit meets it, whatever the rounding
+MEAN_DIGITS = 4  # as a mean is shown
 # Where no limits file gives the order, these names do. Each scale runs from best to worst.
 USUAL_SCALES = [
     "premium top high good medium average low poor reject waste",
@@ -27,7 +29,7 @@ USUAL_SCALES = [
 ]
 
 
-class Reading(NamedTuple):
+class Interval(NamedTuple):
     """The truth lies from `low` to `high`. Both are infinite for a blank, and for `<LOD`, which `is_undetected`."""
 
     low: float
@@ -42,22 +44,34 @@ class Summary(NamedTuple):
     """
 
     value: float
-    mean: Reading
-    least: Reading
-    most: Reading
+    mean: Interval
+    least: Interval
+    most: Interval
 
-    def judged(self, limit: Limit) -> list[Reading]:
+    def judged(self, limit: Limit) -> list[Interval]:
         """What is held against a limit: the mean, or else the worst sample at each of the limit's ends."""
         if limit.by == "mean":
             return [self.mean]
         ends = ((self.least, limit.min), (self.most, limit.max))
         return list(dict.fromkeys(reading for reading, end in ends if end is not None))
 
+    def shown_mean(self, limit: Limit | None = None) -> Interval:
+        """The mean to a few digits, but never rounded across a limit. A value that all samples share stays whole."""
+        low, high, is_undetected = self.mean
+        for digits in range(MEAN_DIGITS, DIGITS) if self.least != self.most else ():
+            ends = rounded(low, digits), rounded(high, digits)
+            if not limit or limit.breach(*ends) == limit.breach(low, high):
+                return Interval(*ends, is_undetected)
+        return self.mean
+
     def breach(self, limit: Limit) -> str | None:
+        """In words, how the lot fails to prove a limit, if it does."""
+        if limit.by == "mean":
+            found = breach(limit, *self.shown_mean(limit)[:2])
+            return found and f"mean {found}"
         # Even under a max alone, the least counts: a negative is held against a max by its size.
-        readings = [self.mean] if limit.by == "mean" else [*self.judged(limit), self.least, self.most]
-        found = next(filter(None, (breach(limit, each.low, each.high) for each in readings)), None)
-        return found and "mean " * (limit.by == "mean") + found
+        intervals = [*self.judged(limit), self.least, self.most]
+        return next(filter(None, (breach(limit, each.low, each.high) for each in intervals)), None)
 
 
 @dataclass(frozen=True)
@@ -77,11 +91,21 @@ class Lot:
     summaries: dict[str, Summary]
 
     def summary(self, variable: str) -> Summary:
-        return next(own for name, own in self.summaries.items() if column_key(name) == column_key(variable))
+        return _summary_of(variable, self.summaries)
 
     @property
     def values(self) -> dict[str, float | None]:
         return {name: None if math.isnan(own.value) else own.value for name, own in self.summaries.items()}
+
+
+def _summary_of(variable: str, summaries: dict[str, Summary]) -> Summary:
+    return summaries.get(variable) or summaries[find_variable(variable, tuple(summaries)) or variable]
+
+
+def read_for_lots(read: Callable[..., tuple[Samples, Table]]) -> tuple[Samples, Table]:
+    """Call a prepared `read_samples`. Dates must be readable only where they tell which assay is the retest."""
+    samples, table = read(needs_dates=False)
+    return read() if current_rows(samples)[1] and not any(samples.days) else (samples, table)
 
 
 def current_rows(samples: Samples) -> tuple[list[int], list[str]]:
@@ -132,8 +156,7 @@ def _graded(
             return Lowered(None, {}, f"its samples are {names}; list the grades in a limits file, best first")
         start = order[-1]
         note = f"its worst sample, {grades[start]}, is {start}" if len(order) > 1 else None
-    keyed = {column_key(name): own for name, own in summaries.items()}
-    lowered = contract.lowered(start, lambda name, limit: keyed[column_key(name)].breach(limit))
+    lowered = contract.lowered(start, lambda name, limit: _summary_of(name, summaries).breach(limit))
     return lowered._replace(reason="; ".join(filter(None, [note, lowered.reason])) or None)
 
 
@@ -180,7 +203,7 @@ def _summaries(samples: Samples, groups: Sequence[list[int]]) -> list[tuple[floa
     for total, *own in zip(
         totals.tolist(), *(each.tolist() for each in (mean(values), means, least, most)), strict=True
     ):
-        summaries = (Summary(_rounded(value), *map(_reading, readings)) for value, *readings in zip(*own, strict=True))
+        summaries = (Summary(rounded(value), *map(_interval, readings)) for value, *readings in zip(*own, strict=True))
         found.append((None if math.isnan(total) else total, dict(zip(samples.variables, summaries, strict=True))))
     return found
 
@@ -191,9 +214,9 @@ def _is_signed(values: Floats) -> Floats:
     return np.array([any(float(f"{value:.0e}") != value for value in own) for own in negatives])
 
 
-def _reading(cells: list[float]) -> Reading:
-    return Reading(_rounded(cells[0]), _rounded(cells[1]), bool(cells[2]))
+def _interval(cells: list[float]) -> Interval:
+    return Interval(rounded(cells[0]), rounded(cells[1]), bool(cells[2]))
 
 
-def _rounded(value: float) -> float:
-    return float(f"{value:.{DIGITS}g}")
+def rounded(value: float, digits: int = DIGITS) -> float:
+    return float(f"{value:.{digits}g}")

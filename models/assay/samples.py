@@ -13,8 +13,8 @@ from models.assay import cells, columns, controls, units
 from models.assay.controls import Kind as Kind
 from models.assay.lab_table import read_lab_table, with_title_column
 from models.assay.layout import ID_COLUMNS, Rows, listed, sample_rows
-from models.assay.limits import Limits
-from models.assay.unit_names import PERCENT, SHARE, split_unit, unit_of, variable_key
+from models.assay.limits import NO_LIMITS, Limits
+from models.assay.unit_names import PERCENT, SHARE, find_variable, split_unit, unit_of, variable_key
 from models.assay.units import Column
 from models.documents import Bools, Floats, Ints
 from models.errors import InputError, did_you_mean
@@ -77,8 +77,7 @@ class Samples:
         return np.isposinf(self.bounds[1]) & ~np.isnan(self.values)
 
     def place_of(self, variable: str) -> int:
-        key = column_key if column_key(variable) in map(column_key, self.variables) else variable_key
-        return list(map(key, self.variables)).index(key(variable))
+        return self.variables.index(find_variable(variable, tuple(self.variables)) or variable)
 
     def column(self, name: str) -> Column:
         one = self.with_variables([name])
@@ -247,6 +246,7 @@ def read_samples(
     for given, patterns in ((lot_column, columns.LOT), (date_column, columns.DATE)):
         table, found_notes = (table, []) if given else with_title_column(table, patterns)
         notes += found_notes
+    limits = limits or NO_LIMITS
     assays = {name: cells.column_for(table, name, limits) for name in variables}
     taken = [*assays.values(), *filter(None, [id_column])]
     roles = cells.find_roles(table, taken, lot_column, date_column, tonnes_column)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -15,13 +15,14 @@ from models.assay.cells import SOME_ROWS
 from models.assay.columns import named
 from models.assay.contract import Contract
 from models.assay.lab_checks import repeatabilities
-from models.assay.limits import Grades, Limits
-from models.assay.lots import Lot, current_rows, grade_lots
+from models.assay.limits import NO_LIMITS, Grades
+from models.assay.lots import Lot, current_rows, grade_lots, read_for_lots
 from models.assay.samples import read_samples
 from models.documents import Floats
 from models.errors import InputError
+from models.files.dates import DateOrder
 from models.files.numbers import NumberReader
-from models.files.tables import Table, column_key
+from models.files.tables import Table
 
 _COST = [rf"(?!.*total)(unit )?({words})( .*)?" for words in ("cost[eo]?", "price|precio")]
 _CURRENCY = re.compile(r"[$€£]")
@@ -54,15 +55,15 @@ class Screening(Contract):
 
     @classmethod
     def of(cls, contract: Contract, grade: str) -> Self:
-        limits = contract.limits or Limits({})
-        if not (wanted := set(map(column_key, limits.grades[limits.grade_named(grade)] or {}))):
+        limits = contract.limits or NO_LIMITS
+        if not (wanted := set(map(limits.key, limits.grades[limits.grade_named(grade)] or {}))):
             raise InputError(f"The grade {grade!r} has no limits to blend to. Give it some, or choose another.")
         grades: Grades = {
-            name: {variable: limit for variable, limit in (own or {}).items() if column_key(variable) in wanted}
+            name: {variable: limit for variable, limit in (own or {}).items() if limits.key(variable) in wanted}
             for name, own in limits.grades.items()
         }
         of_model = [each.name for each in contract.model.variables] if contract.model else []
-        return cls(None, replace(limits, grades=grades), also_read=of_model)
+        return cls(None, replace(limits, grades=grades), contract.model_name, also_read=of_model)
 
     @cached_property
     def variables(self) -> list[str]:
@@ -70,21 +71,17 @@ class Screening(Contract):
 
 
 def read_stock(
-    path: Path, contract: Contract, grade: str, sheet: str | None = None, lot_column: str | None = None
+    path: Path,
+    contract: Contract,
+    grade: str,
+    sheet: str | None = None,
+    lot_column: str | None = None,
+    date_order: DateOrder | None = None,
 ) -> Stock:
     """Read a table with a row for each lot, or for each of its samples."""
     screen = Screening.of(contract, grade)
-    samples, table = read_samples(
-        path,
-        screen.variables,
-        None,
-        None,
-        lot_column,
-        sheet=sheet,
-        every_column=True,
-        limits=screen.limits,
-        needs_dates=False,
-    )
+    read = partial(read_samples, path, screen.variables, lot_column=lot_column, sheet=sheet, date_order=date_order)
+    samples, table = read_for_lots(partial(read, every_column=True, limits=screen.limits))
     if samples.tonnes is None:
         raise InputError(f"{path} does not say how much there is of each lot. Add a column called Tonnes.")
     costs, piles = _costs(table), []

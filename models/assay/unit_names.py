@@ -1,11 +1,14 @@
-"""Units as labs write them, in a column's name or on their own, and the factors between them."""
+"""Units as labs write them, the factors between them, and the matching of names with or without a unit."""
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from models.files.tables import column_key
+
+T = TypeVar("T")
 
 
 class Unit(NamedTuple):
@@ -66,6 +69,20 @@ def split_unit(name: str) -> tuple[str, str]:
 def variable_key(name: str) -> str:
     """What is left of a name without its unit, case and spacing."""
     return column_key(split_unit(name)[0])
+
+
+@lru_cache(2**12)
+def find_variable(name: str, names: tuple[str, ...]) -> str | None:
+    """The one of the names that is spelt like this, or else the only one that differs just by a unit left unsaid."""
+    unit = split_unit(name)[1]
+    alike = [it for it in names if variable_key(it) == variable_key(name) and factor(split_unit(it)[1], unit) == 1]
+    return next((it for it in alike if column_key(it) == column_key(name)), alike[0] if len(alike) == 1 else None)
+
+
+def value_for(variable: str, values: Mapping[str, T]) -> T | None:
+    """The entry under the variable's name, as `find_variable` matches it."""
+    name = find_variable(variable, tuple(values))
+    return None if name is None else values[name]
 
 
 def factor(given: str, wanted: str) -> float | None:

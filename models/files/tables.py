@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice, pairwise
 from operator import itemgetter
 from pathlib import Path
@@ -19,6 +19,7 @@ Key = Callable[[str], str]  # what two names share if they are the same column's
 RowLikeness = Callable[[list[str]], tuple[int, ...]]  # the header is the row for which this is greatest
 
 
+@lru_cache(2**12)
 def column_key(name: str) -> str:
     """What is left of a column's name without its case, spacing and subscripts."""
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()

@@ -8,7 +8,6 @@ import msgspec
 
 from edge.plant.lab.contracts import lab_contract
 from edge.plant.lab.lots import StoredLot, lot_named
-from edge.plant.lab.samples import variable_key
 from edge.plant.lab.wording import grade_limits, limit_text, result_text, unit_text, why
 from edge.plant.store.lot_certificates import Basis, Certificate, add_certificate, latest_certificate, next_number
 from edge.plant.store.store import Store
@@ -51,12 +50,11 @@ class Draft:
         """The properties with limits, and then the others that were measured."""
         if not (graded := self.lot.graded):
             return []
-        limited = set(map(variable_key, self.limits))
         lines = [
             Line(*self._cells(name, own), limit_text(own, in_signs=True), own.by, not graded.summary(name).breach(own))
             for name, own in self.limits.items()
         ]
-        others = (Line(*self._cells(name)) for name in graded.summaries if variable_key(name) not in limited)
+        others = (Line(*self._cells(name)) for name in graded.summaries if name not in self.limits)
         return [*lines, *(each for each in others if each.result)]
 
     def _cells(self, name: str, limit: Limit | None = None) -> tuple[str, str, str]:

@@ -9,11 +9,10 @@ import msgspec
 from msgspec.structs import replace
 from werkzeug.datastructures import MultiDict
 
-from edge.plant.lab.samples import variable_key
 from edge.reports.language import _, number
 from models.assay.limits import Grades, Limit, Limits, Property
 from models.errors import InputError
-from models.files.tables import label_key
+from models.files.tables import column_key
 
 Form = MultiDict[str, str]
 
@@ -95,7 +94,7 @@ def _standards(form: Form) -> dict[str, dict[str, float]]:
 
 
 def _require_new(name: str, taken: dict[str, Any]) -> None:
-    if any(label_key(each) == label_key(name) or variable_key(each) == variable_key(name) for each in taken):
+    if any(column_key(each) == column_key(name) for each in taken):
         raise InputError(_("{name} is there twice. Keep one.", name=name))
 
 

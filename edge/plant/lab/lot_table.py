@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from edge.plant.lab.lots import StoredLot
-from edge.plant.lab.samples import variable_key
 from edge.plant.lab.wording import result_text, unit_text, why
 from models.assay.contract import Contract
+from models.files.tables import column_key
 
 
 def lot_table(lots: Sequence[StoredLot], contract: Contract | None) -> tuple[list[str], list[list[object]]]:
@@ -20,7 +20,7 @@ def lot_table(lots: Sequence[StoredLot], contract: Contract | None) -> tuple[lis
             is_exact = summary.mean.low == summary.mean.high
             if (mean := summary.value if is_exact else result_text(lot, name)) != "":
                 unit = unit_text(lot, contract, name)
-                columns.setdefault(key := (variable_key(name), unit), f"{name} ({unit})" if unit not in name else name)
+                columns.setdefault(key := (column_key(name), unit), f"{name} ({unit})" if unit not in name else name)
                 means[key] = mean
         facts = [graded.name, graded.grade, lot.listed.last_day, len(graded.samples), graded.tonnes]
         found.append((facts, means, " ".join(why(lot, contract))))

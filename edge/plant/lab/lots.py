@@ -1,23 +1,26 @@
 """Grades the store's lots, each from all the samples that count."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from edge.plant.lab.samples import DAMAGED, as_samples, variable_key
+from edge.plant.lab.samples import DAMAGED, as_samples, stored_names
 from edge.plant.store.samples import ListedLot, StoredAssay, checks_for, find_lots, lots_named, samples_of
 from edge.plant.store.store import Store
+from edge.protocol.assay_results import Cell
 from edge.reports.language import _
 from models.assay.contract import Contract
 from models.assay.grading import Grading
+from models.assay.limits import NO_LIMITS
 from models.assay.lots import Lot, grade_lots
 from models.assay.samples import Samples
-from models.assay.unit_names import factor
+from models.assay.unit_names import factor, find_variable
 from models.errors import InputError
+from models.files.tables import column_key
 
 
 class StoredLot(NamedTuple):
@@ -27,11 +30,12 @@ class StoredLot(NamedTuple):
     graded: Lot | None
     assays: list[StoredAssay]
 
-    @property
-    def units(self) -> dict[str, str]:
-        """By the key of each variable for which the lab's table stated one."""
-        stated = (each.result.units for each in self.assays if each.result)
-        return {variable_key(name): unit for own in stated for name, unit in own.items()}
+    def cells_of(self, variable: str) -> Iterator[tuple[Cell, str]]:
+        """Each sample's cell for a variable, with the unit that the lab stated."""
+        for result in filter(None, (each.result for each in self.assays)):
+            cells = result.cells()
+            if name := find_variable(variable, tuple(cells)):
+                yield cells[name], result.unit_of(name)
 
 
 @dataclass(frozen=True)
@@ -85,17 +89,22 @@ def graded_lots(store: Store, contract: Contract | None, lots: Sequence[ListedLo
 
 def _doubts(contract: Contract, assays: Sequence[StoredAssay]) -> dict[int, str]:
     """The rows that are damaged, or whose values are in another unit than their limits or the rest of their lot."""
-    properties = contract.limits.properties if contract.limits else {}
-    agreed = {variable_key(name): own.unit for name, own in properties.items() if own.unit}
-    units, doubts = defaultdict[str, dict[str, str]](agreed.copy), {}
+    limits, doubts = contract.limits or NO_LIMITS, {}
+    agreed = cache(lambda variable: limits.stated_property(variable).unit)
+    first_units: dict[tuple[str, str], str] = {}
     for row, assay in enumerate(assays):
         if not (result := assay.result):
             doubts[row] = "its stored values are damaged"
             continue
         # Only a whole table shows this, and a lot may be too small to.
-        if result.model == contract.model_name and "whole column" in (result.reason or ""):
+        if result.model == contract.model_name and result.is_in_another_unit:
             doubts[row] = result.reason or ""
-        for name, unit in result.units.items():
-            if factor(unit, usual := units[assay.lot_key].setdefault(variable_key(name), unit)) != 1:
+        for variable, name in stored_names(result.cells(), contract.variables).items():
+            if not (unit := result.unit_of(name)):
+                continue
+            usual = agreed(variable) or first_units.setdefault((assay.lot_key, column_key(variable)), unit)
+            if factor(unit, usual) != 1:
                 doubts[row] = f"its {name} is in {unit}, and not in {usual}"
+            elif variable in contract.variables and limits.may_mean_percent(variable, unit):
+                doubts[row] = f"its {name} is in {unit}, but may be meant in %; state its unit under Limits"
     return doubts

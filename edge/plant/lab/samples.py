@@ -1,10 +1,9 @@
 """Turns stored assays back into a table of samples."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
-from functools import lru_cache
 
 import numpy as np
 
@@ -13,11 +12,11 @@ from edge.plant.store.store import Store
 from edge.protocol.assay_results import AssayResult
 from models.assay.lab_checks import repeatabilities
 from models.assay.samples import Samples
+from models.assay.unit_names import find_variable
 from models.files.tables import column_key
 
 MOST_SAMPLES, RECENT_DUPLICATES = 2000, 100
 DAMAGED = AssayResult(id="", grade=None, nearest=None, memberships={}, model="none", time="")
-variable_key = lru_cache(maxsize=4096)(column_key)
 
 
 def stored_samples(
@@ -40,20 +39,32 @@ def lab_repeatabilities(store: Store) -> dict[str, float]:
     return repeatabilities(as_samples(originals, duplicates)) if originals else {}
 
 
+def stored_names(names: Iterable[str], variables: Sequence[str]) -> dict[str, str]:
+    """For each variable that a row has, the name that it was stored under. The row's other names stand as they are."""
+    own = tuple(names)
+    found = {variable: name for variable in variables if (name := find_variable(variable, own))}
+    taken = set(found.values())
+    return {name: name for name in own if name not in taken} | found
+
+
 def as_samples(rows: Sequence[StoredAssay], checks: Sequence[StoredAssay], variables: Sequence[str] = ()) -> Samples:
     """The `variables` come first, and are blank where a row lacks them. `lines` gives the order of arrival."""
     everything = [*rows, *checks]
     results = [each.result or DAMAGED for each in everything]
     cells = [each.cells() for each in results]
-    names: dict[str, str] = {}
-    for name in dict.fromkeys([*variables, *(name for own in cells for name in own)]):
-        names.setdefault(variable_key(name), name)
+    sources = [stored_names(own, variables) for own in cells]
+    names = {column_key(name): name for name in variables}
+    for name in dict.fromkeys(name for own in sources for name in own):
+        names.setdefault(column_key(name), name)
     places, shape = {key: place for place, key in enumerate(names)}, (len(everything), len(names))
     values = np.full(shape, np.nan)
     is_below, is_above, in_percent = np.zeros((3, *shape), bool)
-    for row, own in enumerate(cells):
-        for name, cell in own.items():
-            at = row, places[variable_key(name)]
+    units: dict[str, str] = {}
+    for row, own in enumerate(sources):
+        for variable, name in own.items():
+            cell, at = cells[row][name], (row, places[key := column_key(variable)])
+            if name in results[row].units:
+                units.setdefault(names[key], results[row].units[name])
             if cell.value is not None:
                 values[at] = cell.value
             if cell.is_below or cell.is_above:
@@ -61,7 +72,6 @@ def as_samples(rows: Sequence[StoredAssay], checks: Sequence[StoredAssay], varia
             if name in results[row].in_percent:
                 in_percent[at] = True
     lows, highs = np.where(is_below, 0, values), np.where(is_above, np.inf, np.where(is_below, 2 * values, values))
-    stated = {variable_key(name): unit for each in reversed(results) for name, unit in each.units.items()}
     ids, arrivals = [each.sample for each in everything], [(each.sent, each.line) for each in everything]
     lines = {arrival: line for line, arrival in enumerate(sorted(arrivals), start=1)}
     table = Samples(
@@ -80,7 +90,7 @@ def as_samples(rows: Sequence[StoredAssay], checks: Sequence[StoredAssay], varia
         tonnes=np.array([math.nan if each.tonnes is None else each.tonnes for each in results]),
         batches=[each.batch or "" for each in results],
         kinds=[each.kind for each in results],
-        units={name: stated[key] for key, name in names.items() if key in stated},
+        units=units,
         lines=[lines[arrival] for arrival in arrivals],
         originals=[each.original or "" for each in results],
     )

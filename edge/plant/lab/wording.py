@@ -4,14 +4,13 @@ import math
 import re
 
 from edge.plant.lab.lots import StoredLot
-from edge.plant.lab.samples import variable_key
 from edge.protocol.assay_results import Cell
 from edge.reports.language import _, language, number, translatable
 from models.assay.contract import Contract
-from models.assay.limits import Limit
-from models.assay.lots import Lot, Reading
+from models.assay.limits import NO_LIMITS, Limit
+from models.assay.lots import Interval, Lot
 
-MEAN_DIGITS, ALL_DIGITS = 4, 10
+NUMBER_FORMAT = ".12g"
 # By words of the grader's English reason, which goes on to give the figures.
 _CAUSES = {
     "batch is in doubt": translatable("The lab's own checks put its batch in doubt."),
@@ -27,24 +26,21 @@ _CAUSES = {
 def cell_text(cell: Cell) -> str:
     if cell.value is None:
         return "<LOD" * cell.is_below
-    form = f".{ALL_DIGITS}g"
-    return f"<{number(2 * cell.value, form)}" if cell.is_below else ">" * cell.is_above + number(cell.value, form)
+    if cell.is_below:
+        return f"<{number(2 * cell.value, NUMBER_FORMAT)}"
+    return ">" * cell.is_above + number(cell.value, NUMBER_FORMAT)
 
 
-def reading_text(reading: Reading, digits: int = ALL_DIGITS) -> str:
+def _interval_text(interval: Interval) -> str:
     """It is empty for a blank."""
-    low, high = (number(_rounded(end, digits), f".{ALL_DIGITS}g") for end in reading[:2])
-    if reading.low == -math.inf:
-        return "<LOD" * reading.is_undetected
-    if reading.low == reading.high:
+    low, high = (number(end, NUMBER_FORMAT) for end in interval[:2])
+    if interval.low == -math.inf:
+        return "<LOD" * interval.is_undetected
+    if interval.low == interval.high:
         return low
-    if reading.high == math.inf:
+    if interval.high == math.inf:
         return f">{low}"
-    return f"<{high}" if reading.low == 0 else _("{low} to {high}", low=low, high=high)
-
-
-def _rounded(value: float, digits: int) -> float:
-    return float(f"{value:.{digits}g}")
+    return f"<{high}" if interval.low == 0 else _("{low} to {high}", low=low, high=high)
 
 
 def result_text(lot: StoredLot, variable: str, limit: Limit | None = None) -> str:
@@ -53,23 +49,20 @@ def result_text(lot: StoredLot, variable: str, limit: Limit | None = None) -> st
         return ""
     summary = lot.graded.summary(variable)
     if limit and limit.by == "worst":
-        texts = [reading_text(each) or _("not measured") for each in summary.judged(limit)]
+        texts = [_interval_text(each) or _("not measured") for each in summary.judged(limit)]
         return texts[0] if len(texts) == 1 else _("{low} to {high}", low=texts[0], high=texts[1])
-    rounded = (_rounded(end, MEAN_DIGITS) for end in summary.mean[:2])
-    is_fair = not limit or limit.breach(*rounded) == limit.breach(*summary.mean[:2])
-    if text := reading_text(summary.mean, MEAN_DIGITS if is_fair and len(lot.assays) > 1 else ALL_DIGITS):
+    if text := _interval_text(summary.shown_mean(limit)):
         return text
     if limit:
         return _("not measured")
     # Some sample has no number, so there is no mean. The others still say something.
-    rows = (each.result.cells() for each in lot.assays if each.result)
-    cells = [cell for own in rows for name, cell in own.items() if variable_key(name) == variable_key(variable)]
+    cells = [cell for cell, _unit in lot.cells_of(variable)]
     texts = list(filter(None, map(cell_text, sorted(cells, key=lambda cell: (cell.value is not None, cell)))))
     return "; ".join(dict.fromkeys(texts[:1] + texts[-1:]))
 
 
 def limit_text(limit: Limit, in_signs: bool = False) -> str:
-    low, high = (end is not None and number(end, f".{ALL_DIGITS}g") for end in (limit.min, limit.max))
+    low, high = (end is not None and number(end, NUMBER_FORMAT) for end in (limit.min, limit.max))
     if low and high:
         return _("{low} to {high}", low=low, high=high)
     if in_signs:
@@ -78,12 +71,12 @@ def limit_text(limit: Limit, in_signs: bool = False) -> str:
 
 
 def grade_limits(contract: Contract | None, grade: str | None) -> dict[str, Limit]:
-    return (contract and contract.limits and contract.limits.grades.get(grade or "")) or {}
+    return contract.grade_limits.get(grade or "", {}) if contract else {}
 
 
 def unit_text(lot: StoredLot, contract: Contract | None, variable: str) -> str:
-    agreed = contract.limits.property_of(variable).unit if contract and contract.limits else None
-    return agreed or lot.units.get(variable_key(variable), "")
+    agreed = ((contract and contract.limits) or NO_LIMITS).stated_property(variable).unit
+    return agreed or next((unit for _cell, unit in lot.cells_of(variable) if unit), "")
 
 
 def why(lot: StoredLot, contract: Contract | None) -> list[str]:

@@ -12,7 +12,8 @@ from edge.plant.web.context import current_store, store_for_writing
 from edge.plant.web.sign_in import require
 from edge.plant.web.uploads import current_upload, takes_upload
 from edge.reports.language import _
-from models.assay.limits import Limits, limits_text
+from models.assay.limits import Limits, Property, limits_text
+from models.assay.unit_names import find_variable
 
 RECENT_SAMPLES = 100  # their columns are offered as properties
 pages = Blueprint("limits", __name__)
@@ -28,7 +29,9 @@ def show() -> str:
     """With `customer`, that one's limits. If that is empty, those of a new customer."""
     store, limits, customer = current_store(), _limits(), request.args.get("customer")
     shown, contract = limits.for_customer(customer), lab_contract(store)
-    known = [*shown.variables(contract.variables if contract else ()), *limits.properties]
+    known = shown.variables(contract.variables if contract else ())
+    variables = stored_samples(store, variables=known, limit=RECENT_SAMPLES).variables
+    described = (find_variable(name, tuple(limits.properties)) or name for name in variables)
     return render_template(
         "lab/limits.html",
         title=_("Limits"),
@@ -36,7 +39,8 @@ def show() -> str:
         general=limits,
         limits=shown,
         customer=customer,
-        variables=stored_samples(store, variables=known, limit=RECENT_SAMPLES).variables,
+        variables=variables,
+        properties={name: limits.properties.get(name, Property()) for name in [*described, *limits.properties]},
         mark=_mark(limits),
     )
 

@@ -7,14 +7,14 @@ import pytest
 from models.assay.blending import Order, plan_blend
 from models.assay.contract import Contract
 from models.assay.limits import Limit, Limits, Property
-from models.assay.lots import Lot, Reading, Summary
+from models.assay.lots import Interval, Lot, Summary
 from models.assay.stock import Pile, Stock
 
 TOP = {"Fe2O3": Limit(max=0.6), "Al2O3": Limit(min=36, max=37.5)}
 
 
 def pile(name, tonnes, iron, alumina, cost=None):
-    summaries = {key: Summary(it, *[Reading(it, it)] * 3) for key, it in zip(TOP, (iron, alumina), strict=True)}
+    summaries = {key: Summary(it, *[Interval(it, it)] * 3) for key, it in zip(TOP, (iron, alumina), strict=True)}
     return Pile(Lot(name, None, None, {}, {}, [], [], tonnes, summaries), tonnes, cost)
 
 
