@@ -3,7 +3,7 @@
 from typing import Literal
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from models.documents import Floats, Ints
 
@@ -11,9 +11,14 @@ Norm = Literal["euclidean", "mahalanobis"]
 MIN_ROWS = 5  # fewer give no usable membership function
 
 
+def squared_distances(points: Floats, centres: Floats) -> Floats:
+    # Named in full, SciPy's parts load on first use, so grading by limits alone does not wait for them.
+    return np.asarray(scipy.spatial.distance.cdist(points, centres, "sqeuclidean"))
+
+
 def memberships(points: Floats, centres: Floats, fuzziness: float = 2) -> Floats:
     """Memberships, shaped (points, centres). Dividing by the nearest distance first keeps the power finite."""
-    squared = np.maximum(cdist(points, centres, "sqeuclidean"), 1e-300)
+    squared = np.maximum(squared_distances(points, centres), 1e-300)
     shares = (squared.min(axis=1, keepdims=True) / squared) ** (1 / (fuzziness - 1))
     return shares / shares.sum(axis=1, keepdims=True)
 
@@ -56,6 +61,6 @@ def _spread_out(points: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Choose starting centres that lie far apart, by k-means++."""
     centres = points[[rng.integers(len(points))]]
     for _ in range(count - 1):
-        squared = cdist(points, centres, "sqeuclidean").min(axis=1) + 1e-12
+        squared = squared_distances(points, centres).min(axis=1) + 1e-12
         centres = np.vstack([centres, rng.choice(points, p=squared / squared.sum())])
     return centres

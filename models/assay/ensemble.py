@@ -1,10 +1,10 @@
-"""Blends three kinds of membership, each of which suits another shape of grade."""
+"""Combines three kinds of membership, each of which suits another shape of grade."""
 
 from typing import Self
 
 import msgspec
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from models.assay.boxes import Boxes
 from models.assay.prototypes import Bells, Centres
@@ -17,7 +17,7 @@ USUAL_WEIGHTS_PULL = 0.5  # about that of one row, so it decides only where vali
 MAX_FITTED_ROWS, ROWS_AT_ONCE = 20_000, 500  # these bound the memory
 
 
-class Blend(msgspec.Struct, frozen=True, kw_only=True):
+class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
     """Memberships of scaled rows, which sum to 1. Each kind is sharpened by its power, then weighed."""
 
     powers: ByKind = (1.0, 1.0, 1.0)
@@ -73,7 +73,7 @@ def best_weights(parts: Floats, truth: Floats) -> ByKind:
     errors = (parts - truth[:, :, None]).reshape(-1, 3)
     pull = USUAL_WEIGHTS_PULL**0.5 * (np.eye(3) - np.array(USUAL_WEIGHTS)[:, None])
     # All but the last equation scale with the weights, so that one sets only their sum.
-    weights = nnls(np.vstack([errors, pull, np.ones(3)]), np.r_[np.zeros(len(errors) + 3), 1])[0]
+    weights = scipy.optimize.nnls(np.vstack([errors, pull, np.ones(3)]), np.r_[np.zeros(len(errors) + 3), 1])[0]
     return tuple((weights / weights.sum()).tolist())
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from models.assay.bandwidth import bandwidths
 from models.assay.cmeans import sub_classes
 from models.assay.curves import Curves
-from models.assay.ensemble import Blend
+from models.assay.ensemble import Ensemble
 from models.assay.model import AssayModel, Method, SubClass, Variable, scale
 from models.assay.samples import Samples
 from models.documents import Array, Floats
@@ -57,7 +57,7 @@ def fit(samples: Samples, method: Method, seed: int, partitions: int = PARTITION
         method=method,
         variables=variables,
         sub_classes=[sub_class(grade, rows) for grade, rows in parts],
-        blend=Blend.of(scaled, grades, partitions, rng) if method.aggregation == "blend" else None,
+        blend=Ensemble.of(scaled, grades, partitions, rng) if method.aggregation == "blend" else None,
     )
 
 

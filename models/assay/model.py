@@ -8,23 +8,24 @@ import numpy as np
 
 from models.assay.cmeans import Norm
 from models.assay.curves import Curves, Transform
-from models.assay.ensemble import Blend
+from models.assay.ensemble import Ensemble
 from models.documents import Array, Floats, Ints, Migration
 
 FORMAT = "tapstone assay model"
-# Version 2 added the blend. An older model has none, and its sub-classes still rank the grades.
+# Version 2 added the ensemble, which is stored as `blend`.
+# An older model has none, and its sub-classes still rank the grades.
 MIGRATIONS: list[Migration] = [lambda tree: tree.setdefault("blend", None)]
 Variant = Literal["kernel", "histogram"]
 Aggregation = Literal["min", "geometric", "density", "blend"]
 Combination = Literal["max", "sum"]
 RANK_SHARE, RANK_KNOTS = 0.75, 65  # the rank's weight in a scaled value, and the quantiles that store it
-LEAST_SHARE = 1e-15  # keeps a blended membership's logarithm finite
+LEAST_SHARE = 1e-15  # keeps an ensemble membership's logarithm finite
 
 
 class Method(msgspec.Struct, frozen=True, kw_only=True):
     """How a model is built. `aggregation` joins variables, and `combination` joins a grade's sub-classes.
 
-    With the `blend` aggregation, the model's blend ranks the grades, and the sub-classes say whether a row fits.
+    With the `blend` aggregation, the model's ensemble ranks the grades, and the sub-classes say whether a row fits.
     """
 
     variant: Variant = "kernel"
@@ -92,7 +93,7 @@ class AssayModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     least_fit: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.001
     variables: list[Variable]
     sub_classes: list[SubClass]
-    blend: Blend | None = None
+    blend: Ensemble | None = None
 
     def __post_init__(self) -> None:
         if {each.grade for each in self.sub_classes} != set(range(len(self.grades))):
@@ -100,7 +101,7 @@ class AssayModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
         if self.method.aggregation == "blend" and not (
             self.blend and self.blend.suits(len(self.variables), len(self.grades))
         ):
-            raise ValueError("the blend does not suit the variables and grades")
+            raise ValueError("the ensemble does not suit the variables and grades")
         for each in self.sub_classes:
             arrays = (each.curves.lows, (each.own_curves or each.curves).lows, each.own_axes)
             if {size for array in arrays if array for size in array.shape} != {len(self.variables)}:

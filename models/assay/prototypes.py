@@ -4,9 +4,9 @@ from typing import Self
 
 import msgspec
 import numpy as np
-from scipy.spatial.distance import cdist
-from scipy.special import softmax
+import scipy
 
+from models.assay.cmeans import squared_distances
 from models.documents import Array, Floats, Ints
 
 # The variables count as unrelated for this many imagined rows each, which steadies a small table's covariance.
@@ -42,8 +42,8 @@ class Centres(msgspec.Struct, frozen=True, kw_only=True):
         return cls(axes=Array.of(axes), centres=Array.of(centres), log_sizes=Array.of(np.log(np.maximum(sizes, 1e-9))))
 
     def memberships(self, points: Floats) -> Floats:
-        squared = cdist(points @ self.axes.values, self.centres.values, "sqeuclidean")
-        return softmax(self.log_sizes.values - squared / 2, axis=1)
+        squared = squared_distances(points @ self.axes.values, self.centres.values)
+        return scipy.special.softmax(self.log_sizes.values - squared / 2, axis=1)
 
 
 class Bells(msgspec.Struct, frozen=True, kw_only=True):
@@ -72,4 +72,4 @@ class Bells(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def _heights(points: Floats, centres: Floats) -> Floats:
-    return np.exp(-BELL_STEEPNESS * cdist(points, centres, "sqeuclidean") / points.shape[1])
+    return np.exp(-BELL_STEEPNESS * squared_distances(points, centres) / points.shape[1])

@@ -4,7 +4,7 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+import scipy
 
 from models.documents import Bools, Floats
 
@@ -64,7 +64,7 @@ def control_of(values: Floats, step: float, centre: float | None = None, tests: 
         baseline = values[: np.clip(len(values) // 2, MIN_RESULTS, BASELINE_RESULTS)]
         centre, sd = float(np.median(baseline)), sd * np.sqrt(1 + MEDIAN_VARIANCE / len(baseline))
     freedom = 2 * len(moves) ** 2 / (3 * len(moves) - 1)  # neighbouring moves share a result
-    return Control(centre, float(sd * -stdtrit(freedom, ndtr(-3) / tests) / 3))
+    return Control(centre, float(sd * -scipy.special.stdtrit(freedom, scipy.special.ndtr(-3) / tests) / 3))
 
 
 def rounding_step(values: Floats) -> float:

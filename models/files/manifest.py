@@ -3,7 +3,7 @@
 import re
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -12,7 +12,6 @@ from pathlib import Path
 from models.errors import InputError
 from models.files.recordings import Hints, Recording, parse_channels, read_recording
 from models.files.scans import read_scan
-from models.files.table_writer import write_table
 from models.files.tables import Table, looks_like_table, read_table, require_one_spelling, unmerge
 from models.impact.hit import Hit
 from models.impact.lengths import decimal_mark, find_measure, length_unit, split_header
@@ -233,12 +232,3 @@ def _hammer_channel(table: Table, row: int, cell: str, given: int | None) -> int
     if given not in (None, channel):
         raise table.error(row, f"hammer_channel is {cell}, but {given} was asked for. Drop one of the two.")
     return channel
-
-
-# A file, a specimen, a label, a hammer channel, a source, and the three sides in mm.
-Row = tuple[str, str, str | None, int | None, str, float, float, float]
-
-
-def write_manifest(path: Path, rows: Iterable[Row]) -> None:
-    header = ["file", "specimen", "label", "hammer_channel", "source", "length_mm", "width_mm", "height_mm"]
-    write_table(path, header, rows)

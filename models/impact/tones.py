@@ -7,6 +7,7 @@ starts at the blow, was not there before it, and is shared by the taps.
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -173,10 +174,12 @@ def _with_slow_damping(tone: _Candidate, decay: Floats) -> _Candidate:
 
 def _fitted_poles(decay: Floats, rate_hz: float) -> Iterator[_Candidate]:
     """Heavily damped modes overlap, and are over before a taper has risen, so they are fitted as exponentials."""
-    starts = {share: decay[:, : int(share * decay.shape[1])] for share in FITTED_SHARES}
-    fits = [
-        fit_poles([Hit(start, rate_hz)], 0, rate_hz / 2, USUAL_DAMPING_RATIO / share) for share, start in starts.items()
-    ]
+    fits = []
+    for share in FITTED_SHARES:
+        start = Hit(decay[:, : int(share * decay.shape[1])], rate_hz)
+        # A made-up signal with no noise at all can leave a band exactly empty, and then nothing can be fitted.
+        with suppress(np.linalg.LinAlgError), np.errstate(divide="ignore", invalid="ignore"):
+            fits.append(fit_poles([start], 0, rate_hz / 2, USUAL_DAMPING_RATIO / share))
     for fit, shorter in combinations(fits, 2):
         for hz, damping_ratio, clarity in np.c_[fit.frequencies_hz, fit.damping_ratios, fit.clarities].tolist():
             frames = int(BRIEF_NEPERS * rate_hz / (2 * math.pi * hz * damping_ratio))

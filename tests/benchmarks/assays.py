@@ -1,15 +1,16 @@
 """The fuzzy classifier beside scikit-learn: accuracy with 40 % of the rows for training, and training time.
 
-Also the time that a blend takes, which is all that runs without DATA.
+Also the time and memory of the lab's commands at two sizes, which is all that runs without DATA.
 
 python -m tests.benchmarks.assays [DATA]
 """
 
+import subprocess
 import sys
 import tempfile
 import time
-import timeit
 import warnings
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -23,20 +24,29 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from models.assay.blending import Order, plan_blend
-from models.assay.contract import Contract
 from models.assay.grading import grade
 from models.assay.samples import read_training_samples
-from models.assay.stock import read_stock
 from models.assay.training import train
 from models.files.table_writer import write_table
 from tests.benchmarks.common import heading, row
 from tests.support.assays import as_samples, overlapping_quality, synthetic_kaolin
-from tests.support.processes import tapstone
+from tests.support.processes import TAPSTONE
 
 REPEATS = 20
-BLEND_LIMITS = """top: {Fe2O3: {max: 0.6}, TiO2: {max: 0.2}, K2O: {max: 1.2}, Al2O3: {min: 36.5, max: 38},
-  Brightness: {min: 85}, Moisture: {max: 1.2}}"""
+SAMPLES, LOTS = (5000, 50_000), (1000, 10_000)
+RANGES = {"Fe2O3": (0.4, 1.2), "TiO2": (0.1, 0.4), "K2O": (0.6, 2), "Al2O3": (34, 38)}
+RANGES |= {"Brightness": (78, 89), "Moisture": (0.5, 2)}
+LIMITS = """grades:
+  top: {Fe2O3: {max: 0.6, by: mean}, TiO2: {max: 0.2}, K2O: {max: 1.2}, Al2O3: {min: 36.5, max: 38},
+    Brightness: {min: 85}, Moisture: {max: 1.2}}
+  poor:
+standards: {STD-1: {Fe2O3: 0.8}}"""
+# A child's peak memory starts from its parent's, so the command is run from a small process.
+MEASURE = """import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"""
 PEERS = {
     "random forest": RandomForestClassifier(random_state=0),
     "SVC": SVC(),
@@ -97,31 +107,61 @@ def main(data):
         row(rows, time.perf_counter() - start_s)
 
 
-def blend_times(folder, lots=1000):
-    ends = {"Fe2O3": (0.4, 1.2), "TiO2": (0.1, 0.4), "K2O": (0.6, 2), "Al2O3": (34, 38), "Brightness": (78, 89)}
-    ends |= {"Moisture": (0.5, 2), "Tonnes": (20, 400), "Cost": (40, 120)}
-    cells = np.random.default_rng(0).uniform(*np.transpose(list(ends.values())), (lots, len(ends))).round(2).tolist()
-    write_table(table := folder / "stock.csv", ["Lot", *ends], ([f"L{at}", *own] for at, own in enumerate(cells)))
-    (limits := folder / "limits.yaml").write_text(BLEND_LIMITS)
-    contract = Contract.read(None, limits)
+def invented_assays(rows, rng):
+    return rng.uniform(*np.transpose(list(RANGES.values())), (rows, len(RANGES))).round(3).tolist()
 
-    def times_ms(order):
-        options = ["--tonnes", order.tonnes, "--least", order.least] if order.tonnes else []
-        jobs = (
-            lambda: plan_blend(contract, read_stock(table, contract, "top"), order),
-            lambda: tapstone("assay", "blend", table, "--limits", limits, "--grade", "top", "--json", *options),
-        )
-        return [round(1000 * np.median(timeit.repeat(job, number=1, repeat=3))) for job in jobs]
 
-    heading(f"Blending {lots} lots to 7 limits, median of 3, ms", "aim", "reading and planning", "whole command")
-    row("most tonnes", *times_ms(Order("top")))
-    row("least cost", *times_ms(Order("top", 5000, "cost")))
-    row("least good clay", *times_ms(Order("top", 5000, "good-clay")))
-    row("no blend", *times_ms(Order("top", 150_000, "cost")))
+def write_stock(path, lots):
+    rng = np.random.default_rng(0)
+    rows = zip(
+        invented_assays(lots, rng), *rng.uniform((20, 40), (400, 120), (lots, 2)).round(1).T.tolist(), strict=True
+    )
+    write_table(
+        path, ["Lot", *RANGES, "Tonnes", "Cost"], ([f"L{at}", *own, *rest] for at, (own, *rest) in enumerate(rows))
+    )
+
+
+def write_lab_table(path, samples):
+    """Five samples a lot and twenty a batch. Each batch has a duplicate, a blank and a standard, and 1 in 25 fails."""
+    rng, rows = np.random.default_rng(0), []
+    for at, own in enumerate(invented_assays(samples, rng)):
+        batch = at // 20
+        when = [str(date(2020, 1, 1) + timedelta(batch // 2)), f"B{batch}"]
+        rows.append([f"S{at}", f"L{at // 5}", *when, *own])
+        if at % 20 == 19:
+            iron = rng.normal(0.8, 0.01) + 0.2 * (batch % 25 == 24)
+            rows.append([f"S{at} DUP", "", *when, *(own * rng.normal(1, 0.002, len(own))).round(3).tolist()])
+            rows.append(["STD-1", "", *when, round(iron, 3), *[""] * (len(own) - 1)])
+            rows.append(["Blank", "", *when, "<0.01", *[""] * (len(own) - 1)])
+    write_table(path, ["Sample", "Lot", "Date", "Lab batch", *RANGES], rows)
+
+
+def cost_of(*arguments):
+    """The command's seconds by the clock and of CPU, and its peak MiB."""
+    command = [sys.executable, "-c", MEASURE, TAPSTONE, *map(str, arguments)]
+    return np.array(subprocess.run(command, check=True, capture_output=True).stdout.split(), float)
+
+
+def command_times(folder):
+    (limits := folder / "limits.yaml").write_text(LIMITS)
+    for size in SAMPLES:
+        write_lab_table(folder / f"samples-{size}.csv", size)
+    for size in LOTS:
+        write_stock(folder / f"lots-{size}.csv", size)
+    jobs = [(name, "samples", SAMPLES) for name in ("grade", "lots", "checks")]
+    orders = ("", " --tonnes 5000", " --tonnes 5000 --least good-clay", " --tonnes 150000")
+    jobs += [(f"blend --grade top{order}", "lots", LOTS) for order in orders]
+    columns = ["sizes", "seconds", "CPU seconds", "MiB", "times the CPU", "times the memory"]
+    heading("Whole commands, with 7 limits; the smaller size is the best of 3", "assay", *columns)
+    for job, kind, sizes in jobs:
+        few, many = ([*job.split(), folder / f"{kind}-{size}.csv", "--limits", limits, "--json"] for size in sizes)
+        small, large = np.min([cost_of("assay", *few) for _ in range(3)], axis=0), cost_of("assay", *many)
+        pairs = [f"{a:.{digits}f} and {b:.{digits}f}" for a, b, digits in zip(small, large, (2, 2, 0), strict=True)]
+        row(job, f"{sizes[0]:,} and {sizes[1]:,} {kind}", *pairs, *(large / small)[1:])
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
         main(Path(sys.argv[1]))
     with tempfile.TemporaryDirectory() as name:
-        blend_times(Path(name))
+        command_times(Path(name))

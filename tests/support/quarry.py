@@ -7,13 +7,14 @@ import msgspec
 import numpy as np
 
 from models.files.audio import write_hit
-from models.files.manifest import write_manifest
+from models.files.table_writer import write_table
 from models.impact.hit import Hit
 from models.physics.rig import Rig
 from models.settings import read_settings
 from models.simulation.block import Block
 from models.simulation.yard_block import YardBlock
 
+MANIFEST_HEADER = ["file", "specimen", "label", "hammer_channel", "source", "length_mm", "width_mm", "height_mm"]
 YARD_RIG_FILE = Path(__file__).parents[2] / "docs" / "quarry-rig.yaml"
 YARD_RIG = msgspec.structs.replace(read_settings(YARD_RIG_FILE, Rig), degree=8)
 RIG_FILE = Path(__file__).with_name("ideal-rig.yaml")
@@ -49,5 +50,5 @@ def write_set(folder, labels, first_seed=0, labelled=False):
         for blow, hit in enumerate(hits):
             write_hit(folder / f"q{seed}-{blow}.wav", hit)
             rows.append((f"q{seed}-{blow}.wav", f"q{seed}", label if labelled else None, 0, "", *size_mm))
-    write_manifest(folder / "manifest.csv", rows)
+    write_table(folder / "manifest.csv", MANIFEST_HEADER, rows)
     return folder / "manifest.csv"
