@@ -12,8 +12,9 @@ import numpy as np
 from models.assay.contract import Contract
 from models.assay.grading import Grading, grade
 from models.assay.limits import Limit, Limits, Mixing
-from models.assay.lots import Lot, rounded
+from models.assay.lots import Lot
 from models.assay.mixing import Mix
+from models.assay.rounding import rounded
 from models.assay.samples import Samples
 from models.assay.stock import Pile, Stock
 from models.assay.unit_names import value_for

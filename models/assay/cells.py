@@ -13,6 +13,7 @@ import numpy as np
 from models.assay import columns
 from models.assay.layout import HEAD_ROWS, Rows
 from models.assay.limits import NO_LIMITS, Limits
+from models.assay.rounding import rounded_array
 from models.assay.unit_names import factor, split_unit, unit_of, variable_key
 from models.documents import Bools, Floats
 from models.errors import InputError
@@ -101,15 +102,9 @@ def numbers(table: Table, sources: Sequence[Source]) -> tuple[Floats, Floats, Bo
     for at, each in enumerate(sources):
         scales = np.where(in_percent[:, at], factor("%", each.unit) or 1, each.factor)  # a cell's own % holds
         if (scales != 1).any():
-            numeric[:, :, at] = _rounded(numeric[:, :, at] * scales)
+            numeric[:, :, at] = rounded_array(numeric[:, :, at] * scales)
             in_percent[:, at] &= scales == 1
     return numeric[0], numeric[1:], below_limit, in_percent
-
-
-def _rounded(values: Floats) -> Floats:
-    """To 12 digits, so that 6000 ppm meets a max of 0.6 %."""
-    distinct, places = np.unique(values, return_inverse=True)
-    return np.array([float(f"{value:.12g}") for value in distinct.tolist()])[places].reshape(values.shape)
 
 
 def find_roles(table: Table, taken: Sequence[str], lot: str | None, day: str | None, tonnes: str | None) -> Roles:

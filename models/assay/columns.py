@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 _FILLER = re.compile(r"n[or]?|o|or|nro|num|number|numero|id|code|codigo|ref|name|del?|of|on|la|the")
 _OF_LAB = "(lab|laboratory|laboratorio|assay|analysis|analytical|analisis|analitico|ensayo|xrf|qc)"
@@ -45,7 +46,9 @@ def named(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name for each in patterns for name, own in words.items() if re.fullmatch(each, own)))
 
 
+@lru_cache(2**10)
 def _words(name: str) -> str:
+    """A name as plain lower-case words, without accents, brackets or fillers."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?i:(?<=lot)|(?<=batch)|(?<=hole))(?=(?i:no|id)$)", " ", name[:100])
     plain = unicodedata.normalize("NFKD", re.sub(r"(?<=.)[(\[].*[)\]]", "", spaced)).casefold()
     words = re.findall(r"[^\W_]+", "".join(letter for letter in plain if not unicodedata.combining(letter)))

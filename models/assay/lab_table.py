@@ -25,8 +25,8 @@ def read_lab_table(path: Path, required: Sequence[str], sheet: str | None) -> tu
     wanted = set(map(variable_key, required))
 
     def likeness(row: list[str]) -> tuple[int, int, int]:
-        usual = len(columns.named(row, _HEADERS)) + sum(map(names_a_share, row))
-        return len(wanted & set(map(variable_key, row))), 0 if wanted else usual, sum(map(bool, row))
+        usual = 0 if wanted else len(columns.named(row, _HEADERS)) + sum(map(names_a_share, row))
+        return len(wanted & set(map(variable_key, row))), usual, sum(map(bool, row))
 
     grids = read_grids(path, lambda rows: max((likeness(row)[: 2 + (not wanted)] for row in rows), default=()))
     turned = {name: across for name, grid in grids.items() if (across := _turned(grid, wanted))}

@@ -12,13 +12,13 @@ import numpy as np
 from models.assay.contract import Contract, Lowered, breach
 from models.assay.grading import Grading
 from models.assay.limits import Limit
+from models.assay.rounding import DIGITS, rounded, rounded_array
 from models.assay.samples import Samples
 from models.assay.unit_names import find_variable
 from models.documents import Floats
 from models.errors import InputError
 from models.files.tables import Table, label_key
 
-DIGITS = 12  # so that a mean that is exactly at a limit meets it, whatever the rounding
 MEAN_DIGITS = 4  # as a mean is shown
 # Where no limits file gives the order, these names do. Each scale runs from best to worst.
 USUAL_SCALES = [
@@ -198,12 +198,11 @@ def _summaries(samples: Samples, groups: Sequence[list[int]]) -> list[tuple[floa
     mean_low = np.where(is_unclear, least[..., 0], mean(lows))
     # A negative may be a detection limit, and must not pull down the most that the mean can be.
     mean_high = np.where(is_unclear, most[..., 1], mean(np.where(_is_signed(values), highs, np.abs(highs))))
-    means = np.stack([mean_low, mean_high, np.logical_and.reduceat(is_undetected, starts)], axis=-1)
+    means = rounded_array(np.stack([mean_low, mean_high, np.logical_and.reduceat(is_undetected, starts)], axis=-1))
     found = []
-    for total, *own in zip(
-        totals.tolist(), *(each.tolist() for each in (mean(values), means, least, most)), strict=True
-    ):
-        summaries = (Summary(rounded(value), *map(_interval, readings)) for value, *readings in zip(*own, strict=True))
+    by_lot = zip(*(each.tolist() for each in (rounded_array(mean(values)), means, least, most)), strict=True)
+    for total, own in zip(totals.tolist(), by_lot, strict=True):
+        summaries = (Summary(value, *map(_interval, ends)) for value, *ends in zip(*own, strict=True))
         found.append((None if math.isnan(total) else total, dict(zip(samples.variables, summaries, strict=True))))
     return found
 
@@ -215,8 +214,4 @@ def _is_signed(values: Floats) -> Floats:
 
 
 def _interval(cells: list[float]) -> Interval:
-    return Interval(rounded(cells[0]), rounded(cells[1]), bool(cells[2]))
-
-
-def rounded(value: float, digits: int = DIGITS) -> float:
-    return float(f"{value:.{digits}g}")
+    return Interval(cells[0], cells[1], bool(cells[2]))

@@ -34,7 +34,7 @@ class Mix:
         return np.asarray(self.excess @ amounts > -SOLVER_ERROR * amounts.sum())
 
     def weighable(self, prices: Floats, optimum: Floats) -> Floats | None:
-        """Rounded amounts that still meet all: in tenths of a tonne, or finer where those lose too much."""
+        """Rounded amounts that still meet the limits, stock and order: in tenths of a tonne, or finer if need be."""
         found, good_enough = [], prices @ optimum + ROUNDING_LOSS * abs(prices @ optimum)
         for steps in STEPS_PER_TONNE:
             order = self.order and round(self.order * steps, 6)

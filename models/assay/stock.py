@@ -46,7 +46,7 @@ class Stock(NamedTuple):
 
 @dataclass(frozen=True)
 class Screening(Contract):
-    """What lots are checked by before a blend: the limits on the grade's variables, which show their units.
+    """The contract that screens lots for a blend. It has only the grade's variables, to catch their wrong units.
 
     A lot that fits none of a model's grades may still blend well, so the model's variables are only read.
     """

@@ -33,7 +33,7 @@ from tests.support.assays import as_samples, overlapping_quality, synthetic_kaol
 from tests.support.processes import TAPSTONE
 
 REPEATS = 20
-SAMPLES, LOTS = (5000, 50_000), (1000, 10_000)
+SAMPLES, LOTS = (3000, 30_000), (1000, 10_000)
 RANGES = {"Fe2O3": (0.4, 1.2), "TiO2": (0.1, 0.4), "K2O": (0.6, 2), "Al2O3": (34, 38)}
 RANGES |= {"Brightness": (78, 89), "Moisture": (0.5, 2)}
 LIMITS = """grades:
@@ -149,7 +149,7 @@ def command_times(folder):
     for size in LOTS:
         write_stock(folder / f"lots-{size}.csv", size)
     jobs = [(name, "samples", SAMPLES) for name in ("grade", "lots", "checks")]
-    orders = ("", " --tonnes 5000", " --tonnes 5000 --least good-clay", " --tonnes 150000")
+    orders = ("", " --tonnes 5000")
     jobs += [(f"blend --grade top{order}", "lots", LOTS) for order in orders]
     columns = ["sizes", "seconds", "CPU seconds", "MiB", "times the CPU", "times the memory"]
     heading("Whole commands, with 7 limits; the smaller size is the best of 3", "assay", *columns)

@@ -88,7 +88,7 @@ class Draft:
 
     @property
     def mark(self) -> str:
-        """It differs if anything has changed since the draft was shown."""
+        """A hash of the basis, which shows whether anything has changed since the draft was shown."""
         return content_name(msgspec.json.encode(self.basis))
 
 

@@ -39,8 +39,8 @@ class StoredLot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _OverStored(Contract):
-    """A contract that knows the stored rows. With neither model nor limits, their grades are those they came with."""
+class _StoredContract(Contract):
+    """A contract that also doubts stored rows. With neither model nor limits, they keep the grades they came with."""
 
     assays: Sequence[StoredAssay] = ()
 
@@ -81,7 +81,7 @@ def graded_lots(store: Store, contract: Contract | None, lots: Sequence[ListedLo
     if assays:
         given = contract or Contract(None, None)
         samples = as_samples(assays, checks_for(store, assays), given.variables)
-        grader = _OverStored(given.model, given.limits, given.model_name, assays)
+        grader = _StoredContract(given.model, given.limits, given.model_name, assays)
         graded = {lot.name: lot for lot in grade_lots(grader, samples)}
     found = ((lot, graded.get(lot.name)) for lot in lots)
     return [StoredLot(lot, own, [assays[row] for row in own.rows] if own else []) for lot, own in found]

@@ -117,7 +117,7 @@ def _is_same_assay(one: AssayResult, other: AssayResult) -> bool:
 
 
 def _facts(result: AssayResult) -> set[str | int]:
-    """Which of the things that a table may give this one did."""
+    """The variables that the assay has, and which of day, tonnes and batch it gives."""
     given = (place for place, fact in enumerate((result.known_day, result.tonnes, result.batch)) if fact is not None)
     return {*_cells(result), *given}
 
@@ -135,7 +135,7 @@ def _lot_key(result: AssayResult) -> str:
 
 
 def _key(lab: str, result: AssayResult) -> str:
-    """What the assays of one sample share. An ID with no lot may be used again on another day."""
+    """The key under which a sample's assays are kept. An ID with no lot may be used again on another day."""
     parts: list[object] = [_lot_key(result)] if _lot_key(result) else ["", lab, _day(result)]
     if result.kind != "sample":
         # Checks share their names, so only a named batch shows that one corrects another.
