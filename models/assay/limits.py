@@ -162,9 +162,9 @@ def read_limits(path: Path, model_grades: Sequence[str] = ()) -> Limits:
     for customer, own in limits.customers.items():
         if unknown := next((name for name in own if name not in grades), None):
             raise InputError(f"{path}: {customer!r} has the grade {unknown!r}. Add that under `grades:` too.")
-    for own in (own or {} for each in (grades, *limits.customers.values()) for own in each.values()):
-        names = {limits.key(name): name for name in own}
-        if twice := next((name for name in own if names[limits.key(name)] != name), None):
+    for of_grade in (it or {} for each in (grades, *limits.customers.values()) for it in each.values()):
+        names = {limits.key(name): name for name in of_grade}
+        if twice := next((name for name in of_grade if names[limits.key(name)] != name), None):
             raise InputError(f"{path}: a grade has both {twice!r} and {names[limits.key(twice)]!r}. Keep one.")
     unlisted = [name for name in model_grades if name not in grades]
     if unlisted and (unknown := next((name for name in grades if name not in model_grades), None)):
