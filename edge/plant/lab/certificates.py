@@ -15,6 +15,7 @@ from edge.protocol.messages import utc_text
 from edge.reports.language import LANGUAGES, _, speaking
 from models.assay.contract import Contract
 from models.assay.limits import Limit
+from models.assay.unit_names import split_unit
 from models.documents import content_name
 from models.errors import InputError
 from models.files.tables import label_key
@@ -58,7 +59,8 @@ class Draft:
         return [*lines, *(each for each in others if each.result)]
 
     def _cells(self, name: str, limit: Limit | None = None) -> tuple[str, str, str]:
-        return name, unit_text(self.lot, self.contract, name), result_text(self.lot, name, limit)
+        """The name without its unit, which has a column of its own."""
+        return split_unit(name)[0], unit_text(self.lot, self.contract, name), result_text(self.lot, name, limit)
 
     @property
     def refusal(self) -> str | None:

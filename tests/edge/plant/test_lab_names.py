@@ -60,7 +60,7 @@ def test_stored_rows_meet_a_limit_whose_name_has_the_unit(stored):
     limits = "a: {Fe2O3 (%): {max: 0.4}}\nb: {fe2o3: {max: 0.45}}\nc: {Fe2O3: {max: 0.6}}"
     drafted = draft(stored("Sample,Lot,Fe2O3\ns1,L1,0.5\n", limits), "L1", "Buyer")
     assert (drafted.grade, drafted.refusal) == ("c", None)
-    assert [line[:3] for line in drafted.lines] == [("Fe2O3 (%)", "%", "0.5")]
+    assert [line[:3] for line in drafted.lines] == [("Fe2O3", "%", "0.5")]
     assert len(why(drafted.lot, drafted.contract)) == 2
 
 
