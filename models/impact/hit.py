@@ -56,7 +56,7 @@ class Hit:
 
     @cached_property
     def offsets(self) -> Floats:
-        return self.samples.mean(axis=1)
+        return self.samples.sum(axis=1) / self.frames
 
     @cached_property
     def centred(self) -> Floats:

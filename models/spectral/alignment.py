@@ -52,6 +52,9 @@ def unshifted(levels: Floats, shift: float) -> Floats:
     """Move spectra down by `shift` bins, interpolating between bins and repeating the one at the end."""
     whole, bins = math.floor(shift), levels.shape[1]
     margin = abs(whole) + 1
-    padded = np.concatenate([levels[:, :1].repeat(margin, 1), levels, levels[:, -1:].repeat(margin, 1)], axis=1)
-    below, above = padded[:, margin + whole :][:, :bins], padded[:, margin + whole + 1 :][:, :bins]
-    return below + (shift - whole) * (above - below)
+    padded = np.empty((len(levels), bins + 2 * margin), levels.dtype)
+    padded[:, :margin], padded[:, margin:-margin], padded[:, -margin:] = levels[:, :1], levels, levels[:, -1:]
+    # Interpolated as one long row, which is faster.
+    flat = padded.ravel()
+    flat[:-1] += (shift - whole) * (flat[1:] - flat[:-1])
+    return padded[:, margin + whole : margin + whole + bins]

@@ -6,9 +6,9 @@ from models.documents import Floats, Ints
 
 
 class Bands:
-    """`centres` and `widths` count bins, and neither falls. Bin k covers k - 1/2 to k + 1/2.
+    """`centres` and `widths` are in bins. Bin k covers k - 1/2 to k + 1/2.
 
-    It is a sparse matrix product: every band takes its first bin, then its second, and so on.
+    The means are a sparse matrix product: every band takes its share of its first bin, then of its second, and so on.
     """
 
     def __init__(self, centres: Floats, widths: Floats, channels: int, bin_count: int) -> None:

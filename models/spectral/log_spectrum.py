@@ -65,7 +65,7 @@ class LogSpectrum(Window, frozen=True, kw_only=True):
         window *= fade_out(window.shape[1], FADE_SHARE)
         # The scale cancels. With this one, NumPy keeps to single precision, which is faster.
         spectra = rfft(window, norm="ortho")
-        power = np.abs(spectra[:, : int(self.high_hz * self.window_s) + 1]) ** 2
+        power = (np.abs(spectra) ** 2)[:, : int(self.high_hz * self.window_s) + 1]
         power = _log_bands(self.low_hz * self.window_s, self.step, self.bins, *power.shape).means(power)
         sensors = power[hit.sensor_channels]
         sensors += SENSOR_FLOOR / sensors.size * sensors.sum()

@@ -18,19 +18,17 @@ FULL_SCALE = 1 - 2**-15
 
 def flatness(hit: Hit) -> Floats:
     """How crowded each channel's crests are, and how unlikely its ties, shaped (2, channels). Over 1 looks clipped."""
-    extremes = np.concatenate([hit.highs - hit.offsets, hit.lows - hit.offsets])
+    extremes = np.array([hit.highs, hit.lows]) - hit.offsets
     # A hammer pulls one way only, and its other side is noise.
-    limits = np.where(
-        np.abs(extremes) > 0.1 * np.concatenate([hit.peaks, hit.peaks]), (1 - SHOULDER) * extremes, 2 * extremes
-    )
-    above, below = limits.reshape(2, -1, 1)
-    places = ((hit.centred > above) | (hit.centred < below)).ravel().nonzero()[0]
-    values = hit.centred.ravel()[places]
+    above, below = np.where(np.abs(extremes) > 0.1 * hit.peaks, (1 - SHOULDER) * extremes, 2 * extremes)[:, :, None]
+    (places,) = ((hit.centred > above) | (hit.centred < below)).ravel().nonzero()
+    values, extremes = hit.centred.take(places), extremes.ravel()
     sides = places // hit.frames + hit.channels * (values < 0)
-    depths = 1 - values / extremes[sides]
-    tied, top, shoulder = (np.bincount(sides, depths <= depth, len(extremes)) for depth in (1e-6, TOP, 1))
+    depths = 1 - values / extremes.take(sides)
+    tied, top = (np.bincount(sides[depths <= depth], minlength=len(extremes)) for depth in (1e-6, TOP))
     if top.max() < CROWDED_COUNT and tied.max() < 2:
         return np.zeros((2, hit.channels))
+    shoulder = np.bincount(sides, minlength=len(extremes))
     top_places, top_sides, span = places[depths <= TOP], sides[depths <= TOP], FLAT_RUN - 1
     runs = (top_places[span:] - top_places[:-span] == span) & (top_sides[span:] == top_sides[:-span])
     wide = np.bincount(top_sides[span:], runs, len(extremes)) > 0

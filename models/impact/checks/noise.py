@@ -47,7 +47,7 @@ def coarseness(hit: Hit, channel: int) -> float:
 
 
 def _rms(signals: Floats) -> Floats:
-    """Each row's standard deviation, in a third of the time that `std` takes."""
+    """Each row's standard deviation. On short rows, it is faster than `std`."""
     frames = signals.shape[1]
     swings = signals - signals.sum(axis=1, keepdims=True) / frames
     return np.sqrt(np.vecdot(swings, swings) / frames)
