@@ -68,5 +68,5 @@ make_one_box() {
     open_page
     add_engineer
     to_start+=(tapstone "${plant_units[@]}")
-    note "" "All records are on this one disk, so set up the nightly backup in docs/back-up-and-upgrade.md."
+    note "" "All records are on this one disk, so set up the nightly backup in docs/installer/back-up-and-upgrade.md."
 }

@@ -52,7 +52,7 @@ connect() {
     if uses_own_broker && $tapstone broker add "$broker_role" "$name" --password-file "$password" >/dev/null; then
         set_variable "$variable" "$(login_url "$name" "$password")"
     else
-        note "The $name has no sign-in to the broker. See docs/set-up-a-broker.md."
+        note "The $name has no sign-in to the broker. See docs/installer/set-up-a-broker.md."
     fi
 }
 

@@ -1,5 +1,5 @@
 # A station for hand-sized pieces: a Pi 5 with a HiFiBerry DAC8x and ADC8x, which take GPIO 5 and 18 to 27.
-# Copy it to /etc/tapstone/station.yaml. Every setting is described in docs/configuration.md.
+# Copy it to /etc/tapstone/station.yaml. Every setting is described in docs/installer/configuration.md.
 station: gate-1
 broker:
   host: 127.0.0.1

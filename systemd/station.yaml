@@ -1,4 +1,4 @@
-# Every setting is described in docs/configuration.md. After a change:
+# Every setting is described in docs/installer/configuration.md. After a change:
 #   sudo systemctl stop tapstone; sudo tapstone check /etc/tapstone/station.yaml; sudo systemctl start tapstone
 station: gate-1
 broker: {host: 127.0.0.1}

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
 def prose(page):
@@ -33,4 +33,4 @@ def test_links_and_anchors_resolve(page):
 
 
 def test_the_readme_lists_every_page():
-    assert {*ROOT.glob("docs/*.md")} <= {ROOT / file for file, _ in links(ROOT / "README.md")}
+    assert {*ROOT.glob("docs/**/*.md")} <= {ROOT / file for file, _ in links(ROOT / "README.md")}

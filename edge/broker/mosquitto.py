@@ -79,7 +79,8 @@ class Mosquitto:
     def create(self, hosts: Sequence[str], port: int) -> None:
         if self._folder.exists() or self._is_configured():
             raise InputError(
-                f"Mosquitto is already set up in {self._root}, and is left as it is. See docs/set-up-a-broker.md."
+                f"Mosquitto is already set up in {self._root}, and is left as it is. "
+                "See docs/installer/set-up-a-broker.md."
             )
         authority = make_authority()
         server = issue(authority, hosts)

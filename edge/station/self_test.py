@@ -64,7 +64,7 @@ class SelfTest:
                 yield Outcome(True, "Connected to {}:{}.".format(*self._config.broker.address))
         except InputError as error:
             raise InputError(
-                f"{error} To set up a broker, or add this station, see docs/set-up-a-broker.md."
+                f"{error} To set up a broker, or add this station, see docs/installer/set-up-a-broker.md."
             ) from error
 
     def model(self) -> Iterator[Outcome]:

@@ -1,4 +1,7 @@
-"""Installs a station on an emulated arm64 machine, upgrades it, and cuts its power. See docs/test-on-arm64.md."""
+"""Installs a station on an emulated arm64 machine, upgrades it, and cuts its power.
+
+See docs/developer/test-on-arm64.md.
+"""
 
 import argparse
 import itertools
