@@ -15,9 +15,9 @@ from numpy.polynomial import legendre
 from models.documents import Floats
 from models.physics.box import RIGID_MODES, Box
 from models.physics.legendre import legendre_table
+from models.physics.rig import Vector
 from models.physics.stiffness import isotropic
 
-Vector = tuple[float, float, float]
 # Only the lowest modes of a Ritz basis are near the true ones.
 MODE_COUNT = 100
 # A void keeps a trace of material, so that a hat inside one is still held by something.

@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 from models.documents import Floats
-from models.physics.modes import Vector
 
+Vector = tuple[float, float, float]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 Share = Annotated[float, msgspec.Meta(ge=0, lt=0.5)]
 Scale = Annotated[float, msgspec.Meta(ge=0.1, le=2)]

@@ -4,8 +4,8 @@ import numpy as np
 
 from models.documents import Floats
 from models.errors import InputError
-from models.physics.modes import Material, Modes, Vector
-from models.physics.rig import Rig
+from models.physics.modes import Material, Modes
+from models.physics.rig import Rig, Vector
 from models.simulation.defects import draw_voids
 
 # Leaves some quiet before the blow, from which the checks judge the noise.

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from models.physics.modes import Vector, Void
+from models.physics.modes import Void
+from models.physics.rig import Vector
 
 # The axis that each is cut along, and its extent as a share of the block. These are the published
 # 10 mm holes and 20 × 5 mm slots in a 70 × 50 × 220 mm piece, whose long edge is z.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from models.documents import Floats
-from models.physics.modes import Material, Modes, Vector
-from models.physics.rig import Defect
+from models.physics.modes import Material, Modes
+from models.physics.rig import Defect, Vector
 from models.simulation.defects import draw_voids
 
 # The coarsest solver will do, since real pieces correct the size of the shifts. The count includes six rigid modes.

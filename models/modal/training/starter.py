@@ -15,8 +15,7 @@ from models.modal.slips import MIN_TRANSFER_FUNCTIONS
 from models.modal.stone import Stone
 from models.modal.training.classes import DEFECT_LABEL, starting_classifier
 from models.physics.box import Box
-from models.physics.modes import Vector
-from models.physics.rig import Rig
+from models.physics.rig import Rig, Vector
 from models.physics.stiffness import isotropic
 from models.training.options import Options
 
