@@ -11,6 +11,7 @@ from models.impact.pick import Pick
 from models.impact.verdict import Judgement
 from models.physics.shape import Shape
 
+# The kinds of change, the most dangerous first.
 KINDS = ["Known defects that the new model passes", "Others that it newly passes", "Other changes"]
 
 

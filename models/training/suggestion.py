@@ -22,7 +22,7 @@ class Suggestion:
 
 
 def suggest(grader: Grader, specimens: Iterable[Specimen], count: int) -> list[Suggestion]:
-    """Pick, one by one, the block that brings the most doubtful blocks nearer to one whose inside is known."""
+    """Pick greedily the block that most shortens the distance from doubtful blocks to a labelled or picked one."""
     known, candidates = [], []
     for specimen in specimens:
         if hits := [hit for hit in specimen.hits() if not grader.check(hit)]:
