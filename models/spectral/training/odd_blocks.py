@@ -44,7 +44,9 @@ def without_odd_blocks(dataset: Dataset, spectrum: LogSpectrum, sound_label: str
     points, excess = np.array(means), noise - np.median(noise)
     usual = find_majority(points, excess)
     compared = np.flatnonzero(usual)[:MAX_COMPARED]
-    if len(alike := compared[find_tight_minority(points[compared], excess[compared])]):
+    # With no force channel the blow is part of each spectrum, so sound blocks scatter too.
+    alike = compared[find_tight_minority(points[compared], excess[compared])]
+    if len(alike) and dataset.hammer_channel is not None:
         raise InputError(
             f"Of {len(sound)} blocks labelled {sound_label}, {len(alike)} ring alike, as sound blocks do: "
             f"{', '.join(sound[place].specimen.id for place in alike)}. The rest differ from them and from each other, "
