@@ -213,7 +213,7 @@ def test_downloads_errors_and_who_may_look(site, stored):
 def test_the_demo_keeps_a_quarry_running_behind_the_page(site):
     demo = site.service("demo", "demo", "--serve", "--port", 0)
     address = eventually(lambda: re.search(r"http://[\d.:]+\d", demo.log), 180)[0]
-    eventually(lambda: "the same." in get(f"{address}/specimen?id=Q00002")[1], 90)
+    eventually(lambda: "the same." in get(f"{address}/specimen?id=Q00002&recompute=1")[1], 90)
     eventually(lambda: re.search(r"Escapes</h2><p class=.share.>\s*<b>", get(f"{address}/quality")[1]), 90)
     assert demo.stop(signal.SIGINT) == 0
     assert "Traceback" not in demo.log
