@@ -85,9 +85,9 @@ def _draw_stone(drawing: Drawing, scene: Scene, face: Face) -> None:
             drawing.words.append(Words(end.name, x + way * (half_width + 3 * LINE_PT), y, is_turned=True, colour=GREY))
     if not face.side.is_far:
         drawing.shapes.append(Shapes([face.flat(scene.corner_mm) + 4 * _CIRCLE], GREEN))
-    if face.side == LEFT:
+    if face.side == BOTTOM:  # the sheet is empty to its left, beyond the cuts' distances
         corner_x, corner_y = face.flat(scene.corner_mm)
-        drawing.words.append(Words(_(MARKED_CORNER), corner_x, corner_y + 12, "end", colour=GREEN))
+        drawing.words.append(Words(_(MARKED_CORNER), corner_x - 2 * LINE_PT, corner_y, "end", colour=GREEN))
 
 
 def _draw_cuts(drawing: Drawing, scene: Scene, face: Face) -> None:

@@ -50,6 +50,12 @@ class HeldTake:
     path: Path
     held: list
 
+    def recording(self):
+        return self
+
+    def caution(self):
+        return None
+
     def hits(self):
         return self.held
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from edge.plant.audit import AuditedTest
 from edge.plant.store.records import blocks_from
+from edge.plant.store.store import Store
 from edge.plant.web.certificate import certificate_page
 from edge.reports.pages import BLUE, GREEN, RED
 from edge.reports.ring import ring_figure
@@ -27,7 +28,7 @@ def test_the_picture_draws_each_level_where_its_scales_say():
 
 
 @pytest.mark.parametrize(("method", "misfit"), [(2, "1.41 % of its ring"), (None, "1.41 % rms")])
-def test_the_certificate_says_why(method, misfit):
+def test_the_certificate_says_why(method, misfit, tmp_path):
     result = records.result(
         size_mm=(2940, 1350, 1440),
         wave_speed_m_s=4403.2,
@@ -39,7 +40,7 @@ def test_the_certificate_says_why(method, misfit):
     limit = Reason("limit", "12 % of the section")
     grader = SimpleNamespace(model=SimpleNamespace(recipe=SimpleNamespace(blind_spots=lambda: [limit])))
     page = certificate_page(
-        SimpleNamespace(damaged=set()),
+        Store.for_reading(records.fill_store(tmp_path, [result])),
         blocks_from([(1, result)])[0],
         [AuditedTest(result, [], [], grader, None, True, Reason("", ""))],
     )
