@@ -136,7 +136,7 @@ def latencies(data, name, backlog=0, update=False):
             ).start()
         station.resume()
         used_s = sum(station.process.cpu_times()[:2])
-        station.play(station.quiet * round((0.5 if backlog else 10) / PERIOD_S))
+        station.play(station.quiet * round(10 / PERIOD_S))  # also the pause that automatic IDs need after a break
         share = (sum(station.process.cpu_times()[:2]) - used_s) / 10
         wall_s = time.time() - time.monotonic()
         ends_s = [station.strike(number, pause=16) + wall_s for number in range(3 * (80 if backlog else 200))][2::3]
@@ -150,11 +150,10 @@ def latencies(data, name, backlog=0, update=False):
         stamps_s = sorted(float(line.split()[0]) for line in heard.log.splitlines() if '"gate-1-' in line)
         assert len(stamps_s) == len(ends_s), f"a test did not take three blows:\n{station.service.log}"
         delays_ms = 1000 * (np.array(stamps_s) - ends_s)
-        listening = "" if backlog else 100 * share
         row(
             name,
             *np.percentile(delays_ms, [50, 99]),
-            listening,
+            100 * share,
             round(1000 * station.worst_lag_s),
             resident_bytes(station.process.pid) >> 20,
             peak_mib(station.process.pid),
