@@ -8,10 +8,10 @@ from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
-import openpyxl
 import pytest
 from bs4 import BeautifulSoup
 from typer.testing import CliRunner
+from xlsxwriter import Workbook
 
 from edge.cli import app
 from edge.plant.people import set_password
@@ -76,12 +76,13 @@ def test_sheets_as_people_write_them_read_alike(yard, text):
 
 
 def test_a_workbook_with_a_cover_and_padded_numbers(yard):
-    book = openpyxl.Workbook()
-    book.active.append(["Notes", "on", "this", "file"])
-    for row in [["Week 1"], ["Bloque", "Peso (t)", "Cliente"], [7, 12.125, "Ruiz"]]:
-        (sheet := book["Patio"] if "Patio" in book else book.create_sheet("Patio")).append(row)
-    sheet["A3"].number_format = "000"
-    book.save(path := yard.folder / "yard.xlsx")
+    with Workbook(path := yard.folder / "yard.xlsx") as book:
+        book.add_worksheet().write_row("A1", ["Notes", "on", "this", "file"])
+        sheet = book.add_worksheet("Patio")
+        sheet.write("A1", "Week 1")
+        sheet.write_row("A2", ["Bloque", "Peso (t)", "Cliente"])
+        sheet.write("A3", 7, book.add_format({"num_format": "000"}))
+        sheet.write_row("B3", [12.125, "Ruiz"])
     ((line, listing),) = read_sheet(path, Choices()).rows
     assert (line, listing.specimen, listing.weight_kg, listing.columns["Cliente"]) == (3, "007", 12125, "Ruiz")
 
