@@ -77,10 +77,10 @@ def grade_rows(
     if output:
         check_output(output, *files, *filter(None, [limits_file]))
     contract = Contract.read(files[0] if len(files) == 2 else None, limits_file, customer)
-    usual_id_column, grades = contract.model.id_column if contract.model else None, contract.model_grades
+    grades = contract.model_grades
     is_kept = bool(broker or store)
     whole, table = read_samples(
-        *(files[-1], contract.variables, id_column, usual_id_column, lot, date, sheet),
+        *(files[-1], contract.variables, id_column, contract.id_column, lot, date, sheet),
         date_order=date_order,
         tonnes_column=tonnes_column,
         every_column=is_kept,

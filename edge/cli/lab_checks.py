@@ -34,8 +34,7 @@ def checks(
     if report:
         check_output(report, table, *filter(None, [model, limits]))
     contract = Contract.read(model, limits, customer) if model or limits or customer else Contract(None, None)
-    usual_id_column = contract.model.id_column if contract.model else None
-    read = partial(read_samples, table, contract.variables, id_column, usual_id_column, lot, date, sheet)
+    read = partial(read_samples, table, contract.variables, id_column, contract.id_column, lot, date, sheet)
     samples, _ = read(date_order=date_order, every_column=True, limits=contract.limits, needs_tonnes=False)
     found = ChecksReport(samples, contract)
     for note in samples.notes:

@@ -31,8 +31,7 @@ def lots(
     if output:
         check_output(output, table, *filter(None, [model, limits]))
     contract = Contract.read(model, limits, customer)
-    usual_id_column = contract.model.id_column if contract.model else None
-    read = partial(read_samples, table, contract.variables, id_column, usual_id_column, lot, date, sheet)
+    read = partial(read_samples, table, contract.variables, id_column, contract.id_column, lot, date, sheet)
     read = partial(read, date_order=date_order, tonnes_column=tonnes_column, limits=contract.limits)
     samples, _ = read_for_lots(read)
     graded = grade_lots(contract, samples)

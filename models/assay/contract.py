@@ -47,6 +47,11 @@ class Contract:
     def model_grades(self) -> list[str]:
         return self.model.grades if self.model else []
 
+    @property
+    def id_column(self) -> str | None:
+        """The column that named the samples when the model was trained."""
+        return self.model.id_column if self.model else None
+
     @cached_property
     def variables(self) -> list[str]:
         """Those that a table must have."""

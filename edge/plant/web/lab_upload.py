@@ -60,7 +60,7 @@ def _read(path: Path, contract: Contract | None, choices: dict[str, str]) -> tup
         path,
         contract.variables if contract else [],
         choices.get("id_column"),
-        contract.model.id_column if contract and contract.model else None,
+        contract.id_column if contract else None,
         choices.get("lot_column"),
         choices.get("date_column"),
         choices.get("sheet"),
